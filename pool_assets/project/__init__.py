@@ -1,0 +1,1 @@
+"""What every subject shares: settings, errors, stored files and ground geometry."""

@@ -1,0 +1,110 @@
+"""Immutable results named by a fingerprint of what made them.
+
+This one mechanism gives caching, resuming and staleness.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from pool_assets import __version__
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import atomic_folder, fingerprint, read_json, write_json
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+RECORD_NAME = "artefact.json"
+POINTER_NAME = "current.json"
+
+
+@dataclass(frozen=True)
+class Artefact:
+    """A folder of GeoParquet tables (and perhaps a picture) that one asset made for one area."""
+
+    asset: str
+    area: str
+    fingerprint: str
+    folder: Path
+    created_at: str
+    seconds: float
+    parents: list[str] = field(default_factory=list)
+    inputs: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    reused: bool = True
+
+    def has(self, table: str) -> bool:
+        return (self.folder / f"{table}.parquet").exists()
+
+    def read(self, table: str) -> "gpd.GeoDataFrame":
+        import geopandas as gpd
+
+        return gpd.read_parquet(self.folder / f"{table}.parquet")
+
+
+@dataclass(frozen=True)
+class ArtefactStore:
+    """Keeps `ROOT/area/asset/fingerprint/`, and which fingerprint is the current one."""
+
+    root: Path
+
+    def build(
+        self,
+        asset: str,
+        area: str,
+        make: Callable[[Path], Mapping[str, Any]],
+        *,
+        parents: Sequence[Artefact] = (),
+        inputs: Mapping[str, Any] | None = None,
+    ) -> Artefact:
+        """Return the result for these parents and inputs, and make it the current one.
+
+        `make` runs only if there is none yet. It fills a folder and returns JSON metadata.
+        `inputs` is stored, so it must hold no secret.
+        """
+        parent_ids = [parent.fingerprint for parent in parents]
+        inputs = dict(inputs or {})
+        name = fingerprint(asset, area, __version__, parent_ids, inputs)
+        folder = self.root / area / asset / name
+        with self.lock(asset, area):
+            reused = folder.exists()
+            if not reused:
+                with atomic_folder(folder) as scratch:
+                    started = perf_counter()
+                    metadata = dict(make(scratch))
+                    seconds = round(perf_counter() - started, 3)
+                    now = datetime.now(UTC).isoformat(timespec="seconds")
+                    record = asdict(
+                        Artefact(
+                            asset, area, name, folder, now, seconds, parent_ids, inputs, metadata
+                        )
+                    )
+                    del record["folder"], record["reused"]
+                    write_json(scratch / RECORD_NAME, record)
+            write_json(folder.parent / POINTER_NAME, name)
+        return replace(_load(folder), reused=reused)
+
+    def lock(self, asset: str, area: str) -> FileLock:
+        """Held while an asset's results for an area change."""
+        folder = self.root / area / asset
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / ".lock")
+
+    def current(self, asset: str, area: str) -> Artefact | None:
+        pointer = self.root / area / asset / POINTER_NAME
+        return _load(pointer.with_name(read_json(pointer))) if pointer.exists() else None
+
+    def require(self, asset: str, area: str) -> Artefact:
+        artefact = self.current(asset, area)
+        if artefact is None:
+            raise InputError(f"Area '{area}' has no {asset} yet. Run: pool-assets run {area}")
+        return artefact
+
+
+def _load(folder: Path) -> Artefact:
+    return Artefact(folder=folder, **read_json(folder / RECORD_NAME))

@@ -1,0 +1,83 @@
+"""Fingerprints, and writes that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def fingerprint(*parts: Any) -> str:
+    """Sixteen hex digits that change whenever a JSON-like part does."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_signature(path: Path) -> str:
+    """A fingerprint of a file's place, size and times, for files too large to hash each run."""
+    status = path.stat()
+    return fingerprint(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sync_to_disk(path: Path) -> None:
+    """Make a file's bytes, or a folder's entries, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _staging_folder(beside: Path) -> Iterator[Path]:
+    staging = beside.with_name(PARTIAL_PREFIX + uuid.uuid4().hex[:12])
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path of the same name that replaces `path` if the block succeeds.
+
+    Files written beside it, such as the other parts of a Shapefile, move with it.
+    """
+    with _staging_folder(path) as staging:
+        yield staging / path.name
+        for written in sorted(staging.iterdir(), key=lambda file: file.name == path.name):
+            sync_to_disk(written)
+            written.replace(path.with_name(written.name))
+        sync_to_disk(path.parent)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path`, which must be new, if the block succeeds."""
+    with _staging_folder(path) as staging:
+        yield staging
+        for written in (*staging.rglob("*"), staging):
+            sync_to_disk(written)
+        staging.rename(path)
+        sync_to_disk(path.parent)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

@@ -1,0 +1,7 @@
+"""The `[delivery]` settings."""
+
+from pool_assets.project.settings.section import Section
+
+
+class DeliverySettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The `[imagery]` settings."""
+
+from pool_assets.project.settings.section import Section
+
+
+class ImagerySettings(Section):
+    pass

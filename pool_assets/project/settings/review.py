@@ -1,0 +1,7 @@
+"""The `[review]` settings."""
+
+from pool_assets.project.settings.section import Section
+
+
+class ReviewSettings(Section):
+    pass
