@@ -35,3 +35,11 @@ def cli(project):
     return lambda *arguments: CliRunner().invoke(
         main, [str(argument) for argument in arguments], catch_exceptions=False
     )
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """The generated town, 450 m wide. Every test shares its files, so copy one to change it."""
+    from pool_assets.demo.town import write_town
+
+    return write_town(tmp_path_factory.mktemp("town"), size_m=450)
