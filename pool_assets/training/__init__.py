@@ -1,0 +1,1 @@
+"""Labels, training, and the cycles that improve a project's model."""

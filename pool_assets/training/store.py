@@ -1,0 +1,169 @@
+"""A project's checkpoints, and which model is in production.
+
+`checkpoints/cycle_n/` appears whole and never changes. Its record says whether it was promoted,
+so no kill can separate a checkpoint from its promotion.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pool_assets.detector.model import Model
+from pool_assets.project.errors import InputError, require_format
+from pool_assets.project.files import read_json, write_json
+from pool_assets.project.folder import Project
+
+FORMAT_VERSION = 1
+RECORD_NAME = "checkpoint.json"
+STARTER = "starter"
+_CHOICES_NAME = "production.json"
+
+
+def cycle_name(cycle: int) -> str:
+    return f"cycle_{cycle}"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What one cycle made. `validation` and `rival_validation` are scores on the same ground."""
+
+    cycle: int
+    folder: Path
+    model_hash: str
+    started_from: str
+    parent_hash: str | None
+    from_starter: bool
+    labels: dict[str, Any]
+    validation: dict[str, float]
+    rival: str
+    rival_validation: dict[str, float]
+    promoted: bool
+    recipe: dict[str, Any]
+    seed: int
+    seconds: float
+    created_at: str
+    run_id: str | None
+
+    @property
+    def name(self) -> str:
+        return cycle_name(self.cycle)
+
+    @property
+    def outcome(self) -> str:
+        return (
+            f"{self.name} was {'promoted' if self.promoted else 'not promoted'}: "
+            f"F1 {self.validation['f1']:.3f} on the validation ground, against "
+            f"{self.rival_validation['f1']:.3f} for {self.rival}."
+        )
+
+    def save_record(self, folder: Path) -> None:
+        record = {name: value for name, value in asdict(self).items() if name != "folder"}
+        write_json(folder / RECORD_NAME, {"format_version": FORMAT_VERSION, **record})
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """The starter model, or a cycle's."""
+
+    model: Model
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def name(self) -> str:
+        return self.checkpoint.name if self.checkpoint else STARTER
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What a delivery and the lineage say of the model."""
+        checkpoint, info = self.checkpoint, self.model.info
+        inherits_terms = checkpoint is None or checkpoint.from_starter
+        validation = checkpoint.validation if checkpoint else info.get("validation", {})
+        return {
+            "hash": self.model.hash,
+            "name": self.name,
+            "threshold": self.model.threshold,
+            "labels": checkpoint.labels if checkpoint else info.get("labels"),
+            "precision": validation.get("precision"),
+            "terms": Model.starter().info.get("terms") if inherits_terms else None,
+        }
+
+
+def checkpoints(project: Project) -> list[Checkpoint]:
+    """The finished cycles, in order."""
+    found = []
+    for path in project.checkpoints.glob(f"cycle_*/{RECORD_NAME}"):
+        checkpoint = Checkpoint(folder=path.parent, **_read_versioned(path))
+        if checkpoint.name == path.parent.name:  # and not a copy that someone keeps beside it
+            found.append(checkpoint)
+    return sorted(found, key=lambda checkpoint: checkpoint.cycle)
+
+
+def next_cycle(project: Project) -> int:
+    return max((checkpoint.cycle for checkpoint in checkpoints(project)), default=0) + 1
+
+
+def load_model(project: Project, name: str) -> NamedModel:
+    if name == STARTER:
+        return NamedModel(Model.starter())
+    known = {checkpoint.name: checkpoint for checkpoint in checkpoints(project)}
+    if name not in known:
+        raise InputError(
+            f"There is no model named '{name}' in {project.checkpoints}. Choose one of "
+            f"{', '.join([STARTER, *known])} with `pool-assets model use NAME`."
+        )
+    return NamedModel(Model.load(known[name].folder), known[name])
+
+
+def production_model(project: Project) -> NamedModel:
+    """The model that detects: the starter, until a checkpoint beats it."""
+    return load_model(project, production_history(project)[-1])
+
+
+def production_history(project: Project) -> list[str]:
+    """The names that rolling back passes through, with the production model last."""
+    path = project.checkpoints / _CHOICES_NAME
+    chosen = _read_versioned(path) if path.exists() else {"history": [STARTER], "next_cycle": 1}
+    since = [each for each in checkpoints(project) if each.cycle >= chosen["next_cycle"]]
+    return chosen["history"] + [checkpoint.name for checkpoint in since if checkpoint.promoted]
+
+
+def roll_back(project: Project) -> NamedModel:
+    """Put the model before the present one back in production. No checkpoint is deleted."""
+    if len(production_history(project)) == 1:
+        raise InputError("The starter model is in production, so there is nothing to roll back.")
+    with production_lock(project):
+        return _choose(project, production_history(project)[:-1] or [STARTER])
+
+
+def use_model(project: Project, name: str) -> NamedModel:
+    """Put a model in production, whatever it scored."""
+    load_model(project, name)
+    with production_lock(project):
+        history = production_history(project)
+        return _choose(project, history if history[-1] == name else [*history, name])
+
+
+def production_lock(project: Project) -> FileLock:
+    """Held while the production model changes."""
+    project.checkpoints.mkdir(parents=True, exist_ok=True)
+    return FileLock(project.checkpoints / ".production.lock")
+
+
+def _choose(project: Project, history: list[str]) -> NamedModel:
+    chosen = load_model(project, history[-1])
+    write_json(
+        project.checkpoints / _CHOICES_NAME,
+        {"format_version": FORMAT_VERSION, "history": history, "next_cycle": next_cycle(project)},
+    )
+    return chosen
+
+
+def _read_versioned(path: Path) -> dict[str, Any]:
+    try:
+        content = read_json(path)
+        require_format(path, content.pop("format_version"), FORMAT_VERSION)
+    except (ValueError, KeyError):
+        raise InputError(f"{path} is damaged. Restore it from a backup.") from None
+    return content
