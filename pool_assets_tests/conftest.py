@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,39 @@ def town(tmp_path_factory):
     from pool_assets.demo.town import write_town
 
     return write_town(tmp_path_factory.mktemp("town"), size_m=450)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium from PATH.
+
+    It closes with each module, since Playwright's event loop would disturb other tests' loops.
+    """
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    flags = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-sync",
+        "--no-first-run",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with no cookies or storage. An uncaught script error fails the test."""
+    context = browser.new_context(viewport={"width": 1400, "height": 900})
+    context.set_default_timeout(60_000)
+    errors = []
+    context.on("weberror", lambda event: errors.append(str(event.error)))
+    yield context.new_page()
+    context.close()
+    assert not errors

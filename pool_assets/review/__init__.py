@@ -1,0 +1,1 @@
+"""What people say about the model's marks: verdicts, the validation grid, audits and the app."""

@@ -1,0 +1,86 @@
+"""The things that a reviewer can say. Each record is one row of the journal table it names."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import shapely
+
+# `removed` takes a mark away without calling its ground background: a second mark on one pool,
+# or the place that a mark was moved from.
+Verdict = Literal["pool", "not_pool", "unsure", "removed"]
+Answer = Literal["yes", "no", "unsure"]
+
+REASONS = ("blue_roof", "vehicle", "shadow", "other")
+DEFAULT_REACH_M = 3.5
+MAX_REACH_M = 8.0
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A verdict on a spot of ground. It speaks for one model mark within `reach_m`."""
+
+    table: ClassVar = "marks"
+    lon: float
+    lat: float
+    verdict: Verdict
+    reason: str = ""
+    size_m: float | None = None
+    reach_m: float = DEFAULT_REACH_M
+
+
+@dataclass(frozen=True)
+class Check:
+    """Every pool on this ground has a verdict; or, with `checked` false, that no longer holds."""
+
+    table: ClassVar = "checks"
+    cell: str
+    wkb: bytes
+    checked: bool = True
+
+    @classmethod
+    def of(cls, cell: str, ground: shapely.Geometry, *, checked: bool = True) -> Self:
+        return cls(cell, ground.wkb, checked)
+
+
+@dataclass(frozen=True)
+class LinkChoice:
+    """The address of the pool at this place. An empty `address_id` means that it has none."""
+
+    table: ClassVar = "links"
+    pool_id: str
+    address_id: str
+    lon: float
+    lat: float
+
+
+@dataclass(frozen=True)
+class Assignment:
+    table: ClassVar = "assignments"
+    area: str
+    cell: str
+    assignee: str
+
+
+@dataclass(frozen=True)
+class AuditSample:
+    """Rows drawn from a delivery, kept as JSON so that the audit outlives that delivery."""
+
+    table: ClassVar = "audits"
+    audit_id: str
+    area: str
+    delivery: str
+    delivery_rows: int
+    seed: int
+    sample: str
+
+
+@dataclass(frozen=True)
+class AuditAnswer:
+    table: ClassVar = "audit_answers"
+    audit_id: str
+    position: int
+    is_pool: Answer
+    right_house: Answer
+
+
+Entry = Mark | Check | LinkChoice | Assignment | AuditSample | AuditAnswer

@@ -1,0 +1,159 @@
+"""An append-only SQLite file of what reviewers did. A write is on disk before it returns."""
+
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pool_assets.project.errors import InputError, PoolAssetsError, require_format
+from pool_assets.review.entries import Entry
+
+FORMAT_VERSION = 1
+BUSY_TIMEOUT_S = 60
+
+# The declared key keeps row numbers, which name verdicts, the same through a VACUUM.
+_ENTRY = "entry INTEGER PRIMARY KEY, revision INTEGER NOT NULL REFERENCES actions"
+_PLACE = "lon REAL NOT NULL CHECK (abs(lon) <= 180), lat REAL NOT NULL CHECK (abs(lat) <= 90)"
+_TABLES = {
+    "actions": """revision INTEGER PRIMARY KEY, action_id TEXT NOT NULL UNIQUE,
+        reviewer TEXT NOT NULL, created_at TEXT NOT NULL, source TEXT NOT NULL,
+        imagery TEXT NOT NULL, seen_revision INTEGER NOT NULL, undoes TEXT""",
+    "marks": f"""{_ENTRY}, {_PLACE},
+        verdict TEXT NOT NULL CHECK (verdict IN ('pool', 'not_pool', 'unsure', 'removed')),
+        reason TEXT NOT NULL, size_m REAL, reach_m REAL NOT NULL""",
+    "checks": f"{_ENTRY}, cell TEXT NOT NULL, wkb BLOB NOT NULL, checked INTEGER NOT NULL",
+    "links": f"{_ENTRY}, pool_id TEXT NOT NULL, address_id TEXT NOT NULL, {_PLACE}",
+    "assignments": f"{_ENTRY}, area TEXT NOT NULL, cell TEXT NOT NULL, assignee TEXT NOT NULL",
+    "audits": f"""{_ENTRY}, audit_id TEXT NOT NULL, area TEXT NOT NULL, delivery TEXT NOT NULL,
+        delivery_rows INTEGER NOT NULL, seed INTEGER NOT NULL, sample TEXT NOT NULL""",
+    "audit_answers": f"""{_ENTRY}, audit_id TEXT NOT NULL, position INTEGER NOT NULL,
+        is_pool TEXT NOT NULL, right_house TEXT NOT NULL""",
+}
+_SCHEMA = (
+    *(f"CREATE TABLE {name} ({columns})" for name, columns in _TABLES.items()),
+    *(
+        f"CREATE TRIGGER {name}_no_{change} BEFORE {change} ON {name} "
+        "BEGIN SELECT RAISE(ABORT, 'verdicts are append-only'); END"
+        for name in _TABLES
+        for change in ("update", "delete")
+    ),
+    "CREATE INDEX marks_by_place ON marks (lat, lon)",
+    "CREATE INDEX actions_by_undoes ON actions (undoes) WHERE undoes IS NOT NULL",
+    """CREATE VIEW standing AS SELECT * FROM actions
+        WHERE NOT EXISTS (SELECT 1 FROM actions undo WHERE undo.undoes = actions.action_id)""",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+@dataclass(frozen=True)
+class Action:
+    """Entries that are saved together and undone together.
+
+    An action whose `action_id` is already there is ignored, so sending it again is safe.
+    `seen_revision` is the last revision that the reviewer had been shown; unset, the newest.
+    `imagery` is the signature of the pixels that they looked at.
+    """
+
+    reviewer: str
+    entries: Sequence[Entry] = ()
+    action_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    source: str = "api"
+    imagery: str = ""
+    seen_revision: int | None = None
+    undoes: str | None = None
+
+
+@dataclass(frozen=True)
+class Journal:
+    """Safe to share between threads and processes. Reading never creates the file."""
+
+    path: Path
+
+    def append(self, *actions: Action) -> None:
+        """Save all of the actions, or none."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._connect() as database, database:
+            # EXTRA also syncs the folder, without which a power cut can roll a commit back.
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE")
+            self._prepare(database)
+            for action in actions:
+                _insert(database, action)
+
+    def query(self, sql: str, *parameters: Any) -> pd.DataFrame:
+        if self.path.exists():
+            with self._connect() as database:
+                if self._version(database):
+                    return pd.read_sql_query(sql, database, params=parameters)
+        with closing(sqlite3.connect(":memory:")) as empty:
+            self._prepare(empty)
+            return pd.read_sql_query(sql, empty, params=parameters)
+
+    def standing(self, table: str, where: str = "TRUE", *parameters: Any) -> pd.DataFrame:
+        """A table's entries that were not undone, oldest first, with their actions' columns."""
+        return self.query(
+            f"SELECT * FROM {table} JOIN standing USING (revision) WHERE {where} ORDER BY entry",
+            *parameters,
+        )
+
+    def revision(self) -> int:
+        """A number that grows with every action."""
+        return int(self.query("SELECT coalesce(max(revision), 0) FROM actions").iat[0, 0])
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            # Readers too open it for writing: the first after a kill rolls a torn write back.
+            with closing(
+                sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
+            ) as database:
+                yield database
+        except sqlite3.IntegrityError as error:
+            raise InputError(f"That cannot be saved as a verdict: {error}.") from None
+        except (sqlite3.DatabaseError, pd.errors.DatabaseError) as error:
+            raise PoolAssetsError(
+                f"Cannot use {self.path}: {error}. Check the disk's free space and the file's "
+                "permissions. If the file is damaged, restore it from a backup."
+            ) from None
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        require_format(self.path, version, FORMAT_VERSION)
+        return version
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        if not self._version(database):
+            for statement in _SCHEMA:
+                database.execute(statement)
+
+
+def _insert(database: sqlite3.Connection, action: Action) -> None:
+    cursor = database.execute(
+        """INSERT INTO actions VALUES
+            (NULL, ?, ?, ?, ?, ?, coalesce(?, (SELECT max(revision) FROM actions), 0), ?)
+        ON CONFLICT (action_id) DO NOTHING""",
+        (
+            action.action_id,
+            action.reviewer,
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            action.source,
+            action.imagery,
+            action.seen_revision,
+            action.undoes,
+        ),
+    )
+    if not cursor.rowcount:
+        return
+    for entry in action.entries:
+        row = {"revision": cursor.lastrowid, **vars(entry)}
+        database.execute(
+            f"INSERT INTO {entry.table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})",
+            # SQLite would store a NumPy scalar as its raw bytes.
+            [value.item() if hasattr(value, "item") else value for value in row.values()],
+        )
