@@ -1,0 +1,98 @@
+"""Which of a file's bands are the colours, which is a mask, and which are something else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.enums import ColorInterp
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from pool_assets.project.errors import InputError
+
+_COLOURS = ("red", "green", "blue")
+_WORLDVIEW_COLOURS = (5, 3, 2)
+# These formats cannot hold infrared, and some can be read only from their start.
+_PICTURE_DRIVERS = ("PNG", "WEBP", "MBTiles", "GPKG")
+_ALPHA_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Band numbers, from 1, and what the choice of colours rests on."""
+
+    colours: tuple[int, ...]
+    others: tuple[int, ...]
+    alpha: int | None
+    basis: str
+
+
+def choose_bands(dataset: DatasetReader, label: str, chosen: tuple[int, ...] | None) -> Bands:
+    if dataset.colorinterp[0] == ColorInterp.palette:
+        raise InputError(
+            f"{label} has one band and a colour table. "
+            "Convert it with `gdal_translate -expand rgb`, or use the full-colour original."
+        )
+    if dataset.count < 3:
+        raise InputError(
+            f"{label} has only {('one band', 'two bands')[dataset.count - 1]}, and pools are "
+            "found by their colour. Use imagery with red, green and blue bands."
+        )
+    if chosen and max(chosen) > dataset.count:
+        raise InputError(
+            f"The `bands` setting names band {max(chosen)}, and {label} has {dataset.count}."
+        )
+    colours, basis = (chosen, "the settings") if chosen else _find_colours(dataset)
+    rest = [band for band in dataset.indexes if band not in colours]
+    tagged = [band for band in rest if dataset.colorinterp[band - 1] == ColorInterp.alpha]
+    candidates = tagged or (rest if dataset.count == 4 else [])
+    alpha = next((band for band in candidates if _is_mask(dataset, band)), None)
+    return Bands(colours, tuple(band for band in rest if band != alpha), alpha, basis)
+
+
+def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> list[Window]:
+    """Small windows spread evenly over a raster, the most central first."""
+    shares = (np.arange(across) + 0.5) / across
+    corners = {
+        (int(x * width) // side_px * side_px, int(y * height) // side_px * side_px)
+        for x in shares
+        for y in shares
+    }
+    return [
+        Window(left, top, min(side_px, width - left), min(side_px, height - top))
+        for left, top in sorted(
+            corners, key=lambda at: (np.hypot(at[0] / width - 0.5, at[1] / height - 0.5), at)
+        )
+    ]
+
+
+def _find_colours(dataset: DatasetReader) -> tuple[tuple[int, ...], str]:
+    # Names come first: someone wrote them, while GDAL tags any three 8-bit bands as RGB.
+    for basis, names in (
+        ("band names", [(name or "").strip().lower() for name in dataset.descriptions]),
+        ("colour tags", [meaning.name for meaning in dataset.colorinterp]),
+    ):
+        if all(colour in names for colour in _COLOURS):
+            return tuple(names.index(colour) + 1 for colour in _COLOURS), basis
+    if dataset.count == 8:
+        return _WORLDVIEW_COLOURS, "WorldView's order, assumed"
+    return (1, 2, 3), "file order, assumed"
+
+
+def _is_mask(dataset: DatasetReader, band: int) -> bool:
+    """Tags cannot be trusted here: a mask is mostly opaque, and infrared takes every value."""
+    if dataset.driver in _PICTURE_DRIVERS:
+        return True
+    opaque_shares = []
+    for window in spread_windows(dataset.width, dataset.height, across=7):
+        try:
+            values = dataset.read(band, window=window)
+        except RasterioError:
+            continue
+        if (shown := values[values > 0]).size:
+            opaque_shares.append(np.mean((shown == 255) | (shown == 65_535)))
+        if len(opaque_shares) == _ALPHA_SAMPLES:
+            break
+    if not opaque_shares:
+        return dataset.colorinterp[band - 1] == ColorInterp.alpha
+    return bool(np.mean(opaque_shares) > 0.5)

@@ -1,0 +1,103 @@
+"""Finding no-data by its value, whether or not the file declares one.
+
+Mosaics often have a plain black or white collar and no tag to say so. Deep shadows and
+burnt-out roofs have the same values, so an undeclared patch must also be large or reach an edge.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pool_assets.imagery.pixels import Mask
+
+_SAMPLE_STEP_PX = 16
+_SPECK_M2 = 25
+_LARGEST_SHADOW_M2 = 1_000
+_LARGEST_ROOF_M2 = 50_000
+# Lossy compression leaves a collar a little off black or white.
+_JPEG_NOISE = 2
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Values that, in every colour band, mean no data. NaN is written as `low` and `high` NaN."""
+
+    low: float
+    high: float
+    smallest_inland_m2: float
+
+    def matches(self, values: NDArray[Any]) -> Mask:
+        if np.isnan(self.low):
+            return np.isnan(values).any(axis=0)
+        low, high = values.dtype.type(self.low), values.dtype.type(self.high)
+        return (values.min(axis=0) >= low) & (values.max(axis=0) <= high)
+
+
+def fills_of(dtype: str, nodata: float | None) -> tuple[Fill, ...]:
+    noise = _JPEG_NOISE if dtype == "uint8" else 0
+    fills = [Fill(0, noise, _LARGEST_SHADOW_M2)]
+    if np.issubdtype(dtype, np.integer):
+        white = np.iinfo(dtype).max
+        fills.append(Fill(white - noise, white, _LARGEST_ROOF_M2))
+    else:
+        fills.append(Fill(np.nan, np.nan, 0))
+        fills.append(Fill(-np.inf, -999, 0))
+    if nodata is not None and not np.isnan(nodata):
+        fills.append(Fill(nodata, nodata, 0))
+    return tuple(fills)
+
+
+def find_fill(
+    values: NDArray[Any],
+    fills: tuple[Fill, ...],
+    pixel_m2: float,
+    at_edge: tuple[bool, bool, bool, bool],
+) -> Mask | None:
+    """The pixels that hold no data, or None. Ordinary ground costs one look at a sparse sample.
+
+    `at_edge` tells whether the window's left, top, right and bottom are the raster's own.
+    """
+    height, width = values.shape[1:]
+    rows, cols = _sample_positions(height), _sample_positions(width)
+    sample = values.take(rows, axis=1).take(cols, axis=2)
+    found = None
+    for fill in fills:
+        hits = fill.matches(sample)
+        if not hits.any():
+            continue
+        seeds = _fill_patches(hits, fill, pixel_m2 * height * width / hits.size, at_edge)
+        if not seeds.any():
+            continue
+        matches = fill.matches(values)
+        if not matches.all():
+            count, patches = cv2.connectedComponents(matches.view(np.uint8), connectivity=4)
+            chosen = np.zeros(count, bool)
+            chosen[patches[np.ix_(rows, cols)][seeds]] = True
+            matches = chosen.take(patches)
+        found = matches if found is None else found | matches
+    return found
+
+
+def _sample_positions(length: int) -> NDArray[np.int64]:
+    return np.append(np.arange(0, length - 1, _SAMPLE_STEP_PX), length - 1)
+
+
+def _fill_patches(
+    hits: Mask, fill: Fill, sample_m2: float, at_edge: tuple[bool, bool, bool, bool]
+) -> Mask:
+    if hits.all():
+        return hits
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(hits.view(np.uint8), connectivity=4)
+    left, top, width, height, samples = stats.T
+    sides = np.array(
+        [left == 0, top == 0, left + width == hits.shape[1], top + height == hits.shape[0]]
+    )
+    # A collar that reaches into an inner window cuts off a corner of it, or crosses it.
+    from_outside = sides[list(at_edge)].any(axis=0) | (sides.sum(axis=0) >= 2)
+    area_m2 = samples * sample_m2
+    is_fill = (samples >= 3) & (area_m2 >= _SPECK_M2)
+    is_fill &= from_outside | (area_m2 >= fill.smallest_inland_m2)
+    return is_fill[patches] & hits

@@ -1,0 +1,171 @@
+"""Decoding a file through GDAL."""
+
+import os
+import warnings
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+import rasterio
+from rasterio.env import set_gdal_config
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from pool_assets.imagery.bands import Bands
+from pool_assets.imagery.collars import Fill, find_fill
+from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
+from pool_assets.imagery.scaling import Scaling
+
+_CACHE_MB_PER_CORE = 128
+_MOST_CACHE_MB = 2048
+
+# Files with no place on the ground are refused with a better message.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+
+def gdal_environment() -> rasterio.Env:
+    _bound_block_cache()
+    # By default the lost part of a cut-off JPEG comes back as plain grey.
+    return rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True)
+
+
+@cache
+def _bound_block_cache() -> None:
+    """GDAL would take 5% of the machine's memory; a row of tiles for each thread is enough."""
+    if "GDAL_CACHEMAX" not in os.environ:
+        megabytes = min(_CACHE_MB_PER_CORE * (os.cpu_count() or 1), _MOST_CACHE_MB)
+        set_gdal_config("GDAL_CACHEMAX", megabytes * 2**20)
+
+
+class Location(Protocol):
+    """Where a file is: on disk or on a server."""
+
+    @property
+    def label(self) -> str: ...
+
+    def open(self) -> DatasetReader: ...
+
+    def explain(self, error: Exception) -> str:
+        """Why a read failed, in words that hold no token."""
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """A file, and how it was understood. It is read at one pixel in `step`."""
+
+    location: Location
+    dtype: str
+    bands: Bands
+    fills: tuple[Fill, ...]
+    nodata: float | None
+    has_mask: bool
+    pixel_m2: float
+    scaling: Scaling | None = None
+    step: int = 1
+
+    def connect(self) -> "FileDecoder":
+        return FileDecoder(self)
+
+    def describe(self) -> dict[str, Any]:
+        marks = [
+            *([f"alpha band {self.bands.alpha}"] if self.bands.alpha else []),
+            *(["mask"] if self.has_mask else []),
+            *([] if self.nodata is None else [f"value {self.nodata:g}"]),
+        ]
+        return {
+            "data_type": self.dtype,
+            "colour_bands": f"{', '.join(map(str, self.bands.colours))} ({self.bands.basis})",
+            "unused_bands": ", ".join(map(str, self.bands.others)) or "none",
+            "no_data": ", ".join([*marks, "black or white collars"]),
+            "scaling": asdict(self.scaling) if self.scaling else "none",
+        }
+
+
+class FileDecoder:
+    """Opens its file at the first read, so that unused neighbours cost nothing."""
+
+    def __init__(self, source: FileSource) -> None:
+        self._source = source
+        self._dataset: DatasetReader | None = None
+
+    def close(self) -> None:
+        if self._dataset is not None:
+            self._dataset.close()
+
+    def read(self, window: Window, all_bands: bool) -> Pixels:
+        pixels, scaling = self.read_stored(window, all_bands), self._source.scaling
+        if scaling is None:
+            return pixels
+        if pixels.valid is not None and not pixels.valid.any():
+            return replace(pixels, values=np.zeros(pixels.values.shape, np.uint8))
+        return replace(pixels, values=scaling.apply(pixels.values))
+
+    def read_stored(self, window: Window, all_bands: bool) -> Pixels:
+        """The values as the file has them."""
+        source = self._source
+        bands = [*source.bands.colours, *(source.bands.others if all_bands else ())]
+        with gdal_environment():
+            pixels = self._attempt(window, bands)
+            if pixels.error and self._dataset is not None:
+                rows, cols = self._dataset.block_shapes[0]
+                parts = split(window, (max(rows, 32), max(cols, 256)))
+                pixels = assemble(window, [self._attempt(p, bands) for p in parts], len(bands))
+        return pixels
+
+    def _attempt(self, window: Window, bands: list[int]) -> Pixels:
+        source = self._source
+        try:
+            if self._dataset is None:
+                self._dataset = source.location.open()
+            return self._decode(self._dataset, window, bands)
+        except RasterioError as error:
+            message = f"{source.location.label}: {source.location.explain(error)}"
+            return unreadable(window, len(bands), message, source.dtype)
+
+    def _decode(self, dataset: DatasetReader, window: Window, bands: list[int]) -> Pixels:
+        source = self._source
+        stored = Window(*(source.step * number for number in window.flatten()))
+        options = {"window": stored, "out_shape": (window.height, window.width)}
+        if source.step == 1 and _is_unwritten(dataset, stored):
+            return Pixels.blank(window, len(bands), source.dtype)
+        mask = dataset.read_masks(1, **options) if source.has_mask else None
+        if mask is not None and not mask.max():
+            return Pixels.blank(window, len(bands), source.dtype)
+        alpha = [source.bands.alpha] if source.bands.alpha else []
+        values = dataset.read(bands + alpha, **options)
+        if alpha:
+            values, mask = values[:-1], values[-1]
+        valid = None if mask is None or mask.min() else mask > 0
+        if valid is None:
+            at_edge = (
+                stored.col_off == 0,
+                stored.row_off == 0,
+                stored.col_off + stored.width + source.step > dataset.width,
+                stored.row_off + stored.height + source.step > dataset.height,
+            )
+            fill = find_fill(values[:3], source.fills, source.pixel_m2, at_edge)
+            valid = None if fill is None else ~fill
+        return Pixels(values, valid, None, "", window)
+
+
+def root_cause(error: BaseException) -> str:
+    """GDAL's own words, which rasterio keeps at the end of a chain."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return str(error).strip()
+
+
+def _is_unwritten(dataset: DatasetReader, window: Window) -> bool:
+    """Whether a sparse GeoTIFF has no block in the window."""
+    if dataset.driver != "GTiff":
+        return False
+    rows, cols = dataset.block_shapes[0]
+
+    def is_written(col: int, row: int) -> bool:
+        return bool(dataset.get_tag_item(f"BLOCK_OFFSET_{col // cols}_{row // rows}", "TIFF", 1))
+
+    return not is_written(window.col_off, window.row_off) and not any(
+        is_written(block.col_off, block.row_off) for block in cells_of(window, (rows, cols))
+    )

@@ -1,0 +1,120 @@
+"""Imagery on disk: one file, a folder or a glob."""
+
+import glob
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import rasterio
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+
+from pool_assets.imagery.decoding import root_cause
+from pool_assets.imagery.inspection import inspect_file, opened, share_scaling, stepped
+from pool_assets.imagery.raster import Raster
+from pool_assets.project.errors import InputError, LimitError
+from pool_assets.project.files import file_signature, fingerprint
+from pool_assets.project.progress import progress_bar
+from pool_assets.project.settings.imagery import ImagerySettings
+
+MAX_FILES = 50_000
+_PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
+_SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".mbtiles", ".sid", ".ecw", *_PICTURE_SUFFIXES}
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+
+    @property
+    def label(self) -> str:
+        return str(self.path)
+
+    def open(self) -> DatasetReader:
+        return rasterio.open(self.path)
+
+    def explain(self, error: Exception) -> str:
+        return root_cause(error)
+
+
+def open_files(source: str, reading: ImagerySettings) -> tuple[list[Raster], list[str]]:
+    """The rasters of a local source, and notes on what was left out."""
+    paths = _find_files(source)
+    rasters, notes = [], []
+    for path in progress_bar(paths, "Opening imagery", unit="file"):
+        with opened(LocalFile(path)) as dataset:
+            is_picture = path.suffix.lower() in _PICTURE_SUFFIXES
+            if len(paths) > 1 and is_picture and dataset.transform.is_identity:
+                notes.append(f"{path.name} was left out: it has no world file.")
+            else:
+                rasters.append(_inspect(dataset, path, reading))
+    if not rasters:
+        raise InputError(
+            f"No picture in {source} has a CRS or a world file, so their place on the ground is "
+            "unknown. Georeference them."
+        )
+    return share_scaling(rasters, reading), notes
+
+
+def _find_files(source: str) -> list[Path]:
+    path = Path(source).expanduser().absolute()
+    if path.is_file():
+        return [path]
+    pattern = f"{glob.escape(str(path))}/**/*" if path.is_dir() else str(path)
+
+    def matching(suffixes: Iterable[str]) -> list[Path]:
+        matches = map(Path, glob.iglob(pattern, recursive=True))  # noqa: PTH207
+        images = (match for match in matches if match.suffix.lower() in suffixes)
+        return sorted(islice(images, MAX_FILES + 1))
+
+    # A VRT among image files is an index of them, and would have them scanned twice.
+    paths = matching(_SUFFIXES) or matching({".vrt", ".gpkg"})
+    if len(paths) > MAX_FILES:
+        raise LimitError(
+            f"{source} holds more than the limit of {MAX_FILES:,} image files. "
+            "Split it into several areas."
+        )
+    if not paths:
+        raise InputError(
+            f"There is no imagery at {source}. Give a file, a folder, a quoted glob or a URL."
+        )
+    return paths
+
+
+def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Raster:
+    version = fingerprint([_signature_of(file) for file in _files_of(dataset, {path})])
+    raster = inspect_file(dataset, LocalFile(path), version, reading)
+    if dataset.driver == "VRT":
+        return _laid_out_as_members(raster, dataset)
+    return replace(raster, path=path)
+
+
+def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
+    """The file, its sidecars, and every member of a VRT, however deeply nested."""
+    files = [Path(name) for name in dataset.files]
+    for nested in [file for file in files if file.suffix.lower() == ".vrt" and file not in seen]:
+        seen.add(nested)
+        with opened(LocalFile(nested)) as member:
+            files += _files_of(member, seen)
+    if dataset.driver in ("MBTiles", "GPKG"):
+        files.append(Path(f"{dataset.name}-wal"))
+    return files
+
+
+def _signature_of(path: Path) -> str:
+    return file_signature(path) if path.is_file() and path.stat().st_size else ""
+
+
+def _laid_out_as_members(raster: Raster, vrt: DatasetReader) -> Raster:
+    """A VRT's own blocks and overviews say nothing of how its pixels are stored."""
+    members = [path for path in map(Path, vrt.files[1:2]) if path.is_file()]
+    try:
+        with rasterio.open(members[0]) as member:
+            rows, cols = member.block_shapes[0]
+            steps = member.overviews(1)
+            if cols < member.width:
+                raster = replace(raster, block_shape=(rows, cols))
+    except (IndexError, RasterioError):
+        return raster
+    return replace(raster, overviews=raster.overviews or tuple(stepped(raster, n) for n in steps))

@@ -1,0 +1,245 @@
+"""Understanding raster files: their grids, bands and overviews, and one scaling for them all."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from pyproj import CRS
+from pyproj.exceptions import ProjError
+from rasterio.enums import MaskFlags
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+
+from pool_assets.imagery.bands import choose_bands, spread_windows
+from pool_assets.imagery.collars import fills_of
+from pool_assets.imagery.decoding import FileSource, Location, gdal_environment
+from pool_assets.imagery.pixels import split
+from pool_assets.imagery.raster import Grid, Raster
+from pool_assets.imagery.scaling import Scaling
+from pool_assets.project.errors import InputError, LimitError
+from pool_assets.project.files import fingerprint
+from pool_assets.project.settings.imagery import ImagerySettings
+
+MAX_BLOCK_MB = 512
+MIN_PIXEL_M = 0.005
+_SAMPLED_FILES = 16
+_EARTH = shapely.box(-360, -90, 360, 90)
+_DATE_TAGS = ("ACQUISITIONDATETIME", "ACQUISITION_DATE")
+_DATE = re.compile(r"(?<!\d)(20[0-4]\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?!\d)")
+
+
+@contextmanager
+def opened(location: Location) -> Iterator[DatasetReader]:
+    try:
+        with gdal_environment(), location.open() as dataset:
+            yield dataset
+    except RasterioError as error:
+        raise InputError(
+            f"{location.label} cannot be read as imagery: {location.explain(error)} "
+            "If it is damaged or cut off, fetch it again. If it is MrSID or ECW, convert it to "
+            "GeoTIFF."
+        ) from None
+
+
+def inspect_file(
+    dataset: DatasetReader, location: Location, version: str, reading: ImagerySettings
+) -> Raster:
+    """A file as a raster, not yet scaled. `version` changes whenever its bytes may have."""
+    label = location.label
+    if not dataset.count:
+        raise InputError(f"{label} holds no single image. Export the one to scan as a GeoTIFF.")
+    bands = choose_bands(dataset, label, reading.bands)
+    grid = Grid(_crs_of(dataset, label, reading), dataset.transform, dataset.width, dataset.height)
+    footprint, pixel_size_m = place_grid(grid, label, reading)
+    dtype = dataset.dtypes[0]
+    _check_storage(dataset, label)
+    source = FileSource(
+        location,
+        dtype,
+        bands,
+        fills_of(dtype, dataset.nodata),
+        dataset.nodata,
+        has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
+        pixel_m2=pixel_size_m[0] * pixel_size_m[1],
+    )
+    raster = Raster(
+        **vars(grid),
+        label=label,
+        signature=fingerprint(version, grid, bands),
+        block_shape=dataset.block_shapes[0],
+        pixel_size_m=pixel_size_m,
+        footprint=footprint,
+        source=source,
+        band_count=3 + len(bands.others),
+        date=_date_of(dataset, label),
+    )
+    return replace(raster, overviews=tuple(stepped(raster, n) for n in dataset.overviews(1)))
+
+
+def place_grid(
+    grid: Grid, label: str, reading: ImagerySettings
+) -> tuple[shapely.Polygon, tuple[float, float]]:
+    """A grid's footprint and pixel size, or a refusal if pools cannot be found on it."""
+    try:
+        footprint = grid.outline()
+    except ProjError:
+        footprint = shapely.Polygon()
+    pixel_size_m = grid.measure_pixel_m() if _EARTH.covers(footprint) else (0.0, 0.0)
+    if not min(pixel_size_m) >= MIN_PIXEL_M:
+        raise InputError(
+            f"The coordinates of {label} make no sense in its CRS, {CRS(grid.crs).name}. "
+            "Correct the file's CRS, or the `crs` setting."
+        )
+    if max(pixel_size_m) > reading.max_pixel_m * 1.001:
+        raise InputError(
+            f"{label} has {max(pixel_size_m):.3g} m pixels, too coarse to show pools. Use imagery "
+            f"of 0.6 m or finer; the limit is {reading.max_pixel_m:g} m (`max_pixel_m`)."
+        )
+    if footprint.bounds[2] - footprint.bounds[0] > 180:
+        raise InputError(f"{label} crosses the 180th meridian. Split it there.")
+    return footprint, pixel_size_m
+
+
+def stepped(raster: Raster, step: int) -> Raster:
+    """A file's raster at one pixel in `step`. GDAL reads that from an overview if it has one."""
+    source = cast(FileSource, raster.source)
+    return replace(
+        raster,
+        transform=raster.transform * Affine.scale(step),
+        width=max(1, raster.width // step),
+        height=max(1, raster.height // step),
+        pixel_size_m=(raster.pixel_size_m[0] * step, raster.pixel_size_m[1] * step),
+        source=replace(source, step=source.step * step, pixel_m2=source.pixel_m2 * step**2),
+        path=None,
+        overviews=(),
+    )
+
+
+def share_scaling(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
+    """Give all files of one data type and layout the same scaling, so that they match at seams."""
+
+    def kind(raster: Raster) -> tuple[str, int]:
+        return cast(FileSource, raster.source).dtype, raster.band_count
+
+    groups = defaultdict(list)
+    for raster in rasters:
+        groups[kind(raster)].append(raster)
+    scalings = {key: _scaling_for(group, key[0], reading) for key, group in groups.items()}
+    return [_scaled(raster, scalings[kind(raster)]) for raster in rasters]
+
+
+def _scaling_for(rasters: list[Raster], dtype: str, reading: ImagerySettings) -> Scaling | None:
+    band_count = rasters[0].band_count
+    if reading.value_range:
+        black, white = reading.value_range
+        if black >= white:
+            raise InputError("`value_range` gives black, then a greater value for white.")
+        return Scaling.between(black, white, band_count)
+    if dtype == "uint8":
+        return None
+    chosen = rasters[:: -(-len(rasters) // _SAMPLED_FILES)]
+    across = max(2, round(6 / np.sqrt(len(chosen))))
+    sample = np.hstack([_sample(raster, across) for raster in chosen])
+    if not sample.size:
+        raise InputError(f"{rasters[0].label} has no pixels that can be read. Fetch it again.")
+    return Scaling.fit(sample)
+
+
+def _sample(raster: Raster, across: int) -> NDArray[Any]:
+    """Valid stored values, as bands × pixels."""
+    found: list[NDArray[Any]] = []
+    with closing(cast(FileSource, raster.source).connect()) as decoder:
+
+        def take(window: Any) -> None:
+            pixels = decoder.read_stored(window, all_bands=True)
+            if pixels.valid is None or pixels.valid.any():
+                values = pixels.values[:, ::2, ::2].reshape(raster.band_count, -1)
+                usable = np.isfinite(values).all(axis=0)
+                if pixels.valid is not None:
+                    usable &= pixels.valid[::2, ::2].ravel()
+                found.append(values[:, usable])
+
+        # From the top down, because PNG and JPEG can only be decoded in that order.
+        for window in sorted(
+            spread_windows(raster.width, raster.height, across), key=lambda at: at.row_off
+        ):
+            take(window)
+        if not found:
+            for window in split(raster.window, (1024, 1024)):
+                take(window)
+                if len(found) == across:
+                    break
+    return np.hstack(found) if found else np.empty((raster.band_count, 0))
+
+
+def _scaled(raster: Raster, scaling: Scaling | None) -> Raster:
+    if scaling is None:
+        return raster
+    return replace(
+        raster,
+        signature=fingerprint(raster.signature, scaling),
+        source=replace(cast(FileSource, raster.source), scaling=scaling),
+        overviews=tuple(_scaled(level, scaling) for level in raster.overviews),
+    )
+
+
+def _crs_of(dataset: DatasetReader, label: str, reading: ImagerySettings) -> str:
+    if dataset.transform.is_identity or dataset.transform.is_degenerate:
+        fix = "Rectify it with `gdalwarp`" if dataset.gcps[0] or dataset.rpcs else "Georeference it"
+        raise InputError(
+            f"{label} has no CRS and no pixel grid, so its place on the ground is unknown. "
+            f"{fix}, or put its world file beside it."
+        )
+    if dataset.crs and (dataset.crs.is_projected or dataset.crs.is_geographic):
+        return name_crs(dataset.crs.to_wkt())
+    if reading.crs:
+        return name_crs(reading.crs)
+    # GDAL reads a world file, but not the .prj that comes with it.
+    for sidecar in (Path(dataset.name).with_suffix(suffix) for suffix in (".prj", ".PRJ")):
+        if sidecar.is_file():
+            return name_crs(sidecar.read_text(encoding="utf-8-sig", errors="replace"))
+    raise InputError(
+        f"{label} has no CRS, so its place on the ground is unknown. Name one in the `crs` "
+        "setting (`--crs EPSG:2229`), or put a .prj file beside it."
+    )
+
+
+@lru_cache(maxsize=64)
+def name_crs(definition: str) -> str:
+    """A CRS's EPSG name if it has one, else its WKT."""
+    try:
+        crs = CRS(definition).to_2d()
+    except ProjError:
+        raise InputError(
+            f"{definition[:60]!r} is not a known CRS. Give a code such as EPSG:2229."
+        ) from None
+    code = crs.to_epsg(min_confidence=90)
+    return f"EPSG:{code}" if code else crs.to_wkt()
+
+
+def _check_storage(dataset: DatasetReader, label: str) -> None:
+    if len(set(dataset.dtypes)) > 1 or "complex" in dataset.dtypes[0]:
+        raise InputError(f"{label} has bands of mixed or complex types. Convert it to one type.")
+    rows, cols = dataset.block_shapes[0]
+    block_mb = rows * cols * dataset.count * np.dtype(dataset.dtypes[0]).itemsize / 2**20
+    if block_mb > MAX_BLOCK_MB:
+        raise LimitError(
+            f"{label} is stored in blocks of {block_mb:,.0f} MB, and the limit is {MAX_BLOCK_MB}. "
+            "Convert it with `gdal_translate -of COG`."
+        )
+
+
+def _date_of(dataset: DatasetReader, label: str) -> str | None:
+    """The day of the flight. TIFF's own date tag is left out: it tells when the file was saved."""
+    tags = dataset.tags() | dataset.tags(ns="IMAGERY")
+    text = " ".join([*(tags.get(name, "") for name in _DATE_TAGS), Path(label).name])
+    return "-".join(found.groups()) if (found := _DATE.search(text)) else None

@@ -1,0 +1,137 @@
+"""Several rasters as one source of imagery."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from pyproj import CRS
+
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.views import cut_crops, render_view
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import fingerprint
+from pool_assets.project.ground import area_km2
+
+Bounds = tuple[float, float, float, float]
+
+METRES_PER_DEGREE = 111_320
+# Ground just outside an area is read too, so that a pool on its edge is seen whole.
+CONTEXT_M = 30
+# Edges that coincide in their own CRS differ by about this much in degrees.
+SEAM_DEG = 1e-6
+
+
+@dataclass(frozen=True)
+class Imagery:
+    """Rasters, best first: finer pixels win, then later dates."""
+
+    label: str
+    kind: str
+    rasters: tuple[Raster, ...] = field(repr=False)
+    footprint: shapely.Geometry = field(repr=False)
+    signature: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def pixel_size_m(self) -> float:
+        """The ground size of the best raster's pixels."""
+        return math.sqrt(math.prod(self.rasters[0].pixel_size_m))
+
+    @property
+    def date(self) -> str | None:
+        """The latest day on which any of it was taken, where that is known."""
+        return max((raster.date for raster in self.rasters if raster.date), default=None)
+
+    def describe(self) -> dict[str, Any]:
+        """What was understood, as JSON. Where rasters differ, a value is a list of each."""
+        facts: dict[str, list[Any]] = {}
+        for raster in self.rasters:
+            own = {"crs": raster.crs, **raster.source.describe()}
+            for name, value in own.items():
+                if value not in facts.setdefault(name, []):
+                    facts[name].append(value)
+        facts["crs"] = [crs if crs.startswith("EPSG") else CRS(crs).name for crs in facts["crs"]]
+        return {
+            "source": self.label,
+            "kind": self.kind,
+            "rasters": len(self.rasters),
+            "area_km2": round(area_km2(self.footprint), 3),
+            "pixel_size_m": round(self.pixel_size_m, 3),
+            "date": self.date,
+            **{name: values[0] if len(values) == 1 else values for name, values in facts.items()},
+            "notes": list(self.notes),
+        }
+
+    def crops(
+        self, lon: ArrayLike, lat: ArrayLike, size_px: int, pixel_m: float
+    ) -> NDArray[np.uint8]:
+        """North-up squares centred on points, as N × size × size × 3. No data is black."""
+        return cut_crops(self.rasters, lon, lat, size_px, pixel_m)
+
+    def render(
+        self, crs: Any, bounds: Bounds, width_px: int, height_px: int, *, all_bands: bool = False
+    ) -> NDArray[np.uint8]:
+        """A view in any CRS, as height × width × RGBA. No data is transparent.
+
+        With `all_bands`, the other bands come between blue and alpha.
+        """
+        return render_view(self.rasters, crs, bounds, width_px, height_px, all_bands)
+
+
+def build_mosaic(
+    label: str, kind: str, rasters: list[Raster], bounds: Bounds | None, notes: list[str]
+) -> Imagery:
+    """Rank the rasters near `bounds`, and introduce each to its neighbours."""
+    if bounds is not None:
+        rasters = _near(rasters, bounds, label)
+    # Sizes within a quarter of each other count as equal, so that the later flight wins.
+    finest_m = min(max(raster.pixel_size_m) for raster in rasters)
+    rasters = sorted(rasters, key=lambda raster: raster.date or "", reverse=True)
+    rasters.sort(key=lambda raster: int(math.log(max(raster.pixel_size_m) / finest_m, 1.25)))
+    footprints = np.array([raster.footprint for raster in rasters])
+    touching: list[list[Raster]] = [[] for _ in rasters]
+    pairs = shapely.STRtree(footprints).query(footprints, "dwithin", 10 * SEAM_DEG)
+    for one, other in sorted(pairs.T.tolist()):
+        if one != other:
+            touching[one].append(rasters[other])
+    linked = tuple(map(_with_neighbours, rasters, touching))
+    signature = fingerprint([raster.signature for raster in rasters])
+    return Imagery(label, kind, linked, merge_footprints(footprints), signature, tuple(notes))
+
+
+def merge_footprints(footprints: ArrayLike) -> shapely.Geometry:
+    """Their union, without the hairline gaps that reprojection leaves between adjoining ones."""
+    grown = shapely.union_all(shapely.buffer(footprints, SEAM_DEG, join_style="mitre"))
+    return grown.buffer(-SEAM_DEG, join_style="mitre")
+
+
+def with_context(bounds: Bounds) -> Bounds:
+    west, south, east, north = bounds
+    lat_deg = CONTEXT_M / METRES_PER_DEGREE
+    lon_deg = lat_deg / math.cos(math.radians((south + north) / 2))
+    return west - lon_deg, south - lat_deg, east + lon_deg, north + lat_deg
+
+
+def _near(rasters: list[Raster], bounds: Bounds, label: str) -> list[Raster]:
+    footprints = [raster.footprint for raster in rasters]
+    is_near = shapely.intersects(footprints, shapely.box(*with_context(bounds)))
+    if not is_near.any():
+        has, wanted = (
+            ",".join(f"{degrees:.4f}" for degrees in box)
+            for box in (shapely.total_bounds(footprints), bounds)
+        )
+        raise InputError(
+            f"{label} covers {has} (west, south, east, north), and the area lies outside it, at "
+            f"{wanted}. Check the area's CRS, and that longitude comes before latitude."
+        )
+    return [raster for raster, near in zip(rasters, is_near, strict=True) if near]
+
+
+def _with_neighbours(raster: Raster, neighbours: list[Raster]) -> Raster:
+    if not neighbours:
+        return raster
+    signature = fingerprint(raster.signature, [neighbour.signature for neighbour in neighbours])
+    return replace(raster, signature=signature, neighbours=tuple(neighbours))

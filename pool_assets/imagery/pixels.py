@@ -1,0 +1,96 @@
+"""What a read gives, and what gives it."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The pixels of `window`, band first.
+
+    `valid` is None when every pixel shows ground. `failed` marks those of the invalid pixels
+    that could not be read, and `error` then says why and names the source.
+    """
+
+    values: NDArray[Any]
+    valid: Mask | None
+    failed: Mask | None
+    error: str
+    window: Window
+
+    @classmethod
+    def blank(cls, window: Window, band_count: int, dtype: Any = np.uint8) -> Self:
+        """No data at all. The arrays take up memory only once they are written to."""
+        shape = (window.height, window.width)
+        return cls(np.zeros((band_count, *shape), dtype), np.zeros(shape, bool), None, "", window)
+
+
+class Decoder(Protocol):
+    """An open file or service. Windows lie inside its grid."""
+
+    def read(self, window: Window, all_bands: bool) -> Pixels: ...
+
+    def close(self) -> None: ...
+
+
+class PixelSource(Protocol):
+    """A picklable recipe for a `Decoder`."""
+
+    def connect(self) -> Decoder: ...
+
+    def describe(self) -> dict[str, Any]: ...
+
+
+def overlap(first: Window, second: Window) -> Window | None:
+    """The pixels that two windows share. Several times faster than rasterio's own."""
+    left, top = max(first.col_off, second.col_off), max(first.row_off, second.row_off)
+    right = min(first.col_off + first.width, second.col_off + second.width)
+    bottom = min(first.row_off + first.height, second.row_off + second.height)
+    return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+
+def slices_of(part: Window, whole: Window) -> tuple[slice, slice]:
+    """The rows and columns that `part` takes up in an array of `whole`."""
+    top, left = part.row_off - whole.row_off, part.col_off - whole.col_off
+    return slice(top, top + part.height), slice(left, left + part.width)
+
+
+def cells_of(window: Window, cell_shape: tuple[int, int]) -> list[Window]:
+    """The whole cells, of a grid that starts at pixel 0, that a window touches, row by row."""
+    height, width = cell_shape
+    return [
+        Window(left, top, width, height)
+        for top in range(window.row_off // height * height, window.row_off + window.height, height)
+        for left in range(window.col_off // width * width, window.col_off + window.width, width)
+    ]
+
+
+def split(window: Window, cell_shape: tuple[int, int]) -> list[Window]:
+    """A window cut along such a grid."""
+    return [part for cell in cells_of(window, cell_shape) if (part := overlap(cell, window))]
+
+
+def assemble(window: Window, parts: list[Pixels], band_count: int) -> Pixels:
+    """One window's pixels from parts that may overhang it or leave some of it without data."""
+    values = np.zeros((band_count, window.height, window.width), parts[0].values.dtype)
+    valid, failed = np.zeros(values.shape[1:], bool), np.zeros(values.shape[1:], bool)
+    for part in parts:
+        shared = overlap(part.window, window)
+        here, there = slices_of(shared, window), slices_of(shared, part.window)
+        values[:, *here] = part.values[:, *there]
+        valid[here] = True if part.valid is None else part.valid[there]
+        if part.failed is not None:
+            failed[here] = part.failed[there]
+    error = next((part.error for part in parts if part.error), "")
+    return Pixels(values, None if valid.all() else valid, failed if error else None, error, window)
+
+
+def unreadable(window: Window, band_count: int, error: str, dtype: Any = np.uint8) -> Pixels:
+    blank = Pixels.blank(window, band_count, dtype)
+    return Pixels(blank.values, blank.valid, np.ones(blank.values.shape[1:], bool), error, window)

@@ -1,0 +1,105 @@
+"""Drawing one grid's pixels onto another.
+
+Over a few hundred pixels a change of CRS is affine to well under a pixel, and OpenCV's affine
+warp costs a small fraction of GDAL's general one.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from pool_assets.imagery.pixels import Mask, Pixels, overlap, slices_of, split
+from pool_assets.project.ground import Floats
+
+if TYPE_CHECKING:
+    from pool_assets.imagery.raster import Grid
+    from pool_assets.imagery.reader import Reader
+
+_PIECE_SHAPE = (512, 512)
+# Beyond this, bilinear sampling skips source pixels, so they are averaged first.
+_ALIASING_RATIO = 1.5
+
+
+def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = False) -> Pixels:
+    """Fill a canvas's invalid pixels, in place, from a raster. The canvas is a window of `grid`."""
+    raster, valid = reader.raster, canvas.valid
+    extent = enclosing_window(*grid.to_pixels(*shapely.get_coordinates(raster.footprint).T))
+    reach = overlap(extent, canvas.window)
+    if valid is None or reach is None or (all_bands and raster.band_count != len(canvas.values)):
+        return canvas
+    failed, error = canvas.failed, canvas.error
+    for piece in split(reach, _PIECE_SHAPE):
+        missing = ~valid[slices_of(piece, canvas.window)]
+        left, top, width, height = cv2.boundingRect(missing.view(np.uint8))
+        if not width:
+            continue
+        target = Window(piece.col_off + left, piece.row_off + top, width, height)
+        drawn = _draw(target, grid, reader, all_bands)
+        place = slices_of(target, canvas.window)
+        fresh = ~valid[place] & drawn.valid
+        np.copyto(canvas.values[:, *place], drawn.values, where=fresh)
+        valid[place] |= fresh
+        if drawn.failed is not None:
+            failed = np.zeros_like(valid) if failed is None else failed
+            failed[place] |= drawn.failed
+            error = error or drawn.error
+    if failed is not None and not (failed := failed & ~valid).any():
+        failed, error = None, ""
+    return Pixels(canvas.values, None if valid.all() else valid, failed, error, canvas.window)
+
+
+def enclosing_window(cols: Floats, rows: Floats, margin_px: int = 1) -> Window:
+    left, top = int(np.floor(cols.min())) - margin_px, int(np.floor(rows.min())) - margin_px
+    right, bottom = int(np.ceil(cols.max())) + margin_px, int(np.ceil(rows.max())) + margin_px
+    return Window(left, top, right - left, bottom - top)
+
+
+def resample(image: NDArray[np.uint8], matrix: Floats, size: tuple[int, int]) -> NDArray[Any]:
+    """Warp by the 2 × 3 matrix that takes the result's pixel coordinates to the image's."""
+    ratio_x, ratio_y = np.hypot(matrix[:, 0], matrix[:, 1])
+    if max(ratio_x, ratio_y) > _ALIASING_RATIO:
+        height, width = image.shape[:2]
+        smaller = [max(1, round(n / max(r, 1))) for n, r in ((width, ratio_x), (height, ratio_y))]
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        matrix = matrix * [[smaller[0] / width], [smaller[1] / height]]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(
+        image, _between_centres(matrix), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def _draw(target: Window, grid: "Grid", reader: "Reader", all_bands: bool) -> Pixels:
+    raster, size = reader.raster, (target.width, target.height)
+    corners = np.array([[0, 0], [size[0], 0], [0, size[1]], size], float)
+    ground = grid.to_crs(*(corners + np.array([target.col_off, target.row_off])).T, raster.crs)
+    cols, rows = raster.to_pixels(*ground, raster.crs)
+    window = overlap(enclosing_window(cols, rows), raster.window)
+    if window is None:
+        return Pixels.blank(target, raster.band_count if all_bands else 3)
+    source = reader.read_own(window, all_bands)
+    in_window = np.column_stack([cols - window.col_off, rows - window.row_off])
+    matrix = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), in_window)[0].T
+    valid = np.ones(source.values.shape[1:], bool) if source.valid is None else source.valid
+    return Pixels(
+        np.stack([resample(band, matrix, size) for band in source.values]),
+        _resample_mask(valid, matrix, size),
+        None if source.failed is None else _resample_mask(source.failed, matrix, size),
+        source.error,
+        target,
+    )
+
+
+def _resample_mask(mask: Mask, matrix: Floats, size: tuple[int, int]) -> Mask:
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(mask.view(np.uint8), _between_centres(matrix), size, flags=flags) > 0
+
+
+def _between_centres(matrix: Floats) -> Floats:
+    """OpenCV counts from the first pixel's centre, GDAL from its corner."""
+    shifted = matrix.copy()
+    shifted[:, 2] += (matrix[:, 0] + matrix[:, 1] - 1) / 2
+    return shifted
