@@ -24,7 +24,8 @@ def merge_marks(
 
     A judged mark stands where the reviewer left it. `is_pool` is the outcome. `overruled` is true
     of a model's pool that the reviewer of its checked ground did not mark. `outdated` is true of a
-    verdict given on other pixels than those whose signature is `imagery`.
+    verdict that the model agreed with on earlier imagery, and contradicts on this (`imagery` is
+    its signature).
     """
     spots = verdicts.spots(within)
     spots["outdated"] = _on_other_imagery(spots, imagery)
@@ -39,7 +40,6 @@ def merge_marks(
     marks[["lon", "lat"]] = judged[["lon", "lat"]].fillna(marks[["lon", "lat"]])
     marks["size_m"] = marks.get("size_m", judged["size_m"]).astype(float).fillna(judged["size_m"])
     marks[_VERDICT_TEXT] = judged[_VERDICT_TEXT].fillna("").astype("str")
-    marks["outdated"] = judged["outdated"].eq(True)
     merged = gpd.GeoDataFrame(
         marks, geometry=gpd.points_from_xy(marks["lon"], marks["lat"]), crs=WGS84
     )
@@ -55,6 +55,9 @@ def merge_marks(
     merged["overruled"] = found & on_checked & (verdict == "")
     model_decides = verdict.isin(["", "unsure"]) & ~merged["overruled"]
     merged["is_pool"] = (verdict == "pool") | (found & model_decides)
+    changed = judged["outdated"].eq(True) & judged["was_found"].eq(~found)
+    contrary = np.where(found, "not_pool", "pool")
+    merged["outdated"] = changed & (verdict == contrary)
     merged["origin"] = np.where(found, "model", "reviewer")
     if within is not None:
         merged = merged[shapely.intersects_xy(within, merged["lon"], merged["lat"])]

@@ -17,7 +17,10 @@ MAX_REACH_M = 8.0
 
 @dataclass(frozen=True)
 class Mark:
-    """A verdict on a spot of ground. It speaks for one model mark within `reach_m`."""
+    """A verdict on a spot of ground. It speaks for one model mark within `reach_m`.
+
+    `was_found` is whether the model of the day took the spot for a pool, where that is known.
+    """
 
     table: ClassVar = "marks"
     lon: float
@@ -26,6 +29,7 @@ class Mark:
     reason: str = ""
     size_m: float | None = None
     reach_m: float = DEFAULT_REACH_M
+    was_found: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _TABLES = {
         imagery TEXT NOT NULL, seen_revision INTEGER NOT NULL, undoes TEXT""",
     "marks": f"""{_ENTRY}, {_PLACE},
         verdict TEXT NOT NULL CHECK (verdict IN ('pool', 'not_pool', 'unsure', 'removed')),
-        reason TEXT NOT NULL, size_m REAL, reach_m REAL NOT NULL""",
+        reason TEXT NOT NULL, size_m REAL, reach_m REAL NOT NULL, was_found INTEGER""",
     "checks": f"{_ENTRY}, cell TEXT NOT NULL, wkb BLOB NOT NULL, checked INTEGER NOT NULL",
     "links": f"{_ENTRY}, pool_id TEXT NOT NULL, address_id TEXT NOT NULL, {_PLACE}",
     "assignments": f"{_ENTRY}, area TEXT NOT NULL, cell TEXT NOT NULL, assignee TEXT NOT NULL",

@@ -29,16 +29,12 @@ def review_queue(marks: gpd.GeoDataFrame, threshold: float) -> gpd.GeoDataFrame:
     Conflicts come first: between two reviewers, or between a reviewer and a newer model or image.
     """
     marks = order_by_doubt(marks, threshold)
-    contradicted = marks["is_pool"] != (marks["score"] >= threshold)
-    marks["why"] = np.select(
-        [
-            marks["reason"] == DISPUTED,
-            marks["overruled"],
-            marks["outdated"] & contradicted & (marks["verdict"] != "removed"),
-        ],
-        [DISPUTED, "overruled", "outdated"],
-        "",
-    )
+    conflicts = {
+        DISPUTED: marks["reason"] == DISPUTED,
+        "overruled": marks["overruled"],
+        "outdated": marks["outdated"],
+    }
+    marks["why"] = np.select(list(conflicts.values()), list(conflicts), "")
     conflict = marks["why"] != ""
     waiting = marks[conflict | ((marks["verdict"] == "") & ~marks["on_checked"])]
     return waiting.sort_values("why", key=lambda why: why == "", kind="stable")

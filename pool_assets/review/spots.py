@@ -66,4 +66,4 @@ def reach_for(size_m: float | None, nearest_other_m: float) -> float:
     So a pool added beside a marked one is a second pool, whatever a later model makes of them.
     """
     over_object_m = min(max(DEFAULT_REACH_M, (size_m or 0) / 2), MAX_REACH_M)
-    return max(min(over_object_m, nearest_other_m / 2), SAME_SPOT_M / 2)
+    return max(min(over_object_m, nearest_other_m / 2), SAME_SPOT_M)

@@ -44,7 +44,7 @@ class VerdictStore(Journal):
             *(south - MARGIN_DEGREES, north + MARGIN_DEGREES),
             *(west - MARGIN_DEGREES, east + MARGIN_DEGREES),
         )
-        numbers = dict.fromkeys(("lon", "lat", "size_m", "reach_m"), float)
+        numbers = dict.fromkeys(("lon", "lat", "size_m", "reach_m", "was_found"), float)
         texts = dict.fromkeys(("verdict", "reason", "reviewer", "imagery", "entry"), "str")
         marks = in_force(marks.astype(numbers | texts))
         if within is not None:
