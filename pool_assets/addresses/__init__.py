@@ -1,0 +1,1 @@
+"""Address data, and finding the household that each pool belongs to."""

@@ -1,0 +1,228 @@
+"""Layers and tables from any supported file, filtered to an area while they are read."""
+
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import ProjError
+
+from pool_assets.project.errors import InputError
+from pool_assets.project.ground import WGS84
+from pool_assets.project.progress import progress_bar
+from pool_assets.vectors import features, limits, sources, tables
+from pool_assets.vectors.coordinates import POSITION_NAMES, parse_numbers
+from pool_assets.vectors.names import columns_for, find_columns
+from pool_assets.vectors.placing import OUTSIDE, Placer
+from pool_assets.vectors.sources import Part, choose_part, source_signature
+from pool_assets.vectors.streams import Request, Stream
+
+__all__ = ["Layer", "read_boundary", "read_layer", "read_table", "source_signature"]
+
+_MEASUREMENTS = ("score", "size_m", "area_m2", "population")
+_DAMAGE = (
+    DataLayerError,
+    DataSourceError,
+    EOFError,
+    OSError,
+    ParseError,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Rows in input order. `source` is a label without folders; `header` is every column."""
+
+    frame: gpd.GeoDataFrame
+    left_out: dict[str, int]
+    repaired: int
+    source: str
+    header: list[str] = field(default_factory=list)
+
+
+def read_layer(
+    source: str | Path,
+    *,
+    role: str,
+    within: shapely.Geometry | None = None,
+    columns: Mapping[str, str] | None = None,
+    only: Collection[str] | None = None,
+    allow_outside: bool = False,
+) -> Layer:
+    """The valid, flat shapes of a source that touch `within`, in EPSG:4326.
+
+    `only` names the columns worth reading. A file that has rows but gives none is refused with
+    the likely cause, unless they merely lie elsewhere and `allow_outside` is set.
+    """
+    columns = columns_for(role, columns or {})
+    names = [*POSITION_NAMES, *columns.values(), *(only or ())]
+    with _explained(source):
+        part = choose_part(source, role)
+
+        def read(area: shapely.Geometry | None, *, sample: bool = False) -> tuple[Layer, Placer]:
+            request = Request(names, only is not None, None if area is None else area.bounds)
+            with _open(part, request) as stream:
+                placer = Placer(stream, part.label, role, columns, area, request.left_out)
+                return _gather(stream, placer, sample), placer
+
+        layer, placer = read(within)
+        if layer.frame.empty and layer.left_out:
+            if within is None or OUTSIDE not in layer.left_out:
+                raise placer.nothing_usable()
+            if not read(shapely.transform(within, np.fliplr))[0].frame.empty:
+                raise placer.swapped()
+            sample, placer = read(None, sample=True)
+            if sample.frame.empty:
+                raise placer.nothing_usable()
+            if not allow_outside:
+                raise placer.outside(sample.frame.geometry.iloc[0], within)
+        return layer
+
+
+def read_table(
+    source: str | Path,
+    *,
+    role: str,
+    only: Collection[str],
+    where: Callable[[pd.DataFrame], pd.Series] | None = None,
+) -> Layer:
+    """The named columns of a source, which needs no coordinates. The frame has no geometry."""
+    request = Request(only, only_named=True)
+    with _explained(source):
+        part = choose_part(source, role)
+        with _open(part, request) as stream:
+            selected = request.select(stream.header)
+            kept = _Kept(part.label)
+            for batch in _with_progress(stream, part.label) if selected else ():
+                batch = batch.select(selected)
+                if where:
+                    wanted = np.asarray(where(_to_frame(batch)))
+                    request.left_out[OUTSIDE] += int((~wanted).sum())
+                    batch = batch.filter(wanted)
+                kept.add(batch)
+    frame = _to_frame(kept.table(selected))
+    return Layer(frame, dict(+request.left_out), 0, part.label, stream.header)
+
+
+def read_boundary(source: str | Path) -> shapely.Geometry:
+    """All the polygons of a source as one."""
+    layer = read_layer(source, role="boundary", only=())
+    if layer.frame.empty:
+        raise InputError(f"{layer.source} holds no polygon. Draw the area and save it again.")
+    return layer.frame.union_all()
+
+
+class _Kept:
+    """Batches gathered so far, held to the limits."""
+
+    def __init__(self, label: str) -> None:
+        self.label, self.rows, self.size_bytes = label, 0, 0
+        self.batches: list[pa.Table] = []
+
+    def add(self, batch: pa.Table) -> None:
+        self.rows += len(batch)
+        self.size_bytes += batch.nbytes
+        limits.check_kept(self.label, self.rows, self.size_bytes)
+        if len(batch) or not self.batches:
+            self.batches.append(batch)
+
+    def table(self, names: list[str]) -> pa.Table:
+        if not self.batches:
+            return pa.table({name: pa.array([], pa.string()) for name in names})
+        filled = [batch for batch in self.batches if len(batch)] or self.batches
+        return pa.concat_tables(filled, promote_options="permissive")
+
+
+def _gather(stream: Stream, placer: Placer, sample: bool) -> Layer:
+    if placer.within is None and not sample:
+        limits.check_kept(placer.label, stream.total_rows or 0)
+    kept, rows_read = _Kept(placer.label), 0
+    for batch in _with_progress(stream, placer.label):
+        rows_read += len(batch)
+        kept.add(batch.filter(placer.place(batch)))
+        if sample and kept.rows:
+            break
+    placer.check_mostly_possible(rows_read)
+    left_out = placer.left_out
+    if placer.within is not None:
+        left_out += Counter({OUTSIDE: (stream.total_rows or rows_read) - rows_read})
+    table, shapes = kept.table(stream.header), placer.shapes()
+    if stream.order_column and len(table):
+        # A spatial index gives rows in its own order.
+        order = pc.sort_indices(table[stream.order_column]).to_numpy()
+        table, shapes = table.take(order), shapes[order]
+    spent = {stream.order_column, "geometry", placer.shape_column}
+    table = table.select([name for name in table.column_names if name not in spent])
+    frame = _to_frame(table).reindex(pd.RangeIndex(len(shapes)))
+    for name in find_columns(table.column_names, _MEASUREMENTS):
+        if pa.types.is_string(table[name].type):
+            frame[name] = parse_numbers(table[name])
+    frame = gpd.GeoDataFrame(frame, geometry=gpd.array.GeometryArray(shapes, crs=WGS84))
+    return Layer(frame, dict(+left_out), placer.repaired, placer.label, stream.header)
+
+
+def _to_frame(table: pa.Table) -> pd.DataFrame:
+    """Missing text becomes "", and long whole numbers with gaps stay whole."""
+    columns = [
+        pc.fill_null(column, "") if column.type in (pa.string(), pa.large_string()) else column
+        for column in table.columns
+    ]
+    table = pa.table(columns, names=table.column_names)
+    has_gaps = any(column.null_count and column.type == pa.int64() for column in columns)
+    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get if has_gaps else None)
+
+
+def _with_progress(stream: Stream, label: str) -> Iterator[pa.Table]:
+    with progress_bar(None, f"Reading {label}", unit=" rows") as bar:
+        for batch in stream.batches:
+            bar.update(len(batch))
+            yield batch
+
+
+@contextmanager
+def _open(part: Part, request: Request) -> Iterator[Stream]:
+    opener = features.open_gdal
+    if part.suffix in sources.DELIMITED:
+        opener = tables.open_delimited
+    elif part.suffix in sources.WORKBOOKS:
+        opener = tables.open_sheet
+    elif part.suffix in sources.PARQUET:
+        opener = features.open_parquet
+    with opener(part, request) as stream:
+        yield stream
+
+
+@contextmanager
+def _explained(source: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f'{source} is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8") or XLSX.'
+        ) from None
+    except ProjError as error:
+        raise InputError(
+            f"The CRS of {source} cannot be used ({str(error)[:200]}). Give one such as EPSG:2229."
+        ) from None
+    except PermissionError:
+        raise
+    except _DAMAGE as error:
+        cause = str(error).split("; It might help")[0][:300]
+        raise InputError(
+            f"{source} is damaged, cut short or not what its name says ({cause}). "
+            "Export or download it again."
+        ) from None

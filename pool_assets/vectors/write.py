@@ -1,0 +1,156 @@
+"""Writing layers whole or not at all, in the format that the file's suffix names."""
+
+import csv
+import json
+import math
+import re
+import sqlite3
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import atomic_file
+from pool_assets.project.ground import WGS84
+from pool_assets.vectors.point_package import write_point_package
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+    import pandas as pd
+
+_DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".shp": "ESRI Shapefile", ".kml": "LIBKML"}
+_WRITABLE = (*_DRIVERS, ".parquet", ".csv")
+_FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*$)")
+_DEGREE_DECIMALS = 7
+
+
+def check_output(path: Path) -> None:
+    """Refuse a path that could not be written, before any long work."""
+    if path.suffix.lower() not in _WRITABLE:
+        raise InputError(f"{path} cannot be written. End its name in one of {', '.join(_WRITABLE)}")
+
+
+def write_layer(frame: "gpd.GeoDataFrame", path: Path, *, layer: str | None = None) -> None:
+    """A GeoPackage keeps its other layers. A CSV gets `lon` and `lat` in place of shapes."""
+    path = Path(path)
+    check_output(path)
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        write_csv(frame, path)
+        return
+    with atomic_file(path) as scratch, warnings.catch_warnings():
+        if suffix == ".parquet":
+            frame.to_parquet(scratch, index=False)
+            return
+        if suffix == ".gpkg":
+            _copy_package(path, scratch)
+        warnings.filterwarnings("ignore", "Column names longer|Normalized/laundered")
+        options = {"FID": _free_name("fid", frame.columns)} if suffix == ".gpkg" else {}
+        _write_with_gdal(frame, scratch, layer or path.stem, options)
+
+
+def _write_with_gdal(frame: "gpd.GeoDataFrame", path: Path, layer: str, options: dict) -> None:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    driver = _DRIVERS[path.suffix.lower()]
+    try:
+        frame.to_file(path, layer=layer, driver=driver, index=False, layer_options=options)
+    except (DataLayerError, DataSourceError) as error:
+        raise InputError(
+            f"{path.name} could not be written ({error}). Check the free space, or try .parquet"
+        ) from None
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    return _free_name(f"{name}_", taken) if name in map(str.lower, taken) else name
+
+
+def _copy_package(path: Path, scratch: Path) -> None:
+    if not path.exists():
+        return
+    try:
+        with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(scratch)) as new:
+            old.backup(new)
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} cannot be updated ({error}). Write to another file.") from None
+    if path.with_name(f"{path.name}-wal").exists():
+        raise InputError(f"{path} is open in another program. Close it, or write to another file.")
+
+
+def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+    """UTF-8 with commas. Text that a spreadsheet would run as a formula gets a leading `'`."""
+    columns = {}
+    shapes = getattr(frame, "active_geometry_name", None)
+    for name, values in frame.items():
+        if name != shapes:
+            columns[str(name)] = values.astype(object).where(values.notna(), None).tolist()
+    if shapes and not {"lon", "lat"} <= set(columns):
+        points = frame.geometry.representative_point().to_crs(WGS84)
+        columns |= _degrees(points.x.to_numpy(), points.y.to_numpy())
+    _write_rows(Path(path), columns)
+
+
+def write_points(path: Path, lon: NDArray, lat: NDArray, columns: Mapping[str, NDArray]) -> None:
+    """Like `write_layer`, but a new CSV, GeoJSON or GeoPackage does not wait for pandas to load."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    lists = {name: _listed(values) for name, values in columns.items()}
+    if suffix == ".csv":
+        _write_rows(path, lists | _degrees(lon, lat))
+    elif suffix == ".geojson":
+        _write_point_collection(path, _degrees(lon, lat), lists)
+    elif suffix == ".gpkg" and not path.exists():
+        with atomic_file(path) as scratch:
+            write_point_package(scratch, lon, lat, columns)
+    else:
+        import geopandas as gpd
+
+        points = gpd.points_from_xy(lon, lat, crs=WGS84)
+        write_layer(gpd.GeoDataFrame(dict(columns), geometry=points), path)
+
+
+def _degrees(lon: NDArray, lat: NDArray) -> dict[str, list[Any]]:
+    pair = {"lon": lon, "lat": lat}
+    return {name: _listed(np.round(values, _DEGREE_DECIMALS)) for name, values in pair.items()}
+
+
+def _listed(values: NDArray) -> list[Any]:
+    values = np.asarray(values)
+    if values.dtype.kind != "f":
+        return values.tolist()
+    if values.dtype == np.float32:
+        # Through text, so that 0.9 does not become 0.8999999761581421.
+        values = values.astype(str).astype(float)
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+def _write_rows(path: Path, columns: Mapping[str, list[Any]]) -> None:
+    with atomic_file(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, columns))
+        writer.writerows(zip(*(map(_inert, values) for values in columns.values()), strict=True))
+
+
+def _inert(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _write_point_collection(
+    path: Path, degrees: Mapping[str, list[Any]], columns: Mapping[str, list[Any]]
+) -> None:
+    features = [
+        {
+            "type": "Feature",
+            "properties": dict(zip(columns, values, strict=True)),
+            "geometry": {"type": "Point", "coordinates": [lon, lat]},
+        }
+        for lon, lat, *values in zip(*degrees.values(), *columns.values(), strict=True)
+    ]
+    with atomic_file(path) as scratch:
+        text = json.dumps({"type": "FeatureCollection", "features": features})
+        scratch.write_text(text + "\n", encoding="utf-8")
