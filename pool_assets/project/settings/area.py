@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from pool_assets.project.settings.imagery import ImagerySettings
+from pool_assets.project.settings.pipeline import Cron
 from pool_assets.project.settings.section import Section
 
 OPEN_DATA_SOURCES = ("naip", "osm", "overture")
@@ -44,7 +45,7 @@ class AreaSettings(Section):
     columns: dict[str, str] = Field(
         {}, description='Your column for each of ours, such as `{ street = "RD_NAME" }`.'
     )
-    cron: str | None = Field(None, description="This area's own refresh schedule.")
+    cron: Cron | None = Field(None, description="When to refresh this area, if it has changed.")
 
     def anchored(self, folder: Path) -> Self:
         """The same area, with its relative paths started at `folder`."""

@@ -1,0 +1,24 @@
+# Dagster's instance settings. Each project starts with a copy, which is yours to edit.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+
+concurrency:
+  pools:
+    # How many queued runs may scan, link or train at once. One run already uses every core.
+    default_limit: 2
+    granularity: run
+
+# Steps log through Dagster's events. Capturing their output as well would hide progress bars.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
+retention:
+  schedule:
+    purge_after_days:
+      skipped: 1
+  sensor:
+    purge_after_days:
+      skipped: 1

@@ -1,0 +1,40 @@
+"""Runs started from the command line or Python. They show in the UI like any other."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from pool_assets.defs.instance import project_instance, running
+from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.folder import Project
+
+
+def execute(
+    project: Project,
+    job_name: str,
+    partition_key: str | None = None,
+    run_config: Mapping[str, Any] | None = None,
+    *,
+    assets: Sequence[dg.AssetKey] | None = None,
+) -> dg.ExecuteInProcessResult:
+    """Run a job, or some of its assets, in this process and on the project's own instance.
+
+    A failure that the user can act on is raised as a `PoolAssetsError`.
+    """
+    from pool_assets.definitions import defs
+
+    config = {
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+        "resources": {"project": {"config": {"folder": str(project.root)}}},
+        **(run_config or {}),
+    }
+    run_id = str(uuid.uuid4())
+    with project_instance(project) as instance, running(project, run_id):
+        try:
+            return defs.resolve_job_def(job_name).execute_in_process(
+                config, instance, partition_key, asset_selection=assets, run_id=run_id
+            )
+        except dg.Failure as failure:
+            raise PoolAssetsError(failure.description) from None

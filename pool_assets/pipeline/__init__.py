@@ -1,0 +1,1 @@
+"""From a study area's settings to its delivery, with no knowledge of Dagster."""

@@ -1,0 +1,64 @@
+"""The last stage: a run's results, with their provenance, handed to `delivery`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.delivery.publish import deliver, delivery_inputs
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.pipeline.building import AreaRun
+from pool_assets.project.artefacts import Artefact
+from pool_assets.project.files import fingerprint
+
+
+def delivery_stage_inputs(run: AreaRun) -> dict[str, Any]:
+    return {
+        "delivery_settings_or_lists": delivery_inputs(run.project, run.name),
+        "audit": run.verdicts.audit_result(run.name),
+    }
+
+
+def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
+    results = run.results
+    inputs = delivery_stage_inputs(run)
+    layers = AddressLayers.load(results["address_layers"].folder)
+    provenance = _provenance(run)
+    delivery = deliver(
+        run.project,
+        run.name,
+        links=results["geocoded_addresses"].read("links"),
+        coverage=results["detections"].read("coverage"),
+        gaps=results["geocoded_addresses"].read("gaps"),
+        boundary=run.sources.boundary,
+        imagery=run.sources.imagery,
+        addresses=layers.addresses,
+        postcodes=layers.postcodes,
+        provenance=provenance,
+        audit=inputs["audit"],
+        fingerprint=fingerprint(provenance["artefacts"], inputs),
+    )
+    return {
+        "summary": f"{delivery.counts['homes']:,} homes",
+        "delivery": delivery.name,
+        **delivery.counts,
+        "gates": [asdict(gate) for gate in delivery.gates],
+    }
+
+
+def not_the_latest(run: AreaRun, result: Artefact) -> str:
+    """Inputs that return to an earlier state must be delivered again, as must a deleted list."""
+    latest = latest_delivery(run.project, run.name)
+    is_latest = latest is not None and latest.name == result.metadata["delivery"]
+    return "" if is_latest else "the latest delivery is missing or is of other inputs"
+
+
+def _provenance(run: AreaRun) -> dict[str, Any]:
+    found = run.results["detections"].metadata
+    return {
+        "model": run.model.provenance | {"threshold": found["threshold"]},
+        "artefacts": {asset: result.fingerprint for asset, result in run.results.items()},
+        "sources": run.sources.address_sources,
+        "coverage_errors": found["read_errors"],
+        "run_id": run.run_id,
+    }

@@ -1,0 +1,178 @@
+"""One stage for each asset of a study area. `stage(project, area)` gives its current result."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import shapely
+
+from pool_assets.addresses.geocoders import geocode_links
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.linking import address_gaps, link_pools
+from pool_assets.detector.scan import scan
+from pool_assets.imagery.preview import draw_preview
+from pool_assets.imagery.tiles import plan_tiles, tile_index
+from pool_assets.pipeline.building import AreaRun, Stage
+from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
+from pool_assets.pipeline.pool_ids import assign_pool_ids
+from pool_assets.pipeline.sources import ADDRESS_ROLES
+from pool_assets.project.artefacts import Artefact
+from pool_assets.project.files import fingerprint
+from pool_assets.project.folder import Project
+from pool_assets.project.ground import WGS84, area_km2
+from pool_assets.review.apply import apply_verdicts
+from pool_assets.training.scenes import PIXEL_M
+
+PREVIEW_NAME = "preview.jpg"
+POOL_IDS_NAME = "pool_ids.sqlite"
+
+
+def _boundary_inputs(run: AreaRun) -> dict[str, Any]:
+    return {"boundary": fingerprint(run.sources.boundary.wkb_hex)}
+
+
+def _record_boundary(run: AreaRun, folder: Path) -> dict[str, Any]:
+    boundary = run.sources.boundary
+    gpd.GeoDataFrame(geometry=[boundary], crs=WGS84).to_parquet(folder / "boundary.parquet")
+    km2 = round(area_km2(boundary), 3)
+    return {"summary": f"{km2:,.2f} km²", "km2": km2, "bounds": list(boundary.bounds)}
+
+
+def _index_tiles(run: AreaRun, folder: Path) -> dict[str, Any]:
+    imagery = run.sources.imagery
+    tiles = plan_tiles(imagery, run.sources.boundary, pixel_m=PIXEL_M)
+    tile_index(tiles).to_parquet(folder / "tiles.parquet")
+    return {
+        "summary": f"{len(tiles):,} tiles of {imagery.label}, {imagery.pixel_size_m:.2f} m a pixel",
+        "tiles": len(tiles),
+        "source": imagery.label,
+        "date": imagery.date,
+        "imagery": imagery.describe(),
+    }
+
+
+def _detection_inputs(run: AreaRun) -> dict[str, Any]:
+    return {"model": run.model.model.hash, "threshold": run.settings.detector.threshold}
+
+
+def _detect(run: AreaRun, folder: Path) -> dict[str, Any]:
+    found = scan(
+        run.sources.imagery,
+        run.model.model,
+        boundary=run.sources.boundary,
+        settings=run.settings.detector,
+        shard_dir=run.project.cache / "shards" / run.name,
+    )
+    candidates, coverage = found.candidates.to_frame(), found.coverage
+    candidates.to_parquet(folder / "candidates.parquet")
+    coverage.to_frame().to_parquet(folder / "coverage.parquet")
+    pools = int((candidates["score"] >= found.threshold).sum())
+    return {
+        "summary": f"{pools:,} pools, {coverage.covered_share:.1%} of the area seen",
+        "pools": pools,
+        "candidates": len(candidates),
+        "model_hash": run.model.model.hash,
+        "threshold": found.threshold,
+        "imagery_signature": run.sources.imagery.signature,
+        "covered_km2": round(area_km2(coverage.covered), 6),
+        "unreadable_km2": round(area_km2(coverage.unreadable), 6),
+        "read_errors": list(coverage.errors),
+    }
+
+
+def _unread_ground(run: AreaRun, result: Artefact) -> str:
+    return "some imagery could not be read" if result.metadata["unreadable_km2"] else ""
+
+
+def _verdict_inputs(run: AreaRun) -> dict[str, Any]:
+    return {"verdicts": run.verdicts.signature(run.sources.boundary)}
+
+
+def _overtaken(run: AreaRun, result: Artefact) -> str:
+    """A reviewer was at work while the result was made, so it is not what its inputs say."""
+    return "verdicts changed" if result.metadata["verdicts"] != result.inputs["verdicts"] else ""
+
+
+def _settle_pools(run: AreaRun, folder: Path) -> dict[str, Any]:
+    found, imagery, boundary = run.results["detections"], run.sources.imagery, run.sources.boundary
+    candidates, threshold = found.read("candidates"), found.metadata["threshold"]
+    pools = apply_verdicts(candidates, run.verdicts, threshold, boundary, imagery=imagery.signature)
+    verdicts_applied = _verdict_inputs(run)
+    lon, lat = shapely.get_coordinates(pools.geometry).T
+    pools.insert(0, "pool_id", assign_pool_ids(run.project.root / POOL_IDS_NAME, lon, lat))
+    pools = pools.astype({"pool_id": str})
+    pools.to_parquet(folder / "pools.parquet")
+    (folder / PREVIEW_NAME).write_bytes(draw_preview(imagery, boundary, pools))
+    added = int((pools["origin"] == "reviewer").sum())
+    return {
+        "summary": f"{len(pools):,} pools" + (f", {added:,} added by reviewers" if added else ""),
+        "pools": len(pools),
+        "added_by_reviewers": added,
+        "pools_per_km2": round(len(pools) / max(found.metadata["covered_km2"], 1e-6), 1),
+        **verdicts_applied,
+    }
+
+
+def _load_addresses(run: AreaRun, folder: Path) -> dict[str, Any]:
+    layers = run.sources.address_layers()
+    layers.save(folder)
+    frames = {role: getattr(layers, role) for role in ADDRESS_ROLES}
+    counts = {role: len(frame) for role, frame in frames.items() if frame is not None}
+    summary = ", ".join(f"{count:,} {role}" for role, count in counts.items())
+    return {"summary": summary or "no address files", **counts, "notes": layers.notes}
+
+
+def _link_inputs(run: AreaRun) -> dict[str, Any]:
+    return {
+        "linking_settings": run.settings.linking.model_dump(mode="json"),
+        # Hashed, as a server's URL may hold a password.
+        "geocoder_settings": fingerprint(run.settings.geocoder.model_dump(mode="json")),
+        "chosen_addresses": fingerprint(run.link_choices),
+    }
+
+
+def _link(run: AreaRun, folder: Path) -> dict[str, Any]:
+    pools = run.results["pool_points"].read("pools")
+    layers = AddressLayers.load(run.results["address_layers"].folder)
+    links = link_pools(pools, layers, run.settings.linking, choices=run.link_choices)
+    links = geocode_links(links, layers, run.settings.geocoder, run.project)
+    links.to_parquet(folder / "links.parquet")
+    address_gaps(links, layers).to_parquet(folder / "gaps.parquet")
+    counts = {"linked": 0} | links["link_status"].value_counts().to_dict()
+    summary = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    methods = links["link_method"].value_counts().to_dict()
+    return {"summary": summary.replace("_", " "), **counts, "methods": methods}
+
+
+def _unanswered(run: AreaRun, result: Artefact) -> str:
+    return "the geocoder has not answered for every pool" if "pending" in result.metadata else ""
+
+
+study_area = Stage("study_area", (), _boundary_inputs, _record_boundary)
+imagery_tiles = Stage(
+    "imagery_tiles",
+    (study_area,),
+    lambda run: {"imagery": run.sources.imagery.signature},
+    _index_tiles,
+)
+detections = Stage("detections", (imagery_tiles,), _detection_inputs, _detect, _unread_ground)
+pool_points = Stage("pool_points", (detections,), _verdict_inputs, _settle_pools, _overtaken)
+address_layers = Stage(
+    "address_layers", (study_area,), lambda run: run.sources.address_inputs(), _load_addresses
+)
+geocoded_addresses = Stage(
+    "geocoded_addresses", (address_layers, pool_points), _link_inputs, _link, _unanswered
+)
+client_delivery = Stage(
+    "client_delivery", (geocoded_addresses,), delivery_stage_inputs, hand_over, not_the_latest
+)
+
+
+def run_area(project: Project, area: str) -> Artefact:
+    """Take an area from imagery to delivery without Dagster."""
+    return client_delivery(project, area)
+
+
+def out_of_date(project: Project, area: str) -> str:
+    """Why a run of the area would have work to do; "" if it would have none."""
+    return AreaRun(project, area).out_of_date(client_delivery)
