@@ -1,0 +1,1 @@
+"""Finds pools: a small network screens everything, and a large one judges the doubtful."""

@@ -1,0 +1,78 @@
+"""The cascade: screen every pixel, then judge small crops around the doubtful marks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pool_assets.detector.marks import (
+    CELL_PX,
+    CROP_PX,
+    PIXEL_M,
+    Marks,
+    logit,
+    marks_above,
+    marks_of_cells,
+    sigmoid,
+)
+from pool_assets.detector.suppression import suppress_marks
+from pool_assets.networks.runtime import Network
+
+PADDING_PX = CROP_PX // 2
+"""The cascade takes pictures with this much border, so that every mark has a whole crop."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """Which screening scores count as doubtful, and how much the marker network's say weighs."""
+
+    low: float = 0.12
+    high: float = 0.9
+    marker_weight: float = 0.65
+
+    def doubtful(self, marks: Marks) -> NDArray[np.bool_]:
+        return marks["screen_score"] < self.high
+
+
+def screen(network: Network, picture: Any, band: Band) -> Marks:
+    """The candidates in an H × W × 3 picture, whose sides are whole cells."""
+    return suppress_marks(marks_above(network(picture[None])[0], band.low))
+
+
+def crop_corners(marks: Marks, picture: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The top and left of each mark's crop, kept inside the picture."""
+    height_px, width_px = picture.shape[:2]
+    tops = np.clip(np.rint(marks["y"]) - CROP_PX // 2, 0, height_px - CROP_PX)
+    lefts = np.clip(np.rint(marks["x"]) - CROP_PX // 2, 0, width_px - CROP_PX)
+    return tops.astype(np.intp), lefts.astype(np.intp)
+
+
+def cut_crops(marks: Marks, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    windows = np.lib.stride_tricks.sliding_window_view(picture, (CROP_PX, CROP_PX, 3))
+    return windows[(*crop_corners(marks, picture), 0)]
+
+
+def judge(
+    marks: Marks, grids: NDArray, band: Band, pixels_per_m: NDArray | float = 1 / PIXEL_M
+) -> Marks:
+    """Weigh in the marker network's outputs for the crops of these marks.
+
+    `pixels_per_m` gives the scale of the marks' x and y, if that is not the networks' own.
+    """
+    first = CROP_PX // CELL_PX // 2 - 1
+    middle = grids[:, :, first : first + 2, first : first + 2].reshape(len(marks), 4, 4)
+    best = middle[:, 0].argmax(axis=1)
+    seen = marks_of_cells(middle[np.arange(len(marks)), :, best], best // 2 - 1, best % 2 - 1)
+    judged = marks.copy()
+    judged["marker_score"] = seen["score"]
+    judged["score"] = sigmoid(
+        band.marker_weight * logit(seen["score"])
+        + (1 - band.marker_weight) * logit(marks["screen_score"])
+    )
+    # A mark beside a pool moves onto it, and is then suppressed as a repeat.
+    found = seen["score"] > 0.5
+    shifts = np.column_stack([seen["x"], seen["y"]]) * PIXEL_M * pixels_per_m
+    judged["x"][found] += shifts[found, 0]
+    judged["y"][found] += shifts[found, 1]
+    return judged

@@ -1,0 +1,39 @@
+"""Turns the networks' cells into marks: possible pools, in the pixels that the networks saw."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+PIXEL_M = 0.3
+CELL_PX = 16
+CROP_PX = 64
+
+MARK = np.dtype(
+    [(name, np.float64) for name in ("x", "y", "size_m", "score", "screen_score", "marker_score")]
+)
+Marks = NDArray[np.void]
+
+
+def sigmoid(logits: NDArray) -> NDArray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def logit(chance: NDArray | float) -> NDArray:
+    clipped = np.clip(chance, 1e-6, 1 - 1e-6)
+    return np.log(clipped / (1 - clipped))
+
+
+def marks_of_cells(cells: NDArray, rows: NDArray, columns: NDArray) -> Marks:
+    """One mark for each row of N × 4 network outputs, given the cells that they came from."""
+    marks = np.zeros(len(cells), MARK)
+    marks["x"] = (columns + 0.5 + cells[:, 1]) * CELL_PX
+    marks["y"] = (rows + 0.5 + cells[:, 2]) * CELL_PX
+    marks["size_m"] = np.exp(np.clip(cells[:, 3], -2, 3)) * CELL_PX * PIXEL_M
+    marks["score"] = marks["screen_score"] = sigmoid(cells[:, 0])
+    marks["marker_score"] = np.nan
+    return marks
+
+
+def marks_above(grid: NDArray, least_score: float) -> Marks:
+    """The marks of a 4 × rows × columns network output that reach a score."""
+    rows, columns = np.nonzero(grid[0] >= logit(least_score))
+    return marks_of_cells(grid[:, rows, columns].T, rows, columns)

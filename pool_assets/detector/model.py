@@ -1,0 +1,70 @@
+"""A model: a folder with both networks and their thresholds."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pool_assets.detector.cascade import Band
+from pool_assets.networks.runtime import Network, load_network
+from pool_assets.project.errors import InputError, require_format
+from pool_assets.project.files import file_sha256, fingerprint, read_json, write_json
+from pool_assets.project.folder import SHIPPED_MODELS
+
+FORMAT_VERSION = 1
+INFO_NAME = "model.json"
+NETWORK_FILES = ("screen.onnx", "screen.safetensors", "marker.onnx", "marker.safetensors")
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    info: dict[str, Any]
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        folder = Path(folder).resolve()
+        for name in (INFO_NAME, *NETWORK_FILES):
+            if not (folder / name).is_file():
+                raise InputError(
+                    f"{folder} is not a whole model: it has no {name}. "
+                    "Give a folder such as checkpoints/cycle_1."
+                )
+        info = read_json(folder / INFO_NAME)
+        require_format(folder, info["format_version"], FORMAT_VERSION)
+        return cls(folder, info)
+
+    @classmethod
+    def starter(cls) -> Self:
+        return cls.load(SHIPPED_MODELS / "starter")
+
+    @classmethod
+    def finish(cls, folder: Path, threshold: float, band: Band, **facts: Any) -> Self:
+        """Make a model of a folder that holds both networks."""
+        info = {"format_version": FORMAT_VERSION, "threshold": threshold, "band": asdict(band)}
+        write_json(folder / INFO_NAME, info | facts)
+        return cls.load(folder)
+
+    @property
+    def threshold(self) -> float:
+        return self.info["threshold"]
+
+    @property
+    def band(self) -> Band:
+        return Band(**self.info["band"])
+
+    @cached_property
+    def hash(self) -> str:
+        """Changes with anything that changes the detections."""
+        files = [file_sha256(self.folder / name) for name in NETWORK_FILES]
+        return fingerprint(files, self.threshold, self.info["band"])
+
+    def network(self, name: str, device: str, shape: tuple[int, ...] | None = None) -> Network:
+        """The `screen` or `marker` network, ready to run."""
+
+        def build() -> Any:
+            from pool_assets.detector.networks import MarkerNetwork, ScreenNetwork
+
+            return MarkerNetwork() if name == "marker" else ScreenNetwork()
+
+        return load_network(self.folder, name, device, build=build, shape=shape)

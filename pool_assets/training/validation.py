@@ -1,0 +1,163 @@
+"""Runs the cascade on labelled scenes: to score it, pick its threshold and mine its mistakes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pool_assets.detector.cascade import PADDING_PX, Band, cut_crops, judge, screen
+from pool_assets.detector.marks import CELL_PX, CROP_PX, MARK, PIXEL_M, Marks
+from pool_assets.detector.matching import BOX_MARGIN_M, POINT_REACH_M, claim
+from pool_assets.detector.model import Model
+from pool_assets.detector.suppression import suppress_marks
+from pool_assets.networks.runtime import Network
+from pool_assets.training.scenes import Scene
+
+THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
+_WORST_KEPT = 24
+_JUDGED_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Mistake:
+    score: float
+    """The false mark's score, or for a miss the best that it got (0 if never a candidate)."""
+    crop: NDArray[np.uint8]
+    source: str
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Counts at each of `THRESHOLDS`."""
+
+    true_marks: NDArray
+    all_marks: NDArray
+    pools: int
+    thresholds = THRESHOLDS
+
+    @property
+    def precision(self) -> NDArray:
+        return np.where(self.all_marks > 0, self.true_marks / np.maximum(self.all_marks, 1), 1.0)
+
+    @property
+    def recall(self) -> NDArray:
+        return self.true_marks / max(self.pools, 1)
+
+    @property
+    def f1(self) -> NDArray:
+        return 2 * self.true_marks / np.maximum(self.all_marks + self.pools, 1)
+
+    def smoothed_f1(self) -> NDArray:
+        """F1 averaged over nearby thresholds, since the peak of a small sample is mostly luck."""
+        weights = np.exp(-(((THRESHOLDS[:, None] - THRESHOLDS) / 0.12) ** 2) / 2)
+        return weights @ self.f1 / weights.sum(axis=1)
+
+    def best_threshold(self) -> float:
+        # The small pull toward a half settles the flat curves of small or easy validation ground.
+        return float(THRESHOLDS[(self.smoothed_f1() - 0.1 * (THRESHOLDS - 0.5) ** 2).argmax()])
+
+
+@dataclass(frozen=True)
+class Validation:
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+    curve: Curve
+    false_marks: list[Mistake]
+    """The worst first, as are the misses."""
+    misses: list[Mistake]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One scene's marks on checked ground, against its pools there."""
+
+    scene: Scene
+    marks: Marks
+    hit: NDArray[np.bool_]
+    pools: Marks
+    """The true pools, each with the score of the mark that claimed it."""
+
+
+def validate(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> Validation:
+    networks = model.network("screen", device), model.network("marker", device)
+    outcomes = run_cascade(scenes, *networks, model.band)
+    curve = curve_of(outcomes)
+    false_marks = [(o, o.marks[~o.hit & (o.marks["score"] >= model.threshold)]) for o in outcomes]
+    misses = [(o, o.pools[o.pools["score"] < model.threshold]) for o in outcomes]
+    false_count, missed = (sum(len(marks) for _, marks in kind) for kind in (false_marks, misses))
+    found = curve.pools - missed
+    return Validation(
+        model.threshold,
+        found / max(found + false_count, 1),
+        found / max(curve.pools, 1),
+        2 * found / max(found + false_count + curve.pools, 1),
+        curve,
+        _worst(false_marks, sign=-1),
+        _worst(misses, sign=1),
+    )
+
+
+def run_cascade(
+    scenes: Sequence[Scene], screener: Network, marker: Network | None, band: Band
+) -> list[Outcome]:
+    """Without a marker network, the screening scores stand."""
+    marks, crops = [], []
+    for scene in scenes:
+        picture = _padded(scene)
+        marks.append(screen(screener, picture, band))
+        crops.append(cut_crops(marks[-1][band.doubtful(marks[-1])], picture))
+    joined, all_crops = np.concatenate(marks), np.concatenate(crops)
+    if marker and len(all_crops):
+        starts = range(0, len(all_crops), _JUDGED_AT_ONCE)
+        grids = np.concatenate([marker(all_crops[at : at + _JUDGED_AT_ONCE]) for at in starts])
+        doubtful = band.doubtful(joined)
+        joined[doubtful] = judge(joined[doubtful], grids, band)
+    joined["x"] -= PADDING_PX
+    joined["y"] -= PADDING_PX
+    parts = np.split(joined, np.cumsum([len(part) for part in marks])[:-1])
+    return [_match(scene, suppress_marks(part)) for scene, part in zip(scenes, parts, strict=True)]
+
+
+def curve_of(outcomes: Sequence[Outcome]) -> Curve:
+    reached = np.concatenate([o.marks["score"] for o in outcomes]) >= THRESHOLDS[:, None]
+    hit = np.concatenate([o.hit for o in outcomes])
+    return Curve(reached[:, hit].sum(1), reached.sum(1), sum(len(o.pools) for o in outcomes))
+
+
+def _padded(scene: Scene) -> NDArray:
+    below_px, right_px = (PADDING_PX + -side % CELL_PX for side in scene.checked.shape)
+    return cv2.copyMakeBorder(
+        scene.pixels, PADDING_PX, below_px, PADDING_PX, right_px, cv2.BORDER_CONSTANT
+    )
+
+
+def _match(scene: Scene, marks: Marks) -> Outcome:
+    offsets_px = np.column_stack([marks["x"], marks["y"]])[:, None] - scene.pools[:, :2]
+    halves_px = np.nan_to_num(scene.pools[:, 2:] / 2, nan=POINT_REACH_M / PIXEL_M)
+    pairs = np.nonzero((np.abs(offsets_px) <= halves_px + BOX_MARGIN_M / PIXEL_M).all(axis=2))
+    claims = claim(marks["score"], *pairs, np.linalg.norm(offsets_px[pairs], axis=1))
+    hit = claims >= 0
+    pools = np.zeros(len(scene.pools), MARK)
+    pools["x"], pools["y"] = scene.pools[:, :2].T
+    pools["score"][claims[hit]] = marks["score"][hit]
+    pool_counts = scene.is_checked(pools["x"], pools["y"])
+    mark_counts = scene.is_checked(marks["x"], marks["y"])
+    mark_counts[hit] = pool_counts[claims[hit]]
+    return Outcome(scene, marks[mark_counts], hit[mark_counts], pools[pool_counts])
+
+
+def _worst(mistakes: list[tuple[Outcome, Marks]], sign: int) -> list[Mistake]:
+    each = [(mark, outcome.scene) for outcome, marks in mistakes for mark in marks]
+    each.sort(key=lambda pair: sign * pair[0]["score"])
+    return [
+        Mistake(
+            float(mark["score"]),
+            cv2.getRectSubPix(scene.pixels, (2 * CROP_PX,) * 2, (mark["x"], mark["y"])),  # type: ignore[arg-type]
+            scene.source,
+        )
+        for mark, scene in each[:_WORST_KEPT]
+    ]
