@@ -36,6 +36,17 @@ _ANGLE = re.compile(
 class NoPositionsError(InputError):
     """A table says nothing of where its rows are."""
 
+    def __init__(self, label: str, header: Sequence[str]) -> None:
+        super().__init__(label, header)
+        self.label, self.header = label, header
+
+    def __str__(self) -> str:
+        return (
+            f"{self.label} has no coordinates: its columns are {listed(self.header)}. Head two of "
+            "them lon and lat, or map them in the area's settings: "
+            'columns = { lon = "...", lat = "..." }.'
+        )
+
 
 def position_columns(
     header: Sequence[str], columns: Mapping[str, str], label: str
@@ -51,10 +62,7 @@ def position_columns(
             return (x, y), x == find_column(header, _DEGREES[0])
     if shapes := find_column(header, _SHAPES):
         return (shapes,), False
-    raise NoPositionsError(
-        f"{label} has no coordinates: its columns are {listed(header)}. Name two of them lon and "
-        "lat, or map them in the area's settings: columns = { lon = \"...\", lat = \"...\" }"
-    )
+    raise NoPositionsError(label, header)
 
 
 def parse_numbers(column: pa.ChunkedArray) -> Floats:

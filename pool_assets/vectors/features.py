@@ -72,7 +72,9 @@ def open_parquet(part: Part, request: Request) -> Iterator[Stream]:
     header = [name for name in names if name != geometry and not (has_boxes and name == "bbox")]
     batches = dataset.to_batches(
         columns=[*request.select(header), *filter(None, [geometry])],
-        filter=box_filter(_bounds_in(crs, request.bounds)) if has_boxes and request.bounds else None,
+        filter=box_filter(_bounds_in(crs, request.bounds))
+        if has_boxes and request.bounds
+        else None,
         batch_size=BATCH_ROWS,
         batch_readahead=1,
         fragment_readahead=1,

@@ -1,0 +1,227 @@
+"""From the columns of well-known address files, and plain English ones, to ours."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import pandas as pd
+import pyarrow as pa
+
+from pool_assets.addresses.text import PARTS, map_distinct, split_lines, tidy, tidy_code
+from pool_assets.project.errors import InputError
+from pool_assets.vectors.coordinates import POSITION_SETTINGS
+from pool_assets.vectors.names import find_column, find_columns, listed
+
+# Best first. On a parcel, the situs is the property's address and anything else may be the owner's.
+_ADDRESS_NAMES = {
+    "number": "situs_number situs_num situs_no AddNo_Full addr:housenumber house_number house_num "
+    "house_no street_number street_num street_no address_number addr_num addr_number Add_Number "
+    "st_num st_number building_number number numero num no nr hausnummer",
+    "number_suffix": "rep AddNum_Suf number_suffix house_number_suffix num_suffix",
+    "street": "situs_street StNam_Full addr:street street full_street_name street_full nom_voie "
+    "street_name st_name str_name road road_name addr:place calle rue voie strasse",
+    "street_direction": "St_PreDir predir pre_direction street_predir street_dir street_direction "
+    "street_prefix st_dir",
+    "street_pretype": "St_PreTyp",
+    "street_type": "St_PosTyp street_type street_suffix st_type st_suffix str_type road_type",
+    "street_postdirection": "St_PosDir postdir post_direction street_postdir",
+    "unit": "situs_unit unit addr:unit unit_number unit_num unit_no apartment apt apt_number "
+    "apt_no apt_suite apt_unit flat suite address_2 address_line_2 street_2 street_address_2",
+    "city": "situs_city site_city property_city postal_city Post_City Post_Comm addr:city city "
+    "town city_town town_city nom_commune Inc_Muni municipality locality suburb commune ville "
+    "municipio ciudad",
+    "region": "situs_state site_state property_state addr:state addr:province state region "
+    "province state_province state_code provincia",
+    "postcode": "situs_zip site_zip property_zip addr:postcode postcode postal_code zip_code zip "
+    "zip5 zip_postal_code code_postal codigo_postal plz",
+    "address": "situs_address situs_addr situs site_address site_addr property_address prop_addr "
+    "service_address street_address address_line_1 address_1 street_1 address full_address "
+    "full_addr addr:full addr customer_address home_address adresse direccion",
+    "address_levels": "address_levels",
+}
+_KEY = {"parcel_key": "parcel_key parcel_id apn pid pin parcel_number parcel_num parcel_no "
+        "parcel ain cad_parcelles refcat"}  # fmt: skip
+_USE = "use land_use use_desc use_description use_type property_type property_use current_use"
+_ROLE_NAMES = {
+    "addresses": _ADDRESS_NAMES | _KEY | {"use": f"{_USE} Addr_Type address_type"},
+    "parcels": _ADDRESS_NAMES | {"parcel_key": f"{_KEY['parcel_key']} id", "use": _USE},
+    "buildings": _ADDRESS_NAMES | {"use": f"{_USE} building building_type class subtype usage"},
+    "streets": {
+        "name": "name full_name street_name st_name street road_name",
+        "kind": "kind highway fclass class road_class road_type subtype",
+    },
+    "postcodes": {
+        "postcode": _ADDRESS_NAMES["postcode"] + " ZCTA5CE20 ZCTA5CE10 zcta5 zcta",
+        "city": _ADDRESS_NAMES["city"] + " PO_NAME",
+        "region": _ADDRESS_NAMES["region"] + " stusps",
+    },
+    "suppress": _ADDRESS_NAMES,
+}
+_STREET_PIECES = (
+    "street_direction",
+    "street_pretype",
+    "street",
+    "street_type",
+    "street_postdirection",
+)
+_WHOLE_STREET_NAMES = ("StNam_Full", "addr:street", "full_street_name", "street_full")
+_FILLED_IN_TURN = ("city", "use", "unit")
+_STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", "VT")
+_LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
+
+Recognised = dict[str, list[str]]
+
+
+def known_names(role: str, columns: Mapping[str, str]) -> list[str]:
+    """Every column name worth reading for a role."""
+    return [*columns.values(), *" ".join(_ROLE_NAMES[role].values()).split()]
+
+
+def check_mapping(columns: Mapping[str, str]) -> None:
+    fields = sorted({*POSITION_SETTINGS, *(f for names in _ROLE_NAMES.values() for f in names)})
+    for key in columns:
+        role, _, field = key.rpartition(".")
+        if field not in fields or (role and role not in _ROLE_NAMES):
+            raise InputError(
+                f"'{key}' cannot be mapped in `columns`. Write ours = \"yours\", where ours is one "
+                f'of {", ".join(fields)}, or is limited to one layer, as in "parcels.use".'
+            )
+
+
+def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
+    """For each of our fields that the file has, the columns that fill it."""
+    mapped = {ours: find_columns(header, [theirs])[:1] for ours, theirs in columns.items()}
+    free = [name for name in header if [name] not in mapped.values()]
+    found: Recognised = {}
+    for field, names in _ROLE_NAMES[role].items():
+        candidates = mapped.get(field) or find_columns(free, names.split())
+        if candidates:
+            found[field] = candidates if field in _FILLED_IN_TURN else candidates[:1]
+    if find_column(found.get("street", []), _WHOLE_STREET_NAMES):
+        found = {field: c for field, c in found.items() if not field.startswith("street_")}
+    if find_column(found.get("number", []), ["AddNo_Full"]):
+        found.pop("number_suffix", None)
+    return found
+
+
+def has_addresses(found: Recognised) -> bool:
+    return "street" in found or "address" in found
+
+
+def require_addresses(found: Recognised, header: Sequence[str], label: str) -> None:
+    if not has_addresses(found):
+        raise InputError(
+            f"{label} has no street or address column: its columns are {listed(header)}. Head "
+            "them number and street, or address, or map them in the area's settings: "
+            'columns = { number = "...", street = "..." }'
+        )
+
+
+def field_text(frame: pd.DataFrame, found: Recognised, field: str) -> pd.Series:
+    """One of our fields as tidy text: the first of its columns that is filled in each row."""
+    convert = {"city": _tidy_city, "use": _tidy_use}.get(field, tidy_code)
+    texts = [map_distinct(frame[column], convert) for column in found.get(field, [])]
+    return reduce(_or_else, texts) if texts else pd.Series("", frame.index, dtype="str")
+
+
+def address_parts(frame: pd.DataFrame, found: Recognised) -> pd.DataFrame:
+    """The six parts of each row's address."""
+    parts = pd.DataFrame({part: field_text(frame, found, part) for part in PARTS})
+    if "number_suffix" in found:
+        suffix = field_text(frame, found, "number_suffix")
+        parts["number"] = (parts["number"] + " " + suffix).str.strip()
+    _fill_from_lines(parts, frame, found)
+    if any(piece in found for piece in _STREET_PIECES if piece != "street"):
+        parts["street"] = _whole_street(parts["street"], frame, found)
+    if "address_levels" in found:
+        levels = _levels_text(frame[found["address_levels"][0]])
+        parts["region"] = _or_else(parts["region"], map_distinct(levels, _largest_level))
+        parts["city"] = _or_else(parts["city"], map_distinct(levels, _smallest_level))
+    five_digits = parts["region"].isin(_STATES_WITH_ZERO_ZIPS) | _in_five_digit_country(frame)
+    restored = map_distinct(parts["postcode"], _with_leading_zeros)
+    parts["postcode"] = restored.where(five_digits, parts["postcode"])
+    return parts
+
+
+def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised) -> None:
+    """Take what is missing from a one-line address, or from a street that holds its number."""
+    lines = field_text(frame, found, "address")
+    if "number" not in found:
+        lines = _or_else(lines.where(parts["street"] == "", ""), parts["street"])
+        in_street = parts["street"].str.contains(r"^\d+[A-Za-z]?,? |\d[A-Za-z]?$")
+        if "address" in found and in_street.mean() < 0.5:
+            lines = _or_else(field_text(frame, found, "address"), lines)
+        else:
+            parts["street"] = ""
+    needed = ((parts["number"] == "") | (parts["street"] == "")) & (lines != "")
+    if needed.any():
+        split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
+        for part in PARTS:
+            parts[part] = _or_else(parts[part], split[part])
+
+
+def _whole_street(street: pd.Series, frame: pd.DataFrame, found: Recognised) -> pd.Series:
+    if "street" not in found:
+        return street
+    pieces = [street if p == "street" else field_text(frame, found, p) for p in _STREET_PIECES]
+    return map_distinct(reduce(lambda a, b: a + "\t" + b, pieces), _join_street)
+
+
+def _join_street(pieces: str) -> str:
+    """A name that already holds its direction or type is not given it twice."""
+    direction, pretype, name, kind, postdirection = pieces.split("\t")
+    for before in (pretype, direction):
+        if not name.lower().startswith(f"{before.lower()} "):
+            name = f"{before} {name}".strip()
+    after = f"{kind} {postdirection}".strip()
+    return name if name.lower().endswith(f" {after.lower()}") else f"{name} {after}".strip()
+
+
+def _or_else(first: pd.Series, second: pd.Series) -> pd.Series:
+    return first.where(first != "", second)
+
+
+def _tidy_city(text: str) -> str:
+    text = tidy(text)
+    return "" if text.lower() == "unincorporated" else text
+
+
+def _tidy_use(text: str) -> str:
+    text = tidy_code(text)
+    return "" if text.lower() in ("yes", "unknown") else text
+
+
+def _levels_text(levels: pd.Series) -> pd.Series:
+    """Overture's `address_levels` is a list in GeoParquet, and that list's JSON elsewhere."""
+    if levels.dtype != object:
+        return levels
+    return pd.Series(map(json.dumps, pa.array(levels).to_pylist()), levels.index, dtype="str")
+
+
+def _level_values(text: str) -> list[str]:
+    return [json.loads(v) or "" for v in re.findall(r'"value":\s*("(?:[^"\\]|\\.)*"|null)', text)]
+
+
+def _largest_level(text: str) -> str:
+    values = _level_values(text)
+    return values[0] if len(values) > 1 else ""
+
+
+def _smallest_level(text: str) -> str:
+    return _tidy_city("".join(_level_values(text)[-1:]))
+
+
+def _in_five_digit_country(frame: pd.DataFrame) -> bool:
+    """In North America and France a short numeric postcode has lost zeros; elsewhere it has not."""
+    if find_column(list(frame.columns), ["nom_voie"]):
+        return True
+    if "geometry" not in frame or frame.empty:
+        return False
+    somewhere = frame["geometry"].iloc[0].centroid
+    return somewhere.x < -60 and somewhere.y > 17
+
+
+def _with_leading_zeros(postcode: str) -> str:
+    found = _LOST_ZEROS.fullmatch(postcode)
+    return postcode.zfill(10 if found[1] else 5) if found else postcode

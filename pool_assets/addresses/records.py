@@ -1,0 +1,103 @@
+"""Address records, whether they come from points, from polygons or from a table of lot keys."""
+
+import re
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from pool_assets.addresses.columns import Recognised, address_parts, field_text
+from pool_assets.addresses.identity import record_ids
+from pool_assets.addresses.text import PARTS, address_key, map_distinct, tidy_code
+from pool_assets.project.ground import WGS84, earth_centred_m
+
+NO_TEXT = "no number and no street"
+DATE_NUMBER = "a house number that a spreadsheet turned into a date"
+REPEATED = "the same address at the same spot as an earlier row"
+COLUMNS = ("address_id", *PARTS, "address_source", "parcel_key", "use", "geometry")
+
+_DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d"
+_SAME_HOME_M = 150
+
+
+def inner_points(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Points as they are, and a point on each other shape."""
+    other = shapely.get_type_id(shapes) != shapely.GeometryType.POINT
+    points = shapes.copy()
+    points[other] = shapely.point_on_surface(shapes[other])
+    return points
+
+
+def make_records(
+    frame: pd.DataFrame, found: Recognised, parcel_keys: pd.Series, source: str
+) -> tuple[gpd.GeoDataFrame, dict[str, int]]:
+    """A record for each row that has an address, and why the other rows were left out."""
+    records = address_parts(frame, found)
+    records["address_source"] = source
+    records["parcel_key"] = parcel_keys
+    records["use"] = field_text(frame, found, "use")
+    points = inner_points(np.asarray(frame["geometry"].array))
+    ids = record_ids(records[list(PARTS[:3])], shapely.get_x(points), shapely.get_y(points))
+    records.insert(0, "address_id", ids)
+    blank = (records["number"] == "") & (records["street"] == "")
+    dated = map_distinct(records["number"], lambda n: n * bool(re.fullmatch(_DATE, n))) != ""
+    repeated = ids.duplicated() & ~blank & ~dated
+    reasons = {NO_TEXT: blank, DATE_NUMBER: dated, REPEATED: repeated}
+    records = gpd.GeoDataFrame(records, geometry=gpd.array.GeometryArray(points, crs=WGS84))
+    left_out = {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
+    return (records[~(blank | dated | repeated)] if left_out else records), left_out
+
+
+def no_records() -> gpd.GeoDataFrame:
+    texts = pd.DataFrame(columns=COLUMNS[:-1], dtype="str")
+    return gpd.GeoDataFrame(texts, geometry=gpd.GeoSeries([], crs=WGS84))
+
+
+def lot_keys(parcels: gpd.GeoDataFrame, found: Recognised) -> pd.Series:
+    """The parcels' own keys, and one made from its place for each parcel that has none."""
+    keys = field_text(parcels, found, "parcel_key")
+    blank = (keys == "").to_numpy()
+    points = inner_points(np.asarray(parcels.geometry.array)[blank])
+    made = record_ids(parcels.loc[blank, []], shapely.get_x(points), shapely.get_y(points))
+    return keys.mask(blank, "lot-" + made) if blank.any() else keys
+
+
+class KeyMatcher:
+    """Finds a parcel's key as another file spells it: `0171-053-12` is `17105312`."""
+
+    def __init__(self, parcel_keys: pd.Series) -> None:
+        exact = parcel_keys.drop_duplicates()
+        loose = pd.Series(exact.array, _loosely(exact).array)
+        self._exact = pd.Index(exact)
+        self._loose = loose[~loose.index.duplicated(keep=False) & (loose.index != "")]
+
+    def __call__(self, keys: pd.Series) -> pd.Series:
+        keys = map_distinct(keys, tidy_code)
+        unknown = self._exact.get_indexer(keys) < 0
+        matched = _loosely(keys[unknown]).map(self._loose).fillna("").astype("str")
+        return keys.mask(unknown, matched)
+
+
+def _loosely(keys: pd.Series) -> pd.Series:
+    return keys.str.lower().str.replace(r"[^a-z0-9]", "", regex=True).str.lstrip("0")
+
+
+def add_missing(
+    known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame, polygons: gpd.GeoSeries
+) -> gpd.GeoDataFrame:
+    """Add the records of polygons that no known record lies in, is keyed to, or repeats nearby."""
+    if known.empty or offered.empty:
+        return offered if known.empty else known
+    occupied = known.sindex.query(polygons.loc[offered.index], predicate="intersects")[0]
+    wanted = ~offered["parcel_key"].isin(known["parcel_key"][known["parcel_key"] != ""])
+    wanted.iloc[occupied] = False
+    both = pd.concat([known, offered[wanted]], ignore_index=True)
+    key = address_key(both["number"], both["street"], pd.Series("", both.index)).factorize()[0]
+    # With the key as a fourth axis, only records of the same address can be near each other.
+    places = np.column_stack([earth_centred_m(both.geometry.x, both.geometry.y), key * 1e3])
+    tree = KDTree(places[: len(known)], balanced_tree=False)
+    distance_m = tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)[0]
+    return both[np.r_[np.ones(len(known), bool), np.isinf(distance_m)]]
