@@ -1,0 +1,1 @@
+"""Outlines of pools, buildings and plots, their scoring, and text-prompted proposals."""

@@ -1,0 +1,1 @@
+"""Scores of found points and polygons against the truth, and where the errors lie."""
