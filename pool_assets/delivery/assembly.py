@@ -1,0 +1,154 @@
+"""Turns placed pools into a finished delivery. One area and a merge of several both end here."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+import shapely
+
+from pool_assets import __version__, lineage
+from pool_assets.delivery import gates
+from pool_assets.delivery.accuracy import estimate_errors
+from pool_assets.delivery.changes import CHANGES, compare
+from pool_assets.delivery.columns import PARTS, select
+from pool_assets.delivery.households import gather_homes, in_street_order
+from pool_assets.delivery.report.page import write_report
+from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.store import FORMAT_VERSION, MANIFEST_NAME, Delivery, make_latest
+from pool_assets.delivery.suppression import Suppression
+from pool_assets.delivery.tables import write_tables
+from pool_assets.project.errors import LimitError, PoolAssetsError
+from pool_assets.project.files import atomic_folder, file_sha256, write_json
+from pool_assets.project.folder import Project
+from pool_assets.project.ground import WGS84
+
+# A worksheet holds a little over a million rows.
+MOST_POOLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What goes into a delivery. `facts` join the manifest; `provenance` stays in the lineage."""
+
+    pools: pd.DataFrame
+    suppression: Suppression
+    coverage: gpd.GeoDataFrame
+    gaps: gpd.GeoDataFrame | None
+    boundary: shapely.Geometry
+    views: Sequence[View]
+    checks: Sequence[gates.Gate]
+    facts: Mapping[str, Any]
+    provenance: Mapping[str, Any]
+
+
+def check_size(pool_count: int) -> None:
+    if pool_count > MOST_POOLS:
+        raise LimitError(
+            f"A delivery holds up to {MOST_POOLS:,} pools, and this one has {pool_count:,}. "
+            "Deliver it as several areas."
+        )
+
+
+def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | None) -> Delivery:
+    """Check, write, record and publish, in that order. The caller holds the area's turn."""
+    settings = project.settings().delivery
+    homes = gather_homes(draft.pools, settings)
+    homes, dropped = compare(homes, draft.pools, draft.coverage, previous, draft.suppression)
+    hidden = draft.pools["destination"] == "suppressed"
+    tables = _tables(in_street_order(draft.pools[~hidden]), homes, dropped)
+    checks = [
+        *draft.checks,
+        gates.schema(tables),
+        gates.mailable(homes),
+        gates.accounting(draft.pools["pool_id"], tables, draft.pools["pool_id"][hidden]),
+    ]
+    gates.enforce(checks)
+
+    precisions = [model.get("precision") for model in draft.facts["models"]]
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "area": folder.parent.name,
+        "delivery": folder.name,
+        "previous": previous.name if previous else None,
+        "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "software": f"pool-assets {__version__}",
+        "counts": _counts(tables, int(hidden.sum())),
+        "ground_km2": {k: round(v, 4) for k, v in gates.ground_km2(draft.coverage).items()},
+        "nearby_m": settings.nearby_m,
+        "estimated_errors": estimate_errors(homes, min(precisions) if all(precisions) else None),
+        **draft.facts,
+        "checks": [asdict(gate) for gate in checks],
+    }
+    try:
+        with atomic_folder(folder) as scratch:
+            _write(scratch, tables, draft, manifest)
+        rows = draft.pools.assign(address=_one_line(draft.pools))
+        lineage.record_delivery(project, folder.parent.name, folder.name, rows, draft.provenance)
+        make_latest(folder)
+    except OSError as error:
+        raise PoolAssetsError(
+            f"The delivery could not be written to {folder.parent}: {error}. Any earlier one "
+            "stays. Check the free space and permissions, and run again."
+        ) from None
+    return Delivery(folder, manifest, reused=False)
+
+
+def _tables(
+    pools: pd.DataFrame, homes: pd.DataFrame, dropped: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    changed = [select(rows, "changes") for rows in (dropped, homes)]
+    return {
+        "homes": select(homes, "homes"),
+        **{
+            name: select(pools[pools["destination"] == name], name)
+            for name in ("needs_review", "shared")
+        },
+        "changes": pd.concat(changed, ignore_index=True),
+        "pools": select(pools, "pools"),
+    }
+
+
+def _counts(tables: Mapping[str, pd.DataFrame], suppressed: int) -> dict[str, int]:
+    homes, changes = tables["homes"], tables["changes"]["change"]
+    return {
+        "pools": len(tables["pools"]) + suppressed,
+        "households": len(homes),
+        "mailable": int(homes["mailable"].sum()),
+        "pools_at_homes": int(homes["pool_count"].sum()),
+        "needs_review": len(tables["needs_review"]),
+        "shared": len(tables["shared"]),
+        "suppressed": suppressed,
+        **{change: int((changes == change).sum()) for change in CHANGES},
+    }
+
+
+def _write(
+    folder: Path, tables: Mapping[str, pd.DataFrame], draft: Draft, manifest: dict[str, Any]
+) -> None:
+    gaps = [] if draft.gaps is None else draft.gaps.geometry.to_numpy()
+    shapes = {
+        "boundary": gpd.GeoDataFrame(geometry=[draft.boundary], crs=WGS84),
+        "coverage": draft.coverage[["state", "geometry"]],
+        "address_gaps": gpd.GeoDataFrame(geometry=gaps, crs=WGS84),
+    }
+    with ThreadPoolExecutor(1) as beside:
+        written = beside.submit(write_tables, folder, tables, shapes)
+        write_report(folder / "report.html", tables, shapes, draft.views, manifest)
+        written.result()
+    manifest["files"] = {
+        file.name: {"bytes": file.stat().st_size, "sha256": file_sha256(file)}
+        for file in sorted(folder.iterdir())
+    }
+    write_json(folder / MANIFEST_NAME, manifest)
+    for file in folder.iterdir():
+        file.chmod(file.stat().st_mode & ~0o222)
+
+
+def _one_line(pools: pd.DataFrame) -> pd.Series:
+    words = pools[PARTS[0]].str.cat(pools[PARTS[1:]], sep=" ")
+    return words.str.replace(r" +", " ", regex=True).str.strip()

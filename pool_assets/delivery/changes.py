@@ -1,0 +1,131 @@
+"""Compares a list of homes with the one before it."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from pool_assets.delivery.columns import TABLES
+from pool_assets.delivery.households import in_street_order, street_key
+from pool_assets.delivery.store import Delivery
+from pool_assets.delivery.suppression import Suppression
+from pool_assets.project.ground import ELLIPSOID, earth_centred_m
+
+# Imagery of different years can be several metres apart.
+SAME_POOL_M = 6.0
+SAME_ADDRESS_M = 100.0
+# A pool this near the edge of the imagery may have been cut in half.
+EDGE_M = 3.0
+CHANGES = ("new", "unchanged", "gone", "not_imaged", "unlisted")
+_NOTES = {
+    "gone": "The ground was imaged, and no pool was found.",
+    "not_imaged": "The ground was not imaged this time, so the pool may still be there.",
+    "needs_review": "The pool is still there, and now needs review.",
+    "shared": "The pool is still there, and is now listed as shared or non-residential.",
+    "homes": "The pool is still there, and is now linked to another address.",
+}
+
+
+def compare(
+    homes: pd.DataFrame,
+    pools: pd.DataFrame,
+    ground: gpd.GeoDataFrame,
+    previous: Delivery | None,
+    suppression: Suppression,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The homes with a `change` each, and the earlier homes that are no longer listed.
+
+    A home whose ground was not imaged is remembered until it is, however many deliveries later.
+    """
+    homes = homes.assign(change="new", change_note="")
+    if previous is None:
+        return homes, homes.iloc[:0]
+    carried = previous.read("dropped")
+    carried = carried[carried["change"] != "gone"]
+    before = pd.concat([previous.read("homes", TABLES["changes"]), carried], ignore_index=True)
+    before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
+    old_pools = previous.read("pools", ["household_id", "lon", "lat"])
+
+    new = ~_known_to(homes, before)
+    homes["change"] = homes["change"].where(new, "unchanged")
+    homes.loc[new, "change_note"] = _why_new(homes[new], old_pools, previous.read("coverage"))
+
+    dropped = before[~_known_to(before, homes)]
+    # Without its town and postcode, an address matches the lists more widely: the safe side.
+    dropped = dropped[~suppression.matches(dropped.assign(postcode=""))]
+    sites = pd.concat([old_pools, dropped])[["household_id", "lon", "lat"]]
+    fate = _fates(
+        dropped, sites[sites["household_id"].isin(dropped["household_id"])], pools, ground
+    )
+    dropped = dropped.assign(
+        change=fate.where(fate.isin(CHANGES), "unlisted"), change_note=fate.map(_NOTES)
+    )
+    return homes, in_street_order(dropped[fate != "suppressed"])
+
+
+def _known_to(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """By ID, else by text and place, since a fresh address file gives its records new IDs."""
+    known = rows["household_id"].isin(others["household_id"]).to_numpy(copy=True)
+    known[~known] = _same_address(rows[~known], others) >= 0
+    return known
+
+
+def _same_address(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    code, _ = pd.factorize(pd.concat([rows["key"], others["key"]]))
+    # A fourth axis sets different texts too far apart to match.
+    axis_m = code * 2 * SAME_ADDRESS_M
+    asked = np.column_stack([_places(rows), axis_m[: len(rows)]])
+    found = _nearest(asked, np.column_stack([_places(others), axis_m[len(rows) :]]), SAME_ADDRESS_M)
+    return np.where(rows["number"] == "", -1, found)
+
+
+def _fates(
+    dropped: pd.DataFrame, sites: pd.DataFrame, pools: pd.DataFrame, ground: gpd.GeoDataFrame
+) -> pd.Series:
+    """Where each dropped home's pool went: a destination, not_imaged, or failing those gone."""
+    destinations = np.append(pools["destination"].to_numpy(object), "")
+    at_site = destinations[_nearest(_places(sites), _places(pools), SAME_POOL_M)]
+    at_address = destinations[_same_address(dropped, pools)]
+
+    def any_site(flags: np.ndarray) -> np.ndarray:
+        return dropped["household_id"].isin(sites["household_id"][flags]).to_numpy()
+
+    tests = {
+        name: any_site(at_site == name) | (at_address == name)
+        for name in ("suppressed", "needs_review", "shared", "homes")
+    }
+    tests["not_imaged"] = any_site(~_imaged(sites, ground))
+    return pd.Series(np.select(list(tests.values()), list(tests), "gone"), dropped.index, dtype=str)
+
+
+def _why_new(homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
+    seen = _nearest(_places(homes), _places(old_pools), SAME_POOL_M) >= 0
+    return np.select(
+        [seen, ~_imaged(homes, ground)],
+        ["The pool was found before, but not listed here.", "The ground was not imaged before."],
+        "The pool was not in the previous delivery.",
+    )
+
+
+def _imaged(sites: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
+    covered = shapely.union_all(ground.geometry[ground["state"] == "covered"].array)
+    shapely.prepare(covered)
+    lon, lat = sites["lon"].to_numpy(float), sites["lat"].to_numpy(float)
+    imaged = shapely.intersects_xy(covered, lon, lat)
+    for bearing in (0, 90, 180, 270):
+        beside = ELLIPSOID.fwd(lon, lat, np.full(len(lon), bearing), np.full(len(lon), EDGE_M))
+        imaged &= shapely.intersects_xy(covered, *beside[:2])
+    return imaged
+
+
+def _places(rows: pd.DataFrame) -> np.ndarray:
+    return earth_centred_m(rows["lon"], rows["lat"])
+
+
+def _nearest(asked: np.ndarray, places: np.ndarray, limit_m: float) -> np.ndarray:
+    """The position of the nearest place within the limit, or -1."""
+    if not len(asked):
+        return np.zeros(0, int)
+    distance_m, found = KDTree(places).query(asked, distance_upper_bound=limit_m)
+    return np.where(np.isfinite(distance_m), found, -1)

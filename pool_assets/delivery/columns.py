@@ -1,0 +1,97 @@
+"""The delivered tables, their columns, and the data dictionary."""
+
+import pandas as pd
+
+from pool_assets.addresses import text
+
+PARTS = list(text.PARTS)
+_LINK = ["lon", "lat", "link_method", "link_confidence"]
+_RUNNER_UP = ["runner_up_address", "runner_up_confidence"]
+
+# A table holds those of its columns that the delivery has: some are optional.
+TABLES = {
+    "homes": [
+        *PARTS, "mailable", "missing_parts", "pool_count", "area_m2", "pool_homes_nearby", "change",
+        "property_type", *_LINK, "score", "confirmed", "address_source", "filled_parts",
+        "address_lon", "address_lat", "study_area", "household_id", "pool_id",
+    ],
+    "needs_review": [
+        *PARTS, "review_reason", *_RUNNER_UP, "area_m2", "property_type", *_LINK, "link_status",
+        "score", "address_source", "study_area", "pool_id",
+    ],
+    "shared": [
+        *PARTS, "property_type", "area_m2", *_LINK, "link_status", "score", "address_source",
+        "study_area", "pool_id",
+    ],
+    "changes": ["change", *PARTS, "change_note", "lon", "lat", "household_id"],
+    "pools": [
+        "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
+        "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
+        "address_source", "filled_parts", "address_lon", "address_lat", "study_area",
+    ],
+}  # fmt: skip
+OPTIONAL = {"area_m2", "study_area"}
+CSV_NAMES = {
+    "homes": "addresses.csv",
+    "needs_review": "needs_review.csv",
+    "shared": "shared_and_non_residential.csv",
+    "changes": "changes.csv",
+}
+DECIMALS = {
+    "lon": 7, "lat": 7, "address_lon": 7, "address_lat": 7, "link_confidence": 3,
+    "runner_up_confidence": 3, "score": 3, "area_m2": 1,
+}  # fmt: skip
+
+MEANINGS = {
+    "number": "House number, as text.",
+    "street": "Street name.",
+    "unit": "Flat, suite or unit.",
+    "city": "City or town.",
+    "region": "State, province or region.",
+    "postcode": "Postcode, as text. The workbook keeps leading zeros; Excel drops them from a CSV.",
+    "mailable": "True when the address has every part that a letter needs.",
+    "missing_parts": "The parts that keep the address from being mailable.",
+    "filled_parts": "The parts taken from a postcode map rather than from the address record.",
+    "pool_count": "Pools at this household.",
+    "area_m2": "Water area in square metres, summed for a household. Empty if not outlined.",
+    "pool_homes_nearby": "Other homes of this list within the manifest's nearby_m metres.",
+    "change": (
+        "Against the previous delivery: new or unchanged. In changes.csv also gone (the ground was "
+        "imaged and shows no pool), not_imaged, or unlisted (the pool is still there)."
+    ),
+    "change_note": "The reason for the change, in words.",
+    "property_type": "home, shared, non-residential or unknown.",
+    "lon": "Longitude of the pool (a household's surest), in WGS 84 degrees.",
+    "lat": "Latitude of the pool (a household's surest), in WGS 84 degrees.",
+    "address_lon": "Longitude of the address record.",
+    "address_lat": "Latitude of the address record.",
+    "link_method": "The evidence that ties the pool to the address.",
+    "link_confidence": "Estimated chance, from 0 to 1, that this is the right address.",
+    "link_status": "linked, doubtful, no_address, or pending (a geocoder has yet to answer).",
+    "review_reason": "Why a person should look at this pool before anything is mailed.",
+    "runner_up_address": "The next likeliest address.",
+    "runner_up_confidence": "Estimated chance that the runner-up is the right address.",
+    "score": "The detector's score, from 0 to 1. Higher is surer.",
+    "confirmed": "True when a reviewer has seen the pool and confirmed it.",
+    "address_source": "Where the address came from. The manifest gives the terms.",
+    "address_id": "ID of the address record.",
+    "study_area": "The area that this row came from. In merged deliveries only.",
+    "destination": "The list that holds this pool: homes, needs_review or shared.",
+    "household_id": "ID of the household. It lasts as long as its address record is unchanged.",
+    "pool_id": "ID of the pool (a household's surest). Quote it to ask where a row came from.",
+}
+
+
+def select(frame: pd.DataFrame, table: str) -> pd.DataFrame:
+    """A table's columns and no others, in order and rounded."""
+    names = [name for name in TABLES[table] if name in frame]
+    return pd.DataFrame(frame[names]).round(DECIMALS).reset_index(drop=True)
+
+
+def data_dictionary() -> pd.DataFrame:
+    files = CSV_NAMES | {"pools": "pools.gpkg"}
+    rows = [
+        (name, meaning, ", ".join(files[table] for table in TABLES if name in TABLES[table]))
+        for name, meaning in MEANINGS.items()
+    ]
+    return pd.DataFrame(rows, columns=["column", "meaning", "found_in"])

@@ -1,0 +1,136 @@
+"""Delivers one study area."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import geopandas as gpd
+import shapely
+
+from pool_assets.delivery import gates
+from pool_assets.delivery.accuracy import audited_errors
+from pool_assets.delivery.assembly import Draft, assemble, check_size
+from pool_assets.delivery.completion import fill_parts
+from pool_assets.delivery.households import place_pools, pool_table, rival_records
+from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.sources import credits_for, public_name
+from pool_assets.delivery.store import Delivery, delivering, latest_delivery
+from pool_assets.delivery.suppression import Suppression, list_sources
+from pool_assets.imagery import Imagery
+from pool_assets.project import files
+from pool_assets.project.errors import InputError
+from pool_assets.project.folder import Project
+from pool_assets.project.settings import check_area_name
+from pool_assets.vectors.read import source_signature
+
+
+def delivery_inputs(project: Project, *areas: str) -> dict[str, Any]:
+    """What a delivery reads by itself, as JSON that changes when that does."""
+    try:
+        lists = {source: source_signature(source) for source in list_sources(project, *areas)}
+    except (InputError, OSError) as error:
+        raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
+    return {"settings": project.settings().delivery.model_dump(mode="json"), "suppress": lists}
+
+
+def deliver(
+    project: Project,
+    area: str,
+    *,
+    links: gpd.GeoDataFrame,
+    coverage: gpd.GeoDataFrame,
+    gaps: gpd.GeoDataFrame | None,
+    boundary: shapely.Geometry,
+    imagery: Imagery,
+    addresses: gpd.GeoDataFrame | None = None,
+    postcodes: gpd.GeoDataFrame | None = None,
+    provenance: Mapping[str, Any],
+    audit: Mapping[str, Any] | None = None,
+    fingerprint: str,
+) -> Delivery:
+    """Write a dated delivery and make it the latest, or raise and leave the last one in place.
+
+    If the latest one has the same `fingerprint`, settings and suppression lists, it is returned.
+    `provenance` may hold `model` (hash, name, threshold, labels, precision, terms), `sources` by
+    role, `artefacts` by asset, `credits`, `coverage_errors` and `run_id`.
+    """
+    check_area_name(area)
+    check_size(len(links))
+    settings = project.settings().delivery
+    checks = [
+        gates.coverage(coverage, imagery, settings, provenance.get("coverage_errors", ())),
+        gates.pool_density(links, coverage, settings),
+        gates.no_duplicates(links),
+        gates.address_share(links, settings),
+    ]
+    gates.enforce(checks)
+
+    with delivering(project, area) as folder:
+        fingerprint = files.fingerprint(fingerprint, delivery_inputs(project, area))
+        previous = latest_delivery(project, area)
+        if previous and previous.manifest["fingerprint"] == fingerprint:
+            return previous
+
+        suppression = Suppression.load(list_sources(project, area))
+        pools = fill_parts(pool_table(links), postcodes)
+        rivals = rival_records(pools, addresses, postcodes)
+        pools = place_pools(pools, suppression.matches(pools), rivals)
+        pools = suppression.hide_runners_up(pools, addresses)
+
+        address_sources = sorted(set(pools["address_source"].unique()) - {""})
+        facts = _facts(provenance, imagery, address_sources, settings.credits)
+        facts["audited_errors"] = audited_errors(audit, folder.parent, facts["basis"])
+        draft = Draft(
+            pools=pools,
+            suppression=suppression,
+            coverage=coverage,
+            gaps=gaps,
+            boundary=boundary,
+            views=[View(imagery, boundary)] if settings.pictures else [],
+            checks=checks,
+            facts={**facts, "fingerprint": fingerprint},
+            provenance={
+                **provenance,
+                "imagery": {**imagery.describe(), "signature": imagery.signature},
+            },
+        )
+        return assemble(project, folder, draft, previous)
+
+
+def _facts(
+    provenance: Mapping[str, Any],
+    imagery: Imagery,
+    address_sources: list[str],
+    own_credits: tuple[str, ...],
+) -> dict[str, Any]:
+    """The part of the provenance that a client may see."""
+    model, sources = provenance.get("model", {}), provenance.get("sources", {})
+    inputs = {role: public_name(source) for role, source in sources.items() if source}
+    credits = [
+        *own_credits,
+        *provenance.get("credits", ()),
+        *credits_for([*inputs.values(), *address_sources]),
+        *([f"Pool model: {model['terms']}"] if model.get("terms") else []),
+    ]
+    return {
+        "imagery": [
+            {
+                "source": public_name(imagery.label),
+                "date": imagery.date,
+                "pixel_size_m": round(imagery.pixel_size_m, 3),
+                "signature": imagery.signature,
+            }
+        ],
+        "models": [{key: model.get(key) for key in ("name", "hash", "threshold", "precision")}],
+        "inputs": inputs,
+        "address_sources": address_sources,
+        "credits": list(dict.fromkeys(credits)),
+        "artefacts": provenance.get("artefacts", {}),
+        # Verdicts and suppression only improve a list, so an audit outlasts them.
+        "basis": files.fingerprint(
+            imagery.signature,
+            model.get("hash"),
+            model.get("threshold"),
+            provenance.get("artefacts", {}).get("address_layers"),
+            address_sources,
+        ),
+    }

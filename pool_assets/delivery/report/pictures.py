@@ -1,0 +1,109 @@
+"""The report's imagery: an overview of each area, and every pool's picture on sprite sheets."""
+
+import os
+from base64 import b64encode
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import cv2
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from pool_assets.imagery import Imagery
+from pool_assets.project.progress import progress_bar
+
+SHEET_COLUMNS = 16
+SHEET_PICTURES = SHEET_COLUMNS**2
+# (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
+# bleeds into the next. At 0.62 m the first overview of most imagery will do: a quarter of the work.
+_SIZES = ((2_000, 128, 0.3), (15_000, 64, 0.5), (float("inf"), 32, 0.62))
+_SHEETS_PER_TASK = 4
+_MOST_THREADS = 8
+_OVERVIEW_PX = 2400
+_NO_IMAGERY = (232, 236, 238)
+
+
+@dataclass(frozen=True)
+class View:
+    """Imagery for the pools of one `study_area`, or for all of them if it names none."""
+
+    imagery: Imagery
+    boundary: shapely.Geometry
+    study_area: str | None = None
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Base64 JPEG sheets, and each pool's place on them (-1 for none)."""
+
+    sheets: list[str]
+    slots: np.ndarray
+    side_px: int
+    pixel_m: float
+
+
+def cut_pictures(pools: pd.DataFrame, views: Sequence[View]) -> Pictures:
+    side_px, pixel_m = next(size[1:] for size in _SIZES if len(pools) <= size[0])
+    lon, lat = pools["lon"].to_numpy(), pools["lat"].to_numpy()
+
+    def cut(task: tuple[Imagery, np.ndarray]) -> list[str]:
+        imagery, rows = task
+        crops = imagery.crops(lon[rows], lat[rows], side_px, pixel_m)
+        return [_jpeg(_sheet(batch)) for batch in _batches(crops, SHEET_PICTURES)]
+
+    tasks = [
+        (view.imagery, rows)
+        for view in views
+        for rows in _batches(_rows_by_place(pools, view), SHEET_PICTURES * _SHEETS_PER_TASK)
+    ]
+    sheets: list[str] = []
+    slots = np.full(len(pools), -1)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        results = progress_bar(threads.map(cut, tasks), "Cutting pictures", total=len(tasks))
+        for (_, rows), made in zip(tasks, results, strict=True):
+            slots[rows] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
+            sheets += made
+    return Pictures(sheets, slots, side_px, pixel_m)
+
+
+def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:
+    """Pictures in degrees, to lie under the map. Several areas share the pixels of one."""
+    overviews: list[dict[str, object]] = []
+    for view in views:
+        side_px = int(_OVERVIEW_PX / len(views) ** 0.5)
+        picture = view.imagery.render("EPSG:4326", view.boundary.bounds, side_px, side_px)
+        if picture is not None:
+            colours = np.where(picture[..., 3:] > 0, picture[..., :3], np.uint8(_NO_IMAGERY))
+            overviews.append({"bounds": view.boundary.bounds, "jpeg": _jpeg(colours)})
+    return overviews
+
+
+def _rows_by_place(pools: pd.DataFrame, view: View) -> np.ndarray:
+    """Neighbours share a sheet, so that few blocks are decoded twice, here or in the browser."""
+    rows = np.arange(len(pools))
+    if view.study_area is not None:
+        rows = rows[pools["study_area"] == view.study_area]
+    if len(rows) < 2:
+        return rows
+    points = gpd.GeoSeries.from_xy(pools["lon"].to_numpy()[rows], pools["lat"].to_numpy()[rows])
+    return rows[np.argsort(points.hilbert_distance().to_numpy(), kind="stable")]
+
+
+def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _sheet(crops: np.ndarray) -> np.ndarray:
+    side_px = crops.shape[1]
+    padded = np.pad(crops, [(0, -len(crops) % SHEET_COLUMNS), (0, 0), (0, 0), (0, 0)])
+    grid = padded.reshape(-1, SHEET_COLUMNS, side_px, side_px, 3).swapaxes(1, 2)
+    return grid.reshape(-1, SHEET_COLUMNS * side_px, 3)
+
+
+def _jpeg(rgb: np.ndarray) -> str:
+    options = [cv2.IMWRITE_JPEG_QUALITY, 72, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)
+    return b64encode(encoded.tobytes()).decode()

@@ -1,0 +1,117 @@
+"""Lists of addresses never to deliver: customers, and people who opted out.
+
+A lost lead costs little and a letter to an opt-out costs much, so doubt counts as a match.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pool_assets.addresses.layers import read_address_list
+from pool_assets.addresses.text import address_key
+from pool_assets.delivery.columns import PARTS
+from pool_assets.project.errors import InputError
+from pool_assets.project.folder import Project
+
+_POST_BOX = r"(?i)^\W*(?:p\W*o\W*box|post\W*(?:office\W*)?box|box)\W*\d"
+
+
+def list_sources(project: Project, *areas: str) -> list[str]:
+    """The project's own lists, and those of the areas."""
+    settings = project.settings()
+    sources: list[str] = []
+    for name in areas:
+        area = settings.area(name)
+        both = area.model_copy(update={"suppress": settings.delivery.suppress + area.suppress})
+        sources += both.anchored(project.root).suppress
+    return list(dict.fromkeys(sources))
+
+
+@dataclass(frozen=True)
+class Suppression:
+    entries: pd.DataFrame
+
+    @classmethod
+    def of(cls, addresses: pd.DataFrame) -> Self:
+        return cls(_comparable(addresses).drop_duplicates())
+
+    @classmethod
+    def load(cls, sources: Sequence[str]) -> Self:
+        """A list that cannot be read, or has a row that cannot be understood, is an error."""
+        nothing = pd.DataFrame(columns=PARTS, dtype=str)
+        return cls.of(pd.concat([nothing, *map(_read_list, sources)], ignore_index=True))
+
+    def matches(self, addresses: pd.DataFrame) -> np.ndarray:
+        """Which addresses are on a list.
+
+        The number and street must agree. Only a different unit, or a different postcode in what
+        is not the same town, then shows another home: towns alone go by too many names.
+        """
+        matched = np.zeros(len(addresses), bool)
+        if self.entries.empty:
+            return matched
+        if "filled_parts" in addresses:  # a map's postcode is a guess
+            guessed = addresses["filled_parts"].str.contains("postcode")
+            addresses = addresses.assign(postcode=addresses["postcode"].mask(guessed, ""))
+        rows = _comparable(addresses).assign(row=np.arange(len(addresses)))
+        pairs = rows.merge(self.entries, on="house", suffixes=("", "_listed"))
+
+        def differ(part: str) -> pd.Series:
+            ours, listed = pairs[part], pairs[f"{part}_listed"]
+            return (ours != "") & (listed != "") & (ours != listed)
+
+        same_town = (pairs["city"] != "") & (pairs["city"] == pairs["city_listed"])
+        elsewhere = differ("unit") | (differ("postcode") & ~same_town)
+        matched[pairs["row"][~elsewhere]] = True
+        return matched
+
+    def hide_runners_up(self, pools: pd.DataFrame, records: pd.DataFrame | None) -> pd.DataFrame:
+        """Blank each runner-up address that is not known to be off the lists."""
+        if self.entries.empty:
+            return pools
+        shown = np.zeros(len(pools), bool)
+        if records is not None:
+            named = records[records["address_id"].isin(pools["runner_up_id"].unique())]
+            shown = pools["runner_up_id"].isin(named["address_id"][~self.matches(named)])
+        return pools.assign(
+            runner_up_address=pools["runner_up_address"].where(shown, ""),
+            runner_up_confidence=pools["runner_up_confidence"].where(shown),
+        )
+
+
+def _comparable(addresses: pd.DataFrame) -> pd.DataFrame:
+    addresses = addresses[PARTS].reset_index(drop=True)
+    blank = pd.Series("", addresses.index, dtype=str)
+    postcode = addresses["postcode"].str.upper().str.replace(r"\W", "", regex=True)
+    return pd.DataFrame(
+        {
+            "house": address_key(addresses["number"], addresses["street"], blank),
+            "unit": address_key(blank, blank, addresses["unit"]).mask(addresses["unit"] == "", ""),
+            "city": addresses["city"].str.lower().str.replace(r"\W", "", regex=True),
+            # Without a ZIP code's last four digits, or the zeros that spreadsheets drop.
+            "postcode": postcode.str.replace(r"^(\d{3,5})\d{4}$", r"\1", regex=True).str.lstrip(
+                "0"
+            ),
+        }
+    )
+
+
+def _read_list(source: str) -> pd.DataFrame:
+    try:
+        listed = read_address_list(source)[PARTS]
+    except InputError as error:
+        raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
+    # No pool's address is a post office box.
+    listed = listed[(listed != "").any(axis=1) & ~listed["street"].str.contains(_POST_BOX)]
+    unclear = listed[(listed["number"] == "") | (listed["street"] == "")]
+    if len(unclear):
+        examples = "; ".join(" ".join(filter(None, row)) for row in unclear.head(3).to_numpy())
+        raise InputError(
+            f"The suppression list {source} has {len(unclear):,} rows without both a house number "
+            f"and a street, such as: {examples}. Those homes could be mailed by mistake, so "
+            "nothing is delivered. Complete or remove the rows."
+        )
+    return listed
