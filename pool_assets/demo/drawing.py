@@ -22,7 +22,8 @@ ROOFS = (
     (196, 190, 172),
 )
 CARS = ((226, 226, 218), (40, 42, 44), (150, 152, 150), (150, 48, 40), (52, 104, 178))
-_WATERS = ((104, 202, 196), (128, 212, 202), (84, 184, 196), (92, 176, 166), (108, 192, 212))
+MURKY_WATERS = ((104, 118, 62), (116, 112, 74), (58, 66, 78))
+WATERS = ((104, 202, 196), (128, 212, 202), (84, 184, 196), (92, 176, 166), (108, 192, 212))
 _DECKS = ((214, 202, 176), (200, 186, 158), (204, 176, 146), (222, 214, 194))
 _LEAVES = ((56, 74, 44), (70, 86, 48), (48, 66, 46), (84, 92, 56), (86, 80, 56))
 
@@ -54,11 +55,11 @@ def draw_deck(canvas: Canvas, water_m: Floats) -> None:
     canvas.fill(shapely.get_coordinates(deck), pick(canvas, _DECKS), 0)
 
 
-def draw_water(canvas: Canvas, water_m: Floats) -> None:
+def draw_water(canvas: Canvas, water_m: Floats, waters: tuple[Colour, ...] = WATERS) -> None:
     """Coping, then water that darkens towards the deep end and under the sunward wall."""
     water = shapely.Polygon(water_m)
     canvas.fill(shapely.get_coordinates(water.buffer(0.35, quad_segs=2)), (228, 222, 202), 0)
-    colour = pick(canvas, _WATERS)
+    colour = pick(canvas, waters)
     canvas.fill(water_m, colour * 0.85)
     window, x_m, y_m = canvas.window(water_m.min(0), water_m.max(0))
     inside = shapely.contains_xy(water, x_m, y_m)
@@ -68,7 +69,7 @@ def draw_water(canvas: Canvas, water_m: Floats) -> None:
     deep_end = offsets_m[np.argmax((offsets_m**2).sum(1))]
     along = (x_m - water_m[:, 0].mean()) * deep_end[0] + (y_m - water_m[:, 1].mean()) * deep_end[1]
     depth = along / (deep_end @ deep_end) + 0.12 * canvas.noise(1.2, inside.shape)
-    pixels = colour - depth[..., None] * (42, 26, 16)
+    pixels = colour - depth[..., None] * colour * (0.38, 0.13, 0.08)
     sunward_x_m, sunward_y_m = TOWARDS_SUN * 0.5
     pixels[~shapely.contains_xy(water, x_m + sunward_x_m, y_m + sunward_y_m)] *= (0.55, 0.72, 0.76)
     canvas.colours[window][inside] = pixels[inside].clip(0, 255)

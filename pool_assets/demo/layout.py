@@ -21,6 +21,7 @@ _LOTS_A_SIDE = 6
 _BLOCK_M = (146.0, 2 * _LOT_DEPTH_M + _STREET_M)
 _MARGIN_M = 4.0
 _POOL_SHARE = 0.36
+_MURKY_SHARE = 0.3
 _FLATS, _SCHOOL, _UNADDRESSED = (0, 1), (1, 1), (1, 2)  # column and row of the block
 Rows = list[dict[str, Any]]
 
@@ -30,6 +31,7 @@ class Layout:
     """The canvas, and a row for each thing on it. Geometry is in the canvas's metres."""
 
     canvas: Canvas
+    quirks: bool
     streets: Rows = field(default_factory=list)
     parcels: Rows = field(default_factory=list)
     buildings: Rows = field(default_factory=list)
@@ -49,8 +51,8 @@ class _Lot:
     address: dict[str, str] | None
 
 
-def lay_out_town(canvas: Canvas, size_m: float) -> Layout:
-    town = Layout(canvas)
+def lay_out_town(canvas: Canvas, size_m: float, quirks: bool) -> Layout:
+    town = Layout(canvas, quirks)
     columns, rows = (int((size_m - 2 * _MARGIN_M) // pitch_m) for pitch_m in _BLOCK_M)
     corner_m = (size_m - np.multiply(_BLOCK_M, (columns, rows))) / 2
     xs_m = corner_m[0] + _BLOCK_M[0] * np.arange(columns + 1)
@@ -133,7 +135,8 @@ def _dig_pool(
 ) -> None:
     water_m = frame.place(drawing.pool_outline(shape, *size_m))
     drawing.draw_deck(town.canvas, water_m)
-    drawing.draw_water(town.canvas, water_m)
+    murky = town.quirks and town.canvas.random.random() < _MURKY_SHARE
+    drawing.draw_water(town.canvas, water_m, drawing.MURKY_WATERS if murky else drawing.WATERS)
     address = lot.address or {}
     town.pools.append(
         {part: address.get(part, "") for part in ("number", "street", "postcode")}
@@ -161,6 +164,10 @@ def _build_home(town: Layout, lot: _Lot) -> None:
     elif luck < _POOL_SHARE + 0.25:
         colour = pick(canvas, (BLUE_ROOF, *ROOFS[:3]))
         drawing.draw_roof(canvas, yard.at(3, 2), random.uniform(3.5, 6), 3.5, colour, 2.4)
+    elif town.quirks and luck < _POOL_SHARE + 0.4:
+        canvas.fill(yard.box(9, 7), pick(canvas, (CONCRETE,)))
+        awning = pick(canvas, drawing.WATERS)
+        drawing.draw_roof(canvas, yard, random.uniform(5, 8), 4.5, awning, 2.4)
     footprint = drawing.draw_house(
         canvas, house, width_m, pick(canvas, (BLUE_ROOF,) if random.random() < 0.05 else ROOFS)
     )

@@ -38,15 +38,16 @@ class Town:
         return cls(folder / "imagery.tif", folder / "addresses.csv", *layers)
 
 
-def write_town(folder: Path, *, seed: int = 7, size_m: float = 600) -> Town:
+def write_town(folder: Path, *, seed: int = 7, size_m: float = 600, quirks: bool = False) -> Town:
     """Draw a square town. It always has flats, a school and a block with no addresses.
 
+    `quirks` adds what a model from elsewhere gets wrong: murky pools and turquoise awnings.
     `truth` is written last, so a town that has it is whole.
     """
     if not SMALLEST_M <= size_m <= LARGEST_M:
         raise InputError(f"A town is {SMALLEST_M} to {LARGEST_M} m wide, not {size_m:g} m.")
     side_px = round(size_m / PIXEL_M)
-    layout = lay_out_town(Canvas(side_px, side_px, PIXEL_M, seed), size_m)
+    layout = lay_out_town(Canvas(side_px, side_px, PIXEL_M, seed), size_m, quirks)
     town = Town.at(Path(folder))
     tags = {"GENERATED": f"A made-up town, drawn by pool-assets from seed {seed}. None is real."}
     _write_imagery(town.imagery, layout.canvas.photograph(), tags)

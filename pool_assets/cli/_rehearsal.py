@@ -1,0 +1,32 @@
+"""The demo's training cycles, told as they happen."""
+
+from pathlib import Path
+
+import click
+
+from pool_assets.cli._running import show_progress
+from pool_assets.project.folder import Project
+
+_FIRST_LABELS = 60
+
+
+def show_cycles(project: Project, area: str, truth_file: Path) -> None:
+    """Run six small cycles on a generated town, with a reviewer who answers from its truth."""
+    from pool_assets.defs.training_runs import rehearse
+    from pool_assets.pipeline.rehearsal import make_cycles_small
+    from pool_assets.vectors.read import read_layer
+
+    make_cycles_small(project)
+    truth = read_layer(truth_file, role="pools").frame
+    click.echo(
+        "This town has murky pools and turquoise awnings, which are new to the starter model.\n"
+        f"A simulated reviewer labels {_FIRST_LABELS} pools, then corrects each cycle's marks.\n"
+    )
+    with show_progress():
+        for checkpoint, review in rehearse(project, area, truth, _FIRST_LABELS):
+            click.secho(
+                f"After {checkpoint.name}, {review.cells} new cells with {review.pools} pools took "
+                f"{review.corrections} corrections: {review.false_marks} false marks and "
+                f"{review.missed_pools} missed pools.\n",
+                bold=True,
+            )

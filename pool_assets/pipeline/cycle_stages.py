@@ -1,0 +1,178 @@
+"""The three steps of a training cycle, over all of a project's areas."""
+
+import logging
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pool_assets import lineage
+from pool_assets.imagery import Imagery
+from pool_assets.imagery.areas import open_area
+from pool_assets.pipeline import stages
+from pool_assets.pipeline.building import AreaRun
+from pool_assets.project.artefacts import Artefact
+from pool_assets.project.errors import InputError, PoolAssetsError
+from pool_assets.project.files import fingerprint
+from pool_assets.project.folder import Project
+from pool_assets.review.verdicts import VerdictStore
+from pool_assets.training import store
+from pool_assets.training.cycles import train_cycle
+from pool_assets.training.label_set import chip_folder_signature, save_label_set
+from pool_assets.training.labels import read_area_labels
+from pool_assets.vectors.read import source_signature
+
+log = logging.getLogger(__name__)
+ALL_AREAS = "_training"  # No area's name can start with an underscore.
+
+
+def gather_labels(project: Project, run_id: str) -> Artefact:
+    """The project's labels as they are now."""
+    settings, verdicts = project.settings().training, VerdictStore(project.verdicts_file)
+    opened = {name: _open(project, name) for name in _labelled_areas(project, verdicts)}
+    signatures = {
+        chips.path: chip_folder_signature(chips, project.root) for chips in settings.folders
+    }
+    inputs: dict[str, Any] = {"trust": settings.trust_earlier_checks, "folders": signatures}
+    for name, (imagery, boundary) in opened.items():
+        area = project.area(name)
+        inputs[f"area {name}"] = {
+            "files": [file and source_signature(file) for file in (area.labels, area.checked)],
+            "verdicts": verdicts.signature(boundary),
+            "imagery": imagery.signature,
+            "boundary": fingerprint(boundary.wkb_hex),
+        }
+
+    def make(folder: Path) -> dict[str, Any]:
+        trust = settings.trust_earlier_checks
+        areas = {
+            name: read_area_labels(project.area(name), *both, verdicts, trust_earlier_checks=trust)
+            for name, both in opened.items()
+        }
+        # Deliveries quote this, so it names folders without saying where they are.
+        names = [f"{Path(path).name} ({signature[:6]})" for path, signature in signatures.items()]
+        return save_label_set(areas, dict(zip(names, signatures.values(), strict=True)), folder)
+
+    labels = project.artefacts.build("labels", ALL_AREAS, make, inputs=inputs)
+    lineage.record_artefact(project, labels, run_id)
+    return labels
+
+
+def run_cycle(
+    project: Project, run_id: str, *, job: str, again: bool = False, start: str | None = None
+) -> str:
+    """Train the next cycle if any label is new, or `again` is set. Says what came of it."""
+    status = "failed"
+    lineage.record_run(project, run_id, job=job, status="started")
+    try:
+        outcome, status = _run_cycle(project, run_id, again, start), "succeeded"
+    finally:
+        lineage.record_run(project, run_id, job=job, status=status)
+    return outcome
+
+
+def _run_cycle(project: Project, run_id: str, again: bool, start: str | None) -> str:
+    settings, cycle = project.settings().training, store.next_cycle(project)
+    labels, earlier = gather_labels(project, run_id), store.checkpoints(project)
+    for reason, count in labels.metadata["left_out"].items():
+        log.info("left out: %s (%s)", f"{count:,}", reason)
+    if not (labels.metadata["pools"] or labels.metadata["folders"]):
+        return (
+            "No new labels: no pool is labelled yet. Check some cells in `pool-assets review`, "
+            "or give `pool-assets area add` --labels and --checked."
+        )
+    if earlier and earlier[-1].labels["content"] == labels.metadata["content"] and not again:
+        return f"No new labels since {earlier[-1].name}, so nothing was trained."
+    log.info("labels: %s", labels.metadata["summary"])
+
+    @cache
+    def imagery_of(area: str) -> Imagery:
+        return _open(project, area)[0]
+
+    checkpoint = train_cycle(
+        project, cycle, labels, imagery_of, settings, start=start, run_id=run_id
+    )
+    return checkpoint.outcome
+
+
+def pseudo_label(
+    project: Project, checkpoint: store.Checkpoint, run_id: str | None = None
+) -> tuple[dict[str, Artefact], dict[str, str]]:
+    """Mark every area with a checkpoint, for review. Also gives each failed area's cause."""
+    model, results, problems = store.load_model(project, checkpoint.name), {}, {}
+    stage = replace(
+        stages.detections,
+        name="pseudo_labels",
+        make=lambda run, folder: {**stages.detections.make(run, folder), "cycle": checkpoint.cycle},
+    )
+    for name in project.settings().areas:
+        # Not entered: runs that each hold their own area's lock would wait for one another.
+        run = AreaRun(project, name, run_id)
+        run.model = model
+        try:
+            results[name] = run.build(stage)
+        except (PoolAssetsError, OSError) as error:
+            problems[name] = str(error)
+            log.warning("%s has no pseudo-labels. %s", name, error)
+    return results, problems
+
+
+def record_checkpoint(project: Project, checkpoint: store.Checkpoint, run_id: str) -> Artefact:
+    """A checkpoint as a result of this run, which the lineage ties to its labels."""
+    result = Artefact(
+        "checkpoint",
+        ALL_AREAS,
+        checkpoint.model_hash,
+        checkpoint.folder,
+        checkpoint.created_at,
+        checkpoint.seconds,
+        parents=[checkpoint.labels["fingerprint"]],
+        inputs={"recipe": checkpoint.recipe, "seed": checkpoint.seed},
+        metadata={
+            "summary": checkpoint.outcome,
+            "model_hash": checkpoint.model_hash,
+            "promoted": checkpoint.promoted,
+            **checkpoint.validation,
+            "production_f1": checkpoint.rival_validation["f1"],
+            "started_from": checkpoint.started_from,
+        },
+        reused=checkpoint.run_id != run_id,
+    )
+    record_model(project, store.load_model(project, checkpoint.name))
+    lineage.record_artefact(project, result, run_id)
+    return result
+
+
+def record_model(project: Project, named: store.NamedModel) -> None:
+    """Put a model in the lineage, with what it was trained on and from."""
+    checkpoint, facts = named.checkpoint, named.provenance
+    lineage.record_model(
+        project,
+        facts["hash"],
+        name=named.name,
+        parent_hash=checkpoint.parent_hash if checkpoint else None,
+        threshold=facts["threshold"],
+        labels=facts["labels"],
+        info=named.model.info,
+    )
+    if checkpoint and checkpoint.started_from == store.STARTER:
+        record_model(project, store.load_model(project, store.STARTER))
+
+
+def _labelled_areas(project: Project, verdicts: VerdictStore) -> list[str]:
+    """Told without opening any imagery, so that a broken area with no labels stops nothing."""
+    names = []
+    for name, area in project.settings().areas.items():
+        known = project.artefacts.current("study_area", name)
+        boundary = known.read("boundary").union_all() if known else None
+        reviewed = len(verdicts.spots(boundary)) or len(verdicts.checked_ground(boundary))
+        if area.labels or area.checked or (known and reviewed):
+            names.append(name)
+    return names
+
+
+def _open(project: Project, name: str) -> tuple[Imagery, Any]:
+    try:
+        return open_area(project, project.area(name))
+    except InputError as error:
+        raise InputError(f"Area '{name}' has labels, but cannot be opened. {error}") from None
