@@ -2,6 +2,9 @@
 
 import os
 import warnings
+import weakref
+from contextlib import AbstractContextManager, ExitStack
+from contextvars import Context
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any, Protocol
@@ -17,6 +20,7 @@ from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
 from pool_assets.imagery.scaling import Scaling
+from pool_assets.project.errors import ServiceError
 
 _CACHE_MB_PER_CORE = 128
 _MOST_CACHE_MB = 2048
@@ -45,10 +49,12 @@ class Location(Protocol):
     @property
     def label(self) -> str: ...
 
-    def open(self) -> DatasetReader: ...
+    def open(self) -> AbstractContextManager[DatasetReader]: ...
 
-    def explain(self, error: Exception) -> str:
-        """Why a read failed, in words that hold no token."""
+    def fetching(
+        self, dataset: DatasetReader, window: Window, step: int
+    ) -> AbstractContextManager[None]:
+        """Surrounds each read. Raises `ServiceError` if the bytes cannot be had."""
 
 
 @dataclass(frozen=True)
@@ -89,10 +95,15 @@ class FileDecoder:
     def __init__(self, source: FileSource) -> None:
         self._source = source
         self._dataset: DatasetReader | None = None
+        self._open_files = ExitStack()
+        # rasterio keeps a remote file's state in context variables, and crashes without them.
+        # A context of our own lets another thread, or the garbage collector, close the file.
+        self._context = Context()
+        weakref.finalize(self, self._context.run, self._open_files.close)
 
     def close(self) -> None:
-        if self._dataset is not None:
-            self._dataset.close()
+        self._dataset = None
+        self._context.run(self._open_files.close)
 
     def read(self, window: Window, all_bands: bool) -> Pixels:
         pixels, scaling = self.read_stored(window, all_bands), self._source.scaling
@@ -115,18 +126,29 @@ class FileDecoder:
         return pixels
 
     def _attempt(self, window: Window, bands: list[int]) -> Pixels:
-        source = self._source
         try:
-            if self._dataset is None:
-                self._dataset = source.location.open()
-            return self._decode(self._dataset, window, bands)
+            return self._context.run(self._fetch_and_decode, window, bands)
         except RasterioError as error:
-            message = f"{source.location.label}: {source.location.explain(error)}"
-            return unreadable(window, len(bands), message, source.dtype)
+            reason = root_cause(error)
+        except ServiceError as error:
+            # GDAL remembers what it failed to read.
+            self.close()
+            reason = str(error)
+        label = self._source.location.label
+        return unreadable(window, len(bands), f"{label}: {reason}", self._source.dtype)
 
-    def _decode(self, dataset: DatasetReader, window: Window, bands: list[int]) -> Pixels:
+    def _fetch_and_decode(self, window: Window, bands: list[int]) -> Pixels:
+        location, step = self._source.location, self._source.step
+        if self._dataset is None:
+            self._dataset = self._open_files.enter_context(location.open())
+        stored = Window(*(step * number for number in window.flatten()))
+        with location.fetching(self._dataset, stored, step):
+            return self._decode(self._dataset, window, stored, bands)
+
+    def _decode(
+        self, dataset: DatasetReader, window: Window, stored: Window, bands: list[int]
+    ) -> Pixels:
         source = self._source
-        stored = Window(*(source.step * number for number in window.flatten()))
         options = {"window": stored, "out_shape": (window.height, window.width)}
         if source.step == 1 and _is_unwritten(dataset, stored):
             return Pixels.blank(window, len(bands), source.dtype)

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -9,9 +10,9 @@ from pathlib import Path
 import rasterio
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
+from rasterio.windows import Window
 
-from pool_assets.imagery.decoding import root_cause
-from pool_assets.imagery.inspection import inspect_file, opened, share_scaling, stepped
+from pool_assets.imagery.inspection import inspect_file, opened, settle_colours, stepped
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
@@ -31,11 +32,22 @@ class LocalFile:
     def label(self) -> str:
         return str(self.path)
 
-    def open(self) -> DatasetReader:
-        return rasterio.open(self.path)
+    def open(self) -> AbstractContextManager[DatasetReader]:
+        # The dataset's own context manager is tied to the thread that enters it.
+        return closing(rasterio.open(self.path))
 
-    def explain(self, error: Exception) -> str:
-        return root_cause(error)
+    def fetching(
+        self, dataset: DatasetReader, window: Window, step: int
+    ) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+def check_file_count(count: int, source: str) -> None:
+    if count > MAX_FILES:
+        raise LimitError(
+            f"{source} holds more than the limit of {MAX_FILES:,} image files. "
+            "Split it into several areas."
+        )
 
 
 def open_files(source: str, reading: ImagerySettings) -> tuple[list[Raster], list[str]]:
@@ -54,7 +66,7 @@ def open_files(source: str, reading: ImagerySettings) -> tuple[list[Raster], lis
             f"No picture in {source} has a CRS or a world file, so their place on the ground is "
             "unknown. Georeference them."
         )
-    return share_scaling(rasters, reading), notes
+    return settle_colours(rasters, reading), notes
 
 
 def _find_files(source: str) -> list[Path]:
@@ -70,11 +82,7 @@ def _find_files(source: str) -> list[Path]:
 
     # A VRT among image files is an index of them, and would have them scanned twice.
     paths = matching(_SUFFIXES) or matching({".vrt", ".gpkg"})
-    if len(paths) > MAX_FILES:
-        raise LimitError(
-            f"{source} holds more than the limit of {MAX_FILES:,} image files. "
-            "Split it into several areas."
-        )
+    check_file_count(len(paths), source)
     if not paths:
         raise InputError(
             f"There is no imagery at {source}. Give a file, a folder, a quoted glob or a URL."

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import lru_cache
@@ -18,10 +18,11 @@ from pyproj.exceptions import ProjError
 from rasterio.enums import MaskFlags
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
+from rasterio.windows import Window
 
 from pool_assets.imagery.bands import choose_bands, spread_windows
 from pool_assets.imagery.collars import fills_of
-from pool_assets.imagery.decoding import FileSource, Location, gdal_environment
+from pool_assets.imagery.decoding import FileSource, Location, gdal_environment, root_cause
 from pool_assets.imagery.pixels import split
 from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.scaling import Scaling
@@ -44,7 +45,7 @@ def opened(location: Location) -> Iterator[DatasetReader]:
             yield dataset
     except RasterioError as error:
         raise InputError(
-            f"{location.label} cannot be read as imagery: {location.explain(error)} "
+            f"{location.label} cannot be read as imagery: {root_cause(error)} "
             "If it is damaged or cut off, fetch it again. If it is MrSID or ECW, convert it to "
             "GeoTIFF."
         ) from None
@@ -109,6 +110,20 @@ def place_grid(
     return footprint, pixel_size_m
 
 
+def refuse_grey(samples: Iterable[NDArray[Any]], label: str) -> None:
+    """Refuse a grey picture saved as colour. The first sample with any colour ends the search."""
+    has_detail = False
+    for values in samples:
+        if (values[0] != values[2]).any():
+            return
+        has_detail |= len(np.unique(values[0])) > 64
+    if has_detail:
+        raise InputError(
+            f"{label} is one grey band saved as three, and pools are found by their colour. "
+            "Use colour imagery."
+        )
+
+
 def stepped(raster: Raster, step: int) -> Raster:
     """A file's raster at one pixel in `step`. GDAL reads that from an overview if it has one."""
     source = cast(FileSource, raster.source)
@@ -124,8 +139,12 @@ def stepped(raster: Raster, step: int) -> Raster:
     )
 
 
-def share_scaling(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
+def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
     """Give all files of one data type and layout the same scaling, so that they match at seams."""
+    first = rasters[0]
+    with closing(cast(FileSource, first.source).connect()) as decoder:
+        windows = _top_down(spread_windows(first.width, first.height, across=4))
+        refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
 
     def kind(raster: Raster) -> tuple[str, int]:
         return cast(FileSource, raster.source).dtype, raster.band_count
@@ -159,7 +178,7 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
     found: list[NDArray[Any]] = []
     with closing(cast(FileSource, raster.source).connect()) as decoder:
 
-        def take(window: Any) -> None:
+        def take(window: Window) -> None:
             pixels = decoder.read_stored(window, all_bands=True)
             if pixels.valid is None or pixels.valid.any():
                 values = pixels.values[:, ::2, ::2].reshape(raster.band_count, -1)
@@ -168,10 +187,7 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
                     usable &= pixels.valid[::2, ::2].ravel()
                 found.append(values[:, usable])
 
-        # From the top down, because PNG and JPEG can only be decoded in that order.
-        for window in sorted(
-            spread_windows(raster.width, raster.height, across), key=lambda at: at.row_off
-        ):
+        for window in _top_down(spread_windows(raster.width, raster.height, across)):
             take(window)
         if not found:
             for window in split(raster.window, (1024, 1024)):
@@ -179,6 +195,11 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
                 if len(found) == across:
                     break
     return np.hstack(found) if found else np.empty((raster.band_count, 0))
+
+
+def _top_down(windows: list[Window]) -> list[Window]:
+    """PNG and JPEG can be decoded only in this order."""
+    return sorted(windows, key=lambda window: window.row_off)
 
 
 def _scaled(raster: Raster, scaling: Scaling | None) -> Raster:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pool_assets.imagery.files import open_files
 from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
+from pool_assets.project.errors import InputError
 from pool_assets.project.settings.imagery import ImagerySettings
 
 _DEFAULTS = ImagerySettings()
@@ -22,5 +23,21 @@ def open_imagery(
     files away from it are left out. Remote bytes are kept under `cache_dir`.
     """
     source = str(source)
+    if bounds is not None:
+        bounds = _checked(bounds)
+    if source == "naip" or "://" in source:
+        from pool_assets.imagery.remote.services import open_remote
+
+        return open_remote(source, reading, bounds, cache_dir)
     rasters, notes = open_files(source, reading)
     return build_mosaic(source, "files", rasters, bounds, notes)
+
+
+def _checked(bounds: Bounds) -> Bounds:
+    west, south, east, north = map(float, bounds)
+    if not (-180 <= west <= east <= 180 and -90 < south <= north < 90):
+        raise InputError(
+            f"{west:g},{south:g},{east:g},{north:g} is not a box. Give west, south, east and "
+            "north in degrees, longitude first."
+        )
+    return west, south, east, north

@@ -1,0 +1,1 @@
+"""Imagery on servers. Every request goes through one `Client`, and GDAL never sees a URL."""
