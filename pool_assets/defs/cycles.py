@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 from pydantic import Field
 
-from pool_assets.defs.materializing import _metadata
+from pool_assets.defs.materializing import artefact_metadata
 from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, plain_failures
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
@@ -132,7 +132,7 @@ def _checkpoint(project: Project, cycle: int, run: dg.DagsterRun, config: CycleC
         summary = f"{summary} Passes on {named.name}."
         return {"trained": False, "summary": summary, "model_hash": named.model.hash}
     result = record_checkpoint(project, own, run.run_id)
-    metadata = {**_metadata(result), "trained": not result.reused}
+    metadata = {**artefact_metadata(result), "trained": not result.reused}
     if asked and cycle == CYCLES[-1] and result.reused:
         metadata["summary"] = all_trained_message()
     return metadata

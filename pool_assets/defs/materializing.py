@@ -1,7 +1,8 @@
 """What every asset of a study area does: build its stage, then report it and its checks."""
 
 import base64
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from pool_assets.pipeline.building import AreaRun
 
 AREA_GROUP = "delivery"
+Results = Iterator[dg.MaterializeResult]
+log = logging.getLogger(__name__)
 
 
 def area_asset(
@@ -42,17 +45,16 @@ def area_asset(
         group_name=AREA_GROUP,
         pool=HEAVY_POOL if heavy else None,
     )
-    def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> dg.MaterializeResult:
+    def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Results:
         with plain_failures():
-            return _materialize(context, project.area_run(context), name)
+            yield from _materialize(context, project.area_run(context), name)
 
     return asset
 
 
-def _materialize(
-    context: dg.AssetExecutionContext, run: "AreaRun", name: str
-) -> dg.MaterializeResult:
+def _materialize(context: dg.AssetExecutionContext, run: "AreaRun", name: str) -> Results:
     # Late, so that the webserver's and the daemon's copies of the definitions stay small.
+    from pool_assets.delivery.gates import enforce
     from pool_assets.pipeline import stages
     from pool_assets.pipeline.checks import judge
 
@@ -64,19 +66,24 @@ def _materialize(
         # Launched alone, a step first rebuilds what it rests on, and the UI should show that.
         if parent.asset not in reported and not parent.reused:
             context.log_event(
-                dg.AssetMaterialization(parent.asset, None, _metadata(parent), run.name)
+                dg.AssetMaterialization(parent.asset, None, artefact_metadata(parent), run.name)
             )
     wanted = {key.name for key in context.selected_asset_check_keys}
     gates = [gate for gate in judge(run, result) if gate.name in wanted]
-    run.failed = failed_before or any(gate.blocking and not gate.passed for gate in gates)
-    return dg.MaterializeResult(
-        metadata=_metadata(result),
+    yield dg.MaterializeResult(
+        metadata=artefact_metadata(result),
         data_version=dg.DataVersion(result.fingerprint),
         check_results=[_check(gate) for gate in gates],
     )
+    for gate in gates:
+        if not (gate.passed or gate.blocking):
+            log.warning(gate.message)
+    # Dagster would stop the run too, but without saying why.
+    enforce(gates)
+    run.failed = failed_before
 
 
-def _metadata(result: Artefact) -> dict[str, Any]:
+def artefact_metadata(result: Artefact) -> dict[str, Any]:
     metadata = {
         **{key: value for key, value in result.metadata.items() if key != "gates"},
         "seconds": result.seconds,
