@@ -1,4 +1,2 @@
 load_from:
-  - python_module:
-      module_name: pool_assets.definitions
-      location_name: pool_assets
+  - python_module: pool_assets.definitions

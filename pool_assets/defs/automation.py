@@ -6,13 +6,12 @@ import dagster as dg
 
 from pool_assets.defs.instance import fail_dead_runs
 from pool_assets.defs.jobs import deliver_area
-from pool_assets.defs.partitions import partition_changes, study_areas
+from pool_assets.defs.partitions import PARTITION_TAG, partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.pipeline.timetable import area_crons, take_due_areas
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
 
-_PARTITION_TAG = "dagster/partition"
 _UNDER_WAY = [
     dg.DagsterRunStatus.QUEUED,
     dg.DagsterRunStatus.STARTING,
@@ -80,7 +79,7 @@ def _refresh(
 def _reason_to_run(instance: dg.DagsterInstance, project: Project, area: str) -> str:
     from pool_assets.pipeline.stages import out_of_date
 
-    busy = dg.RunsFilter(statuses=_UNDER_WAY, tags={_PARTITION_TAG: area})
+    busy = dg.RunsFilter(statuses=_UNDER_WAY, tags={PARTITION_TAG: area})
     if instance.get_runs_count(busy):
         return ""
     try:

@@ -9,7 +9,7 @@ import dagster as dg
 import yaml
 from filelock import FileLock, Timeout
 
-from pool_assets.defs.partitions import STUDY_AREAS, partition_changes
+from pool_assets.defs.partitions import PARTITION_TAG, STUDY_AREAS, partition_changes
 from pool_assets.pipeline.locks import LOCKS, project_lock
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_file, atomic_folder
@@ -55,6 +55,19 @@ def fail_dead_runs(project: Project, instance: dg.DagsterInstance) -> None:
                 if run and not run.is_finished:
                     instance.report_run_failed(run, "Its process was killed. Run it again.")
                 marker.unlink(missing_ok=True)
+
+
+def last_failure(instance: dg.DagsterInstance, area: str) -> str:
+    """Why the area's newest run failed; "" if it did not."""
+    runs = instance.get_runs(dg.RunsFilter(tags={PARTITION_TAG: area}), limit=1)
+    if not runs or not runs[0].is_failure:
+        return ""
+    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
+    for entry in instance.all_logs(runs[0].run_id, of_type=kinds):
+        event = entry.get_dagster_event()
+        explained = event.is_step_failure and event.step_failure_data.user_failure_data
+        return (explained.description if explained else event.message) or ""
+    return ""
 
 
 def _open(home: Path) -> dg.DagsterInstance:

@@ -1,7 +1,7 @@
 """Runs started from the command line or Python. They show in the UI like any other."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
@@ -17,7 +17,7 @@ def execute(
     partition_key: str | None = None,
     run_config: Mapping[str, Any] | None = None,
     *,
-    assets: Sequence[dg.AssetKey] | None = None,
+    assets: dg.AssetSelection | None = None,
 ) -> dg.ExecuteInProcessResult:
     """Run a job, or some of its assets, in this process and on the project's own instance.
 
@@ -30,11 +30,17 @@ def execute(
         "resources": {"project": {"config": {"folder": str(project.root)}}},
         **(run_config or {}),
     }
+    job = defs.resolve_job_def(job_name)
+    keys = None
+    if assets is not None:
+        keys = list(
+            assets.resolve(job.asset_layer.asset_graph) & job.asset_layer.selected_asset_keys
+        )
     run_id = str(uuid.uuid4())
     with project_instance(project) as instance, running(project, run_id):
         try:
-            return defs.resolve_job_def(job_name).execute_in_process(
-                config, instance, partition_key, asset_selection=assets, run_id=run_id
+            return job.execute_in_process(
+                config, instance, partition_key, asset_selection=keys, run_id=run_id
             )
         except dg.Failure as failure:
             raise PoolAssetsError(failure.description) from None

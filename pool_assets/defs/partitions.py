@@ -4,6 +4,7 @@ import dagster as dg
 
 from pool_assets.project.folder import Project
 
+PARTITION_TAG = "dagster/partition"
 STUDY_AREAS = "study_areas"
 study_areas = dg.DynamicPartitionsDefinition(name=STUDY_AREAS)
 

@@ -1,17 +1,20 @@
 """Adding and removing study areas. The settings file keeps its comments and its order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import tomlkit
+from pydantic import ValidationError
 
 from pool_assets.pipeline.locks import project_lock
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_file
 from pool_assets.project.folder import Project
 from pool_assets.project.settings import FORMAT_VERSION, check_area_name
-from pool_assets.project.settings.area import AreaSettings
+from pool_assets.project.settings.area import SOURCE_FIELDS, AreaSettings, anchor_source
+from pool_assets.project.settings.imagery import ImagerySettings
 
 _NEW_FILE = f"""\
 # This project's study areas and settings. Edits take effect on the next run.
@@ -25,6 +28,41 @@ def check_new_name(project: Project, name: str) -> None:
     for other in project.settings().areas:
         if other != name and other.lower() == name.lower():
             raise InputError(f"There is already an area named '{other}'. Use that or another name.")
+
+
+def revised_area(
+    project: Project, name: str, changes: Mapping[str, Any], unset: Sequence[str], *, start: Path
+) -> AreaSettings:
+    """An area's present settings, if any, less `unset` and with `changes`. Nothing is written.
+
+    Relative paths in `changes` begin at `start`. Tables and lists are added to, not replaced.
+    """
+    check_new_name(project, name)
+    present = project.settings().areas.get(name)
+    values = present.model_dump(exclude_defaults=True) if present else {}
+    for key in unset:
+        if key not in AreaSettings.model_fields.keys() | ImagerySettings.model_fields:
+            raise InputError(f"An area has no setting '{key}'. `pool-assets area list` shows them.")
+        values.pop(key, None)
+        values.get("reading", {}).pop(key, None)
+    if changes.keys() & {"boundary", "bbox"}:
+        values = {key: value for key, value in values.items() if key not in ("boundary", "bbox")}
+    for key, value in changes.items():
+        if key in SOURCE_FIELDS:
+            value = _stored_source(value, start, project)
+        elif key == "suppress":
+            added = (_stored_source(source, start, project) for source in value)
+            value = tuple(dict.fromkeys([*values.get(key, ()), *added]))
+        elif isinstance(value, dict):
+            value = values.get(key, {}) | value
+        values[key] = value
+    if not values.get("imagery"):
+        raise InputError(f"Area '{name}' needs imagery. Give --imagery.")
+    try:
+        return AreaSettings.model_validate(values)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InputError("; ".join(problems).replace("Value error, ", "").lstrip(": ")) from None
 
 
 def add_area(project: Project, name: str, area: AreaSettings) -> None:
@@ -48,6 +86,16 @@ def remove_area(project: Project, name: str) -> None:
     project.settings().area(name)
     with _editing(project) as document:
         del document["areas"][name]
+
+
+def _stored_source(source: str, start: Path, project: Project) -> str:
+    """Absolute, unless it lies inside the project, which can then be moved."""
+    anchored = anchor_source(source, start)
+    if not Path(anchored).is_absolute():
+        return anchored
+    # Only '..' needs resolving. A link such as current.tif must stay a link.
+    path = Path(anchored).resolve() if ".." in Path(anchored).parts else Path(anchored)
+    return str(path.relative_to(project.root) if project.root in path.parents else path)
 
 
 def _inline(values: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets.project.settings.pipeline import Cron
@@ -47,15 +47,25 @@ class AreaSettings(Section):
     )
     cron: Cron | None = Field(None, description="When to refresh this area, if it has changed.")
 
+    @model_validator(mode="after")
+    def _check_extent(self) -> Self:
+        if self.bbox and self.boundary:
+            raise ValueError("give a boundary or a bbox, not both")
+        west, south, east, north = self.bbox or (0, 0, 1, 1)
+        if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+            raise ValueError("a bbox is west, south, east, north, in degrees and longitude first")
+        return self
+
     def anchored(self, folder: Path) -> Self:
         """The same area, with its relative paths started at `folder`."""
         given = {name: getattr(self, name) for name in SOURCE_FIELDS}
-        sources = {name: _anchor(source, folder) for name, source in given.items() if source}
-        suppress = tuple(_anchor(source, folder) for source in self.suppress)
+        sources = {name: anchor_source(source, folder) for name, source in given.items() if source}
+        suppress = tuple(anchor_source(source, folder) for source in self.suppress)
         return self.model_copy(update={**sources, "suppress": suppress})
 
 
-def _anchor(source: str, folder: Path) -> str:
-    if "://" in source or source in OPEN_DATA_SOURCES:
+def anchor_source(source: str, folder: Path) -> str:
+    """A source with its relative path started at `folder`. URLs and services pass unchanged."""
+    if not source or "://" in source or source in OPEN_DATA_SOURCES:
         return source
     return str(folder / Path(source).expanduser())

@@ -1,0 +1,133 @@
+"""`pool-assets area`: add, change, list and remove study areas."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pool_assets.cli._options import project_option
+from pool_assets.cli._running import command_line
+from pool_assets.project.folder import Project
+
+
+def _split(separator: str, example: str) -> Any:
+    def split(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+        if text and text.count(separator) != example.count(separator):
+            raise click.BadParameter(f"write it like {example}")
+        return text and [part.strip() for part in text.split(separator)]
+
+    return split
+
+
+def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return dict(_split("=", "street=RD_NAME")(context, option, text or "?") for text in texts)
+
+
+@click.group()
+def command() -> None:
+    """Add, change, list and remove study areas."""
+
+
+@command.command()
+@click.argument("name")
+@click.option("--imagery", metavar="SRC", help="A file, folder, glob, URL, service or 'naip'.")
+@click.option("--boundary", metavar="F", help="Polygons.  [default: the imagery's footprint]")
+@click.option(
+    "--bbox",
+    metavar="W,S,E,N",
+    callback=_split(",", "-117.2,34.05,-117.17,34.07"),
+    help="A boundary in degrees.",
+)
+@click.option("--addresses", metavar="F", help="Address points or a table, 'osm' or 'overture'.")
+@click.option("--parcels", metavar="F", help="Lot polygons: the best evidence for an address.")
+@click.option("--buildings", metavar="F", help="Building footprints.")
+@click.option("--streets", metavar="F", help="Street centre lines.")
+@click.option("--postcodes", metavar="F", help="Polygons that give a postcode, city or region.")
+@click.option("--labels", metavar="F", help="Pool labels for training.")
+@click.option("--checked", metavar="F", help="Ground on which every pool is labelled.")
+@click.option("--population", metavar="F", help="A Kontur GeoPackage, to rank review cells.")
+@click.option("--suppress", metavar="F", multiple=True, help="Add a list never to deliver.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="OURS=YOURS",
+    multiple=True,
+    callback=_pairs,
+    help="Name a column that is not recognised, such as street=RD_NAME.",
+)
+@click.option("--cron", help="When to refresh the area if it has changed, such as '0 2 * * 1'.")
+@click.option("--crs", "reading_crs", help="The CRS of imagery that states none.")
+@click.option(
+    "--bands",
+    "reading_bands",
+    metavar="R,G,B",
+    callback=_split(",", "5,3,2"),
+    help="The imagery's colour bands.  [default: worked out]",
+)
+@click.option("--layer", "reading_layer", help="The WMS or WMTS layer, or the STAC asset.")
+@click.option("--zoom", "reading_zoom", type=int, help="The XYZ zoom.")
+@click.option("--year", "reading_year", type=int, help="The NAIP or STAC year.  [default: newest]")
+@click.option("--unset", metavar="SETTING", multiple=True, help="Drop a setting, such as parcels.")
+@project_option
+def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> None:
+    """Check a study area's inputs and record it, or change an area.
+
+    For an area that exists, give only what changes. F is a file, or FILE:LAYER.
+
+    \b
+    pool-assets area add north --imagery north.tif --addresses addresses.csv
+    pool-assets area add north --imagery north-2027.tif
+    pool-assets area add mesa --bbox -111.8,33.4,-111.78,33.42 --imagery naip --addresses osm
+    """
+    from pool_assets.pipeline.areas import add_area, revised_area
+
+    changes = {key: value for key, value in options.items() if value not in (None, (), {})}
+    reading = {key: changes.pop(key) for key in list(changes) if key.startswith("reading_")}
+    changes["reading"] = {key.removeprefix("reading_"): value for key, value in reading.items()}
+    area = revised_area(project, name, changes, unset, start=Path.cwd())
+
+    from pool_assets.pipeline.inspection import inspect_area
+    from pool_assets.pipeline.sources import AreaSources
+
+    for subject, finding in inspect_area(AreaSources(project, name, area.anchored(project.root))):
+        click.echo(f"{subject:<11}{finding}")
+    existed = name in project.settings().areas
+    add_area(project, name, area)
+    _register(project)
+    click.echo(f"\n{'Changed' if existed else 'Added'} '{name}' in {project.settings_file}")
+    click.echo(f"Next: {command_line(project, f'run {name}')}")
+
+
+@command.command("list")
+@project_option
+def list_areas(project: Project) -> None:
+    """Show each area's settings."""
+    from pool_assets.imagery.remote.urls import public_url
+
+    areas = project.settings().areas
+    if not areas:
+        click.echo(f"{project.root} has no areas. To add one, run `pool-assets area add`.")
+    for name, area in areas.items():
+        click.secho(name, bold=True)
+        for key, value in area.model_dump(mode="json", exclude_defaults=True).items():
+            shown = public_url(value) if isinstance(value, str) and "://" in value else value
+            click.echo(f"  {key:<11}{shown}")
+
+
+@command.command()
+@click.argument("name")
+@project_option
+def remove(name: str, project: Project) -> None:
+    """Take an area out of the project. Its deliveries and verdicts stay."""
+    from pool_assets.pipeline.areas import remove_area
+
+    remove_area(project, name)
+    _register(project)
+    click.echo(f"Removed '{name}'. `pool-assets clean` frees its intermediate files.")
+
+
+def _register(project: Project) -> None:
+    from pool_assets.defs.instance import project_instance
+
+    with project_instance(project):
+        pass

@@ -1,0 +1,53 @@
+"""Checking an area's inputs before it is recorded, and saying what was understood of them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import shapely
+
+from pool_assets.addresses.layers import read_address_list
+from pool_assets.pipeline.sources import ADDRESS_ROLES, AreaSources
+from pool_assets.project.ground import area_km2
+from pool_assets.vectors.read import read_layer
+
+
+def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
+    """Open every input, giving (subject, finding) lines. One that cannot be used raises."""
+    area, imagery, boundary = sources.area, sources.imagery, sources.boundary
+    facts = imagery.describe()
+    yield "imagery", facts.pop("source")
+    yield from _details(facts)
+
+    km2 = area_km2(boundary)
+    imaged = area_km2(shapely.intersection(boundary, imagery.footprint)) / km2
+    given = area.boundary or area.bbox
+    origin = f"{imaged:.1%} of it within the imagery" if given else "the imagery's footprint"
+    yield "boundary", f"{km2:,.2f} km², {origin}"
+
+    layers = sources.address_layers()
+    for role in ADDRESS_ROLES:
+        if (frame := getattr(layers, role)) is not None:
+            yield role, f"{len(frame):,} in or near the area"
+            yield from _details(layers.notes.get(role, {}))
+    if layers.addresses is None:
+        yield "addresses", "none, so only a geocoder can give these pools an address"
+
+    for role in ("labels", "checked", "population"):
+        if source := getattr(area, role):
+            yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
+    for source in area.suppress:
+        yield "suppress", f"{len(read_address_list(source)):,} addresses in {source}"
+    if area.cron:
+        yield "cron", f"{area.cron}, while `pool-assets ui` is running"
+
+
+def _details(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in facts.items():
+        if value:
+            yield "", f"{name.replace('_', ' ')}: {_in_words(value)}"
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} = {_in_words(part)}" for name, part in value.items())
+    return "; ".join(map(_in_words, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,79 @@
+import shutil
+
+import pytest
+
+from pool_assets.defs.instance import project_instance
+
+
+def partitions(project):
+    with project_instance(project) as instance:
+        return instance.get_dynamic_partitions("study_areas")
+
+
+def test_add_says_what_it_understood_and_registers_the_area(cli, project, town, monkeypatch):
+    monkeypatch.chdir(town.imagery.parent)
+    result = cli("area", "add", "north", "--imagery", "imagery.tif", "--addresses", "addresses.csv")
+
+    assert result.exit_code == 0, result.output
+    assert "EPSG:32610" in result.output
+    assert "0.20 km²" in result.output
+    assert project.area("north").addresses == str(town.addresses)
+    assert partitions(project) == ["north"]
+
+
+def test_changing_an_area_keeps_its_other_settings_and_the_comments(cli, project, town):
+    project.root.mkdir()
+    project.settings_file.write_text(
+        f'# Spring campaign\n[areas.north]\nimagery = "gone.tif"\n'
+        f'addresses = "{town.addresses}"  # from the county\nparcels = "gone.gpkg"\n'
+    )
+    newer = shutil.copy(town.imagery, project.root / "2027.tif")
+    result = cli(
+        "area", "add", "north", "--imagery", newer, "--unset", "parcels", "--bands", "1,2,3"
+    )
+
+    assert result.exit_code == 0, result.output
+    text = project.settings_file.read_text()
+    assert "# Spring campaign" in text
+    assert "# from the county" in text
+    area = project.settings().area("north")
+    assert (area.imagery, area.addresses, area.parcels) == ("2027.tif", str(town.addresses), None)
+    assert area.reading.bands == (1, 2, 3)
+    assert "2027.tif" in cli("area", "list").output
+
+    assert cli("area", "remove", "north").exit_code == 0
+    assert partitions(project) == []
+
+
+@pytest.mark.parametrize("name", ["../x", "a|b", "a b", "", ".hidden", "x\n", "_training"])
+def test_case_18_a_name_that_is_not_plain_is_refused(cli, project, town, name):
+    result = cli("area", "add", name, "--imagery", town.imagery)
+    assert result.exit_code == 1
+    assert "cannot be an area name" in result.output
+    assert not project.root.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--addresses", "missing.csv"], "missing.csv"),
+        (["--bbox", "1,2,3"], "write it like"),
+        (["--bbox", "-117,34,-118,35"], "west, south, east, north"),
+        (["--bbox", "10,50,10.1,50.1"], "outside the imagery"),
+        (["--cron", "nightly"], "five cron fields"),
+        (["--unset", "colour"], "no setting 'colour'"),
+        (["--column", "street"], "street=RD_NAME"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_recorded(cli, project, town, options, cause):
+    result = cli("area", "add", "north", "--imagery", town.imagery, *options)
+    assert result.exit_code != 0
+    assert cause in result.output
+    assert not project.settings_file.exists()
+
+
+def test_list_hides_tokens(cli, project):
+    project.root.mkdir()
+    url = "http://127.0.0.1:9/{z}/{x}/{y}.png?token=SECRET"
+    project.settings_file.write_text(f'[areas.web]\nimagery = "{url}"\n')
+    assert "SECRET" not in cli("area", "list").output

@@ -1,0 +1,76 @@
+import json
+
+from pool_assets.pipeline.stages import out_of_date, run_area
+from pool_assets.project.folder import Project
+from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
+
+
+def states(cli):
+    return {row["area"]: row for row in json.loads(cli("status", "--json").output)}
+
+
+def test_with_no_areas_commands_say_how_to_add_one(cli, project):
+    assert cli("run").exit_code == 1
+    for command in ("run", "status"):
+        assert "area add" in cli(command).output
+    assert not project.root.exists()
+
+
+def test_one_failing_area_leaves_the_others_running(cli, project, town, tmp_path):
+    add_town(project, town, "broken", addresses=str(tmp_path / "gone.csv"))
+    add_town(project, town, "good")
+    add_town(project, town, "later")
+    result = cli("run", "broken", "good")
+
+    assert result.exit_code == 1
+    assert "gone.csv" in result.output
+    assert "Traceback" not in result.output
+    assert "DEBUG" not in result.output
+    status = states(cli)
+    assert [row["state"] for row in status.values()] == ["broken", "up to date", "new"]
+    assert status["good"]["homes"] == len(delivered(project, "good")) > 20
+
+
+def test_until_stops_before_the_delivery(cli, project, town):
+    add_town(project, town)
+    assert cli("run", "--until", "pool_points").exit_code == 0
+    assert project.artefacts.current("pool_points", "town")
+    assert not project.deliveries.exists()
+
+
+def test_clean_frees_only_what_no_run_would_reuse(cli, project, town, tmp_path):
+    town = copy_town(town, tmp_path / "town")
+    add_town(project, town)
+    run_area(project, "town")
+    superseded = project.artefacts.require("detections", "town").folder
+    town.imagery.touch()
+    run_area(project, "town")
+    kept = deliveries(project)
+
+    cli("clean", "--dry-run")
+    assert superseded.exists()
+    cli("clean")
+    assert not superseded.exists()
+    assert out_of_date(project, "town") == ""
+
+    cli("area", "remove", "town")
+    cli("clean")
+    assert project.artefacts.current("detections", "town") is None
+    assert deliveries(project) == kept
+
+
+def test_the_demo_delivers_and_says_how_to_open_the_ui(cli, project):
+    result = cli("demo")
+    assert result.exit_code == 0, result.output
+    assert "generated" in result.output
+    assert "pool-assets ui" in result.output
+    assert len(delivered(project, "demo")) > 40
+
+
+def test_the_demo_keeps_out_of_a_project_in_use(cli, project, town):
+    add_town(project, town, "demo")
+    before = project.settings_file.read_text()
+    assert cli("demo").exit_code == 0
+    assert project.settings_file.read_text() == before
+    assert not project.deliveries.exists()
+    assert delivered(Project(project.root / "demo"), "demo")

@@ -1,0 +1,95 @@
+"""`pool-assets ui`, with Dagster's real webserver and daemon."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import dagster as dg
+import psutil
+import pytest
+import requests
+
+from pool_assets.defs.instance import project_instance
+from pool_assets.demo.town import write_town
+from pool_assets_tests.pipeline.towns import add_town, delivered
+
+PATIENCE_S = 900
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(1)
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def test_a_busy_port_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = cli("ui", "--port", taken.getsockname()[1])
+    assert result.exit_code == 1
+    assert "--port" in result.output
+
+
+def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_path, free_port):
+    town = write_town(tmp_path / "town", size_m=300)
+    areas = [f"area{n}" for n in range(8)]
+    command = [sys.executable, "-m", "pool_assets", "ui", "--port", str(free_port)]
+    with (
+        project_instance(project) as instance,
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui,
+    ):
+        try:
+            assert any(f"http://127.0.0.1:{free_port}" in line for line in ui.stdout)
+            assert requests.get(f"http://127.0.0.1:{free_port}/server_info", timeout=120).ok
+            assert "already running" in cli("ui").output
+
+            # Only the file changes. The sensor must notice, and the schedule too.
+            add_town(project, town, "timed", cron="* * * * *")
+            for area in areas:
+                add_town(project, town, area)
+            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 9)
+
+            backfill = "job backfill -m pool_assets.definitions -j deliver_area --noprompt"
+            subprocess.run(
+                [
+                    sys.executable,
+                    "-m",
+                    "dagster",
+                    *backfill.split(),
+                    "--partitions",
+                    ",".join(areas),
+                ],
+                env=os.environ | {"DAGSTER_HOME": str(project.dagster_home)},
+                cwd=project.dagster_home,
+                check=True,
+            )
+            at_once = []
+
+            def all_done():
+                statuses = [run.status for run in instance.get_runs()]
+                assert dg.DagsterRunStatus.FAILURE not in statuses
+                at_once.append(statuses.count(dg.DagsterRunStatus.STARTED))
+                return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 9
+
+            wait_until(all_done)
+            wait_until(lambda: instance.get_backfills()[0].status.value == "COMPLETED_SUCCESS")
+            services = psutil.Process(ui.pid).children(recursive=True)
+        finally:
+            ui.terminate()
+            ui.wait(120)
+
+        assert max(at_once) <= 2
+        [scheduled] = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": "timed"}))
+        assert scheduled.tags["dagster/schedule_name"] == "refresh_on_cron"
+    assert all(delivered(project, area) for area in [*areas, "timed"])
+    assert ui.returncode == 0
+    _, alive = psutil.wait_procs(services, timeout=120)
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []

@@ -1,0 +1,164 @@
+import os
+import shutil
+
+import pytest
+import rasterio
+import shapely
+
+from pool_assets.demo.drawing import draw_scene
+from pool_assets.pipeline import stages
+from pool_assets.pipeline.areas import add_area
+from pool_assets.project.errors import GateError
+from pool_assets.project.folder import Project
+from pool_assets.project.ground import WGS84, reproject
+from pool_assets.project.settings.area import AreaSettings
+from pool_assets.review.entries import Mark
+from pool_assets.review.verdicts import VerdictStore
+from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
+
+UTM, WEST_M, NORTH_M = "EPSG:32611", 480_000, 3_770_000
+
+
+def write_scene(path, pools_m, west_m=WEST_M):
+    pixels = draw_scene(512, 512, [(x / 0.3, y / 0.3) for x, y in pools_m])
+    grid = {"crs": UTM, "transform": rasterio.Affine(0.3, 0, west_m, 0, -0.3, NORTH_M)}
+    with rasterio.open(path, "w", "GTiff", 512, 512, 3, dtype="uint8", **grid) as raster:
+        raster.write(pixels.transpose(2, 0, 1))
+    return str(path)
+
+
+def write_boundary(path, shape_m):
+    on_map = shapely.transform(shape_m, lambda xy: xy * [1, -1] + [WEST_M, NORTH_M])
+    path.write_text(shapely.to_geojson(reproject(on_map, UTM, WGS84)))
+    return str(path)
+
+
+def pool_ids(project, area):
+    return list(stages.pool_points(project, area).read("pools")["pool_id"])
+
+
+def test_case_03_only_the_inside_pool_counts_and_two_areas_share_its_id(project, tmp_path):
+    imagery = write_scene(tmp_path / "scene.tif", [(37, 40), (43, 80)])
+    ell = shapely.box(10, 10, 40, 140) | shapely.box(10, 110, 140, 140)
+    add_area(
+        project,
+        "ell",
+        AreaSettings(imagery=imagery, boundary=write_boundary(tmp_path / "ell.geojson", ell)),
+    )
+    add_area(project, "whole", AreaSettings(imagery=imagery))
+
+    [inside] = pool_ids(project, "ell")
+    both = pool_ids(project, "whole")
+    assert len(both) == 2
+    assert inside in both
+
+
+def test_ids_outlast_imagery_that_is_shifted_by_two_metres(project, tmp_path):
+    pools_m = [(30, 40), (90, 50), (60, 120)]
+    add_area(project, "a", AreaSettings(imagery=write_scene(tmp_path / "old.tif", pools_m)))
+    before = pool_ids(project, "a")
+    newer = write_scene(tmp_path / "new.tif", pools_m, WEST_M + 2)
+    add_area(project, "a", AreaSettings(imagery=newer))
+
+    assert stages.out_of_date(project, "a")
+    assert len(before) == 3
+    assert set(pool_ids(project, "a")) == set(before)
+
+
+def test_case_13_an_area_with_no_pools_delivers_a_header(project, cli, tmp_path):
+    lon, lat = reproject(shapely.Point(WEST_M + 50, NORTH_M - 50), UTM, WGS84).coords[0]
+    (tmp_path / "homes.csv").write_text(f"number,street,lon,lat\n1,Elm St,{lon},{lat}\n")
+    imagery = write_scene(tmp_path / "dry.tif", [])
+    add_area(project, "dry", AreaSettings(imagery=imagery, addresses=str(tmp_path / "homes.csv")))
+    with Recorder() as server, project.settings_file.open("a") as file:
+        file.write(f'[geocoder]\nprovider = "nominatim"\nurl = "{server.url}"\n')
+        file.flush()
+        result = cli("run")
+
+    assert result.exit_code == 0, result.output
+    assert "Warning" in result.output
+    assert server.requests == []
+    assert delivered(project, "dry") == []
+    assert "postcode" in (project.deliveries / "dry/latest/addresses.csv").read_text()
+    pools = project.artefacts.require("pool_points", "dry").read("pools")
+    assert pools["score"].dtype.kind == "f"
+    assert pools["pool_id"].dtype == "str"
+
+
+def test_a_rebuilt_project_delivers_the_same_rows(project, town, tmp_path):
+    rebuilt = Project(tmp_path / "rebuilt")
+    for each in (project, rebuilt):
+        add_town(each, town)
+        stages.run_area(each, "town")
+    assert len(delivered(project)) > 20
+    assert delivered(project) == delivered(rebuilt)
+
+
+def test_only_what_changed_is_made_again(project, town, tmp_path):
+    town = copy_town(town, tmp_path / "town")
+    add_town(project, town)
+    assert stages.out_of_date(project, "town") == "no study_area yet"
+    stages.run_area(project, "town")
+    assert stages.out_of_date(project, "town") == ""
+    assert stages.run_area(project, "town").reused
+    assert len(deliveries(project)) == 1
+
+    scan = project.artefacts.require("detections", "town")
+    town.addresses.write_text(town.addresses.read_text().replace("Street", "Close"))
+    assert stages.out_of_date(project, "town") == "addresses changed"
+    stages.run_area(project, "town")
+    assert project.artefacts.require("detections", "town") == scan
+    assert len(deliveries(project)) == 2
+
+
+def test_a_verdict_reaches_the_delivery_and_so_does_its_reversal(project, town):
+    add_town(project, town)
+    stages.run_area(project, "town")
+    before = delivered(project)
+    place = float(before[0]["lon"]), float(before[0]["lat"])
+    store = VerdictStore(project.verdicts_file)
+
+    store.record("first", [Mark(*place, "not_pool")])
+    assert stages.out_of_date(project, "town") == "verdicts changed"
+    stages.run_area(project, "town")
+    assert before[0]["pool_id"] not in {row["pool_id"] for row in delivered(project)}
+
+    store.record("first", [Mark(*place, "pool")])
+    stages.run_area(project, "town")
+    assert {row["pool_id"] for row in delivered(project)} == {row["pool_id"] for row in before}
+
+
+def test_settings_that_return_to_an_earlier_state_are_delivered_again(project, town):
+    add_town(project, town)
+    stages.run_area(project, "town")
+    whole = len(delivered(project))
+    west, south, east, north = project.artefacts.require("study_area", "town").metadata["bounds"]
+    add_town(project, town, bbox=(west + 1e-4, south + 1e-4, (west + east) / 2, north - 1e-4))
+    stages.run_area(project, "town")
+    assert len(delivered(project)) < whole
+
+    add_town(project, town)
+    stages.run_area(project, "town")
+    assert len(delivered(project)) == whole
+
+    shutil.rmtree(project.deliveries)
+    assert "missing" in stages.out_of_date(project, "town")
+    stages.run_area(project, "town")
+    assert len(delivered(project)) == whole
+
+
+def test_case_14_a_cut_off_file_fails_coverage_and_the_last_delivery_stays(project, town, tmp_path):
+    town = copy_town(town, tmp_path / "town")
+    add_town(project, town)
+    stages.run_area(project, "town")
+    before = delivered(project)
+    os.truncate(town.imagery, town.imagery.stat().st_size * 2 // 3)
+
+    with pytest.raises(GateError, match=r"imagery\.tif"):
+        stages.run_area(project, "town")
+    assert delivered(project) == before
+    assert stages.out_of_date(project, "town") == "some imagery could not be read"
+
+    # A retry that reads no more is not a new result, so nothing downstream is made again.
+    failed = project.artefacts.require("detections", "town")
+    assert stages.detections(project, "town").fingerprint == failed.fingerprint
