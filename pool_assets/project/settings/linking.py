@@ -1,7 +1,20 @@
 """The `[linking]` settings."""
 
+from pydantic import Field
+
 from pool_assets.project.settings.section import Section
 
 
 class LinkingSettings(Section):
-    pass
+    min_confidence: float = Field(
+        0.85,
+        ge=0,
+        le=1,
+        description="Least confidence of a link that is delivered; the rest go to review.",
+    )
+    min_confidence_points_alone: float = Field(
+        0.75,
+        ge=0,
+        le=1,
+        description="The same, for pools with neither a parcel nor a building to go by.",
+    )

@@ -1,0 +1,91 @@
+"""`pool-assets link`"""
+
+from pathlib import Path
+
+import click
+
+from pool_assets.cli._options import output_option
+
+
+@click.command("link")
+@click.argument("pools")
+@click.option("--addresses", metavar="FILE", help="Address points, or a table with a parcel key.")
+@click.option("--parcels", metavar="FILE", help="Lot polygons: the best evidence.")
+@click.option("--buildings", metavar="FILE", help="Building footprints.")
+@click.option("--streets", metavar="FILE", help="Street centre lines.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="OURS=YOURS",
+    help="Name an address column that is not recognised, as in street=RD_NAME.",
+)
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    help="Least confidence of a link that is not marked doubtful.",
+)
+@click.option(
+    "--gaps",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write polygons where address data is missing.",
+)
+@output_option
+def command(
+    pools: str,
+    columns: tuple[str, ...],
+    min_confidence: float | None,
+    gaps: Path | None,
+    output: Path,
+    **sources: str | None,
+) -> None:
+    """Give each pool its best address. Needs no project.
+
+    POOLS holds points or polygons. The output has one row a pool, in the same order; mail the
+    rows whose link_status is `linked` and whose property_type is `home`. Choose a layer of any
+    file with FILE:LAYER.
+    """
+    if not any(sources[role] for role in ("addresses", "parcels", "buildings")):
+        raise click.UsageError("Give --addresses, or --parcels or --buildings that hold addresses.")
+    if not all("=" in column for column in columns):
+        raise click.UsageError("Give each --column as OURS=YOURS, such as street=RD_NAME.")
+
+    import shapely
+
+    from pool_assets.addresses.layers import load_address_layers
+    from pool_assets.addresses.linking import address_gaps, link_pools
+    from pool_assets.project.settings.linking import LinkingSettings
+    from pool_assets.vectors.read import read_layer
+    from pool_assets.vectors.write import check_output, write_layer
+
+    for path in filter(None, (output, gaps)):
+        check_output(path)
+    layer = read_layer(pools, role="pools")
+    for reason, count in layer.left_out.items():
+        click.echo(f"Left out {count:,} rows of {pools}: {reason}", err=True)
+    layers = load_address_layers(
+        **sources,
+        within=shapely.box(*layer.frame.total_bounds).buffer(1e-5) if len(layer.frame) else None,
+        columns=dict(column.split("=", 1) for column in columns),
+    )
+    for line in layers.describe():
+        click.echo(f"Read {line}", err=True)
+    settings = LinkingSettings()
+    if min_confidence is not None:
+        settings = LinkingSettings(
+            min_confidence=min_confidence, min_confidence_points_alone=min_confidence
+        )
+    links = link_pools(layer.frame, layers, settings)
+    write_layer(links, output)
+    if gaps:
+        write_layer(address_gaps(links, layers), gaps)
+
+    counts = links["link_status"].value_counts()
+    click.echo(
+        f"{len(links):,} pools: {counts.get('linked', 0):,} linked, "
+        f"{counts.get('doubtful', 0):,} doubtful, {counts.get('no_address', 0):,} with no address. "
+        f"Wrote {output}"
+    )
+    if counts.get("linked"):
+        error = 1 - links.loc[links["link_status"] == "linked", "link_confidence"].mean()
+        click.echo(f"Expect about {error:.1%} of the linked rows to name the wrong address.")
