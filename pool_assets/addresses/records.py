@@ -94,10 +94,17 @@ def add_missing(
     occupied = known.sindex.query(polygons.loc[offered.index], predicate="intersects")[0]
     wanted = ~offered["parcel_key"].isin(known["parcel_key"][known["parcel_key"] != ""])
     wanted.iloc[occupied] = False
-    both = pd.concat([known, offered[wanted]], ignore_index=True)
-    key = address_key(both["number"], both["street"], pd.Series("", both.index)).factorize()[0]
+    offered = offered[wanted]
+    return pd.concat([known, offered[~repeats_nearby(known, offered)]], ignore_index=True)
+
+
+def repeats_nearby(known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame) -> NDArray[np.bool_]:
+    """Which offered records have the number and street of a known one close by."""
+    names = ["number", "street", "geometry"]
+    both = pd.concat([known[names], offered[names]], ignore_index=True)
+    no_unit = pd.Series("", both.index, dtype="str")
+    key = address_key(both["number"], both["street"], no_unit).factorize()[0]
     # With the key as a fourth axis, only records of the same address can be near each other.
     places = np.column_stack([earth_centred_m(both.geometry.x, both.geometry.y), key * 1e3])
     tree = KDTree(places[: len(known)], balanced_tree=False)
-    distance_m = tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)[0]
-    return both[np.r_[np.ones(len(known), bool), np.isinf(distance_m)]]
+    return np.isfinite(tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)[0])

@@ -1,0 +1,144 @@
+"""Overture Maps: the release's index names the files, and only row groups in the area are read."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pool_assets.addresses.columns import address_parts, recognise
+from pool_assets.addresses.open_data.download import Download, patient_client
+from pool_assets.imagery.remote.client import Client, RequestError
+from pool_assets.project.errors import ServiceError
+from pool_assets.project.ground import WGS84
+from pool_assets.project.progress import progress_bar
+from pool_assets.vectors.features import box_filter
+from pool_assets.vectors.limits import check_kept
+from pool_assets.vectors.streams import Bounds
+
+URL_VARIABLE = "POOL_ASSETS_OVERTURE_URL"
+PUBLIC_URL = "https://stac.overturemaps.org"
+_PIECE_BYTES = 32 * 2**20
+_TYPES = {"addresses": "address", "buildings": "building", "streets": "segment"}
+_COLUMNS = {
+    "addresses": "number street unit postcode postal_city address_levels sources",
+    "buildings": "class subtype",
+    "streets": "names.primary class subtype",
+}
+_CREDIT = (
+    "Overture Maps Foundation, overturemaps.org. Buildings and streets: © OpenStreetMap "
+    "contributors and others, under the ODbL. Each address keeps the licence of its source."
+)
+_TERMS = (
+    "https://docs.overturemaps.org/attribution/\n\n"
+    "Look up each address source below on that page before you mail anything. The US National "
+    "Address Database (NAD) is not meant for mailing lists, and some states forbid that use.\n\n"
+    "Address sources in this extract:\n"
+)
+
+
+def download(bounds: Bounds, _unfinished: Path) -> Download:
+    root = (os.environ.get(URL_VARIABLE) or PUBLIC_URL).rstrip("/")
+    client = patient_client(50, 60, None)
+    try:
+        release = client.request(f"{root}/catalog.json").json()["latest"]
+        listing = client.request(f"{root}/{release}/collections.parquet").content
+        index = pq.read_table(pa.BufferReader(listing), columns=["assets", "bbox"])
+        tables = {role: _read_type(client, index, role, bounds) for role in _TYPES}
+        layers = {role: _layer(role, table) for role, table in tables.items() if table}
+    except RequestError as error:
+        raise ServiceError(f"Overture could not be downloaded: {error}. Try again later.") from None
+    except (KeyError, OSError, pa.ArrowException) as error:
+        raise ServiceError(
+            f"Overture's catalogue or files are not laid out as expected ({str(error)[:200]}). "
+            "Use osm, or download GeoParquet with Overture's own tool and give those files."
+        ) from None
+    sources = Counter(layers["addresses"]["source"] if "addresses" in layers else ())
+    listed = "\n".join(f"  {source}: {count:,}" for source, count in sources.most_common())
+    return Download(layers, release, _CREDIT, _TERMS + listed)
+
+
+def _read_type(client: Client, index: pa.Table, role: str, bounds: Bounds) -> pa.Table | None:
+    urls = pc.struct_field(index["assets"], ["aws", "href"])
+    files = index.append_column("url", urls).filter(
+        pc.match_substring(urls, f"/type={_TYPES[role]}/")
+    )
+    if not len(files):
+        raise KeyError(f"the index lists no {_TYPES[role]} files")
+    tables, rows = [], 0
+    for url in files.filter(box_filter(bounds))["url"].to_pylist():
+        file = pq.ParquetFile(_RemoteFile(client, url), pre_buffer=True)
+        columns = ["id", "geometry", "bbox", *_COLUMNS[role].split()]
+        groups = list(_groups_in(file.metadata, bounds))
+        for group in progress_bar(groups, f"Overture {role}", unit="part"):
+            table = file.read_row_group(group, columns, use_threads=False)
+            tables.append(table.filter(box_filter(bounds)))
+            rows += len(tables[-1])
+            check_kept(f"Overture's {role} layer", rows)
+    return pa.concat_tables(tables, promote_options="permissive") if rows else None
+
+
+def _groups_in(metadata: pq.FileMetaData, bounds: Bounds) -> Iterator[int]:
+    paths = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
+    places = {path: place for place, path in enumerate(paths)}
+    west, south, east, north = bounds
+    for group in range(metadata.num_row_groups):
+        sides = [
+            metadata.row_group(group).column(places[f"bbox.{side}"]).statistics
+            for side in ("xmin", "ymin", "xmax", "ymax")
+        ]
+        if not all(side and side.has_min_max for side in sides) or (
+            sides[0].min <= east
+            and sides[1].min <= north
+            and sides[2].max >= west
+            and sides[3].max >= south
+        ):
+            yield group
+
+
+def _layer(role: str, table: pa.Table) -> gpd.GeoDataFrame:
+    if role == "streets":
+        table = table.filter(pc.field("subtype") == "road")
+    frame = table.drop_columns("bbox").flatten().to_pandas()
+    shapes = gpd.GeoSeries.from_wkb(frame.pop("geometry"), crs=WGS84)
+    if role == "addresses":
+        parts = address_parts(frame, recognise(list(frame.columns), role, {}))
+        origins = pd.Series(map(_origin, table["sources"].to_pylist()), dtype="str")
+        frame = parts.assign(id=frame["id"], source=origins)
+    return gpd.GeoDataFrame(frame.rename(columns={"names.primary": "name"}), geometry=shapes)
+
+
+def _origin(sources: list[dict] | None) -> str:
+    first = sources[0] if sources else {}
+    return f"{first.get('dataset') or 'unknown'} ({first.get('license') or 'licence not stated'})"
+
+
+class _RemoteFile(io.RawIOBase):
+    """A file read by HTTP ranges."""
+
+    def __init__(self, client: Client, url: str) -> None:
+        self._client, self._url, self._position = client, url, 0
+        first_byte = client.request(url, {"Range": "bytes=0-0"})
+        self._size = int(first_byte.headers["Content-Range"].rpartition("/")[2])
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = (0, self._position, self._size)[whence] + offset
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        self._position = stop = self._size if size < 0 else min(start + size, self._size)
+        ranges = (
+            f"bytes={first}-{min(first + _PIECE_BYTES, stop) - 1}"
+            for first in range(start, stop, _PIECE_BYTES)
+        )
+        return b"".join(self._client.request(self._url, {"Range": r}).content for r in ranges)
