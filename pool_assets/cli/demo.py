@@ -3,6 +3,7 @@
 import click
 
 from pool_assets.cli._options import project_option
+from pool_assets.cli._rehearsal import show_cycles
 from pool_assets.cli._running import command_line, run_areas
 from pool_assets.project.folder import Project
 
@@ -20,7 +21,9 @@ def command(cycles: bool, project: Project) -> None:
 
     project = demo_project(project, cycles=cycles)
     click.echo("The demo's town is generated from a seed: no home in it is real.\n")
-    town = add_town(project)
+    town = add_town(project, cycles=cycles)
+    if cycles:
+        show_cycles(project, DEMO_AREA, town.truth)
     run_areas(project, [DEMO_AREA])
     latest = project.deliveries / DEMO_AREA / "latest"
     click.echo(f"\nThe list:        {latest / 'addresses.csv'}")

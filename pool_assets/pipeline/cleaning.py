@@ -1,5 +1,7 @@
 """Freeing intermediate files. Deliveries, labels, verdicts, checkpoints and extracts stay."""
 
+import shutil
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +30,7 @@ def clean(project: Project, *, dry_run: bool = False) -> Cleaned:
                 for folder in list(_unneeded(project, area)):
                     freed_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
                     if not dry_run:
-                        discard(folder)
+                        _discard(folder)
         except Timeout:
             busy.append(area)
     return Cleaned(freed_bytes, busy)
@@ -44,6 +46,11 @@ def _unneeded(project: Project, area: str) -> Iterator[Path]:
             keep = current.folder if current else None
             yield from (path for path in folder.glob("*/") if path != keep)
     yield from (project.deliveries / area).glob(f"{PARTIAL_PREFIX}*/")
+
+
+def _discard(folder: Path) -> None:
+    """Rename first, so that a kill cannot leave half a result under its own name."""
+    shutil.rmtree(folder.rename(folder.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
 
 
 def _assets(stage: Stage) -> set[str]:

@@ -27,11 +27,12 @@ def demo_project(project: Project, *, cycles: bool) -> Project:
     return Project(project.root / "demo") if in_use else project
 
 
-def add_town(project: Project) -> Town:
+def add_town(project: Project, *, cycles: bool) -> Town:
     """Draw the town, unless it is there already, and record it as the area `demo`."""
     town = Town.at(project.root / _TOWN_FOLDER)
     if not town.truth.exists():
-        write_town(project.root / _TOWN_FOLDER)
+        # Cycles need ground to split, and something that the starter model gets wrong.
+        write_town(project.root / _TOWN_FOLDER, size_m=900 if cycles else 600, quirks=cycles)
     if DEMO_AREA not in project.settings().areas:
         roles = ("imagery", "addresses", "parcels", "buildings", "streets")
         files = {role: f"{_TOWN_FOLDER}/{getattr(town, role).name}" for role in roles}

@@ -6,7 +6,7 @@ from typing import Any
 import shapely
 
 from pool_assets.addresses.layers import read_address_list
-from pool_assets.pipeline.sources import ADDRESS_ROLES, AreaSources
+from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.ground import area_km2
 from pool_assets.vectors.read import read_layer
 
@@ -25,11 +25,10 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     yield "boundary", f"{km2:,.2f} km², {origin}"
 
     layers = sources.address_layers()
-    for role in ADDRESS_ROLES:
-        if (frame := getattr(layers, role)) is not None:
-            yield role, f"{len(frame):,} in or near the area"
-            yield from _details(layers.notes.get(role, {}))
-    if layers.addresses is None:
+    for (role, note), line in zip(layers.notes.items(), layers.describe(), strict=True):
+        yield role, line
+        yield from _details({"columns": note["columns"]})
+    if layers.addresses is None or layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
 
     for role in ("labels", "checked", "population"):

@@ -15,7 +15,6 @@ from pool_assets.imagery.tiles import plan_tiles, tile_index
 from pool_assets.pipeline.building import AreaRun, Stage
 from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
 from pool_assets.pipeline.pool_ids import assign_pool_ids
-from pool_assets.pipeline.sources import ADDRESS_ROLES
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
@@ -116,10 +115,9 @@ def _settle_pools(run: AreaRun, folder: Path) -> dict[str, Any]:
 def _load_addresses(run: AreaRun, folder: Path) -> dict[str, Any]:
     layers = run.sources.address_layers()
     layers.save(folder)
-    frames = {role: getattr(layers, role) for role in ADDRESS_ROLES}
-    counts = {role: len(frame) for role, frame in frames.items() if frame is not None}
+    counts = {role: note["rows"] for role, note in layers.notes.items()}
     summary = ", ".join(f"{count:,} {role}" for role, count in counts.items())
-    return {"summary": summary or "no address files", **counts, "notes": layers.notes}
+    return {"summary": summary or "no address files", **counts, "files": layers.describe()}
 
 
 def _link_inputs(run: AreaRun) -> dict[str, Any]:
