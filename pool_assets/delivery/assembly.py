@@ -117,7 +117,7 @@ def _counts(tables: Mapping[str, pd.DataFrame], suppressed: int) -> dict[str, in
     homes, changes = tables["homes"], tables["changes"]["change"]
     return {
         "pools": len(tables["pools"]) + suppressed,
-        "households": len(homes),
+        "homes": len(homes),
         "mailable": int(homes["mailable"].sum()),
         "pools_at_homes": int(homes["pool_count"].sum()),
         "needs_review": len(tables["needs_review"]),

@@ -3,7 +3,7 @@
 A lost lead costs little and a letter to an opt-out costs much, so doubt counts as a match.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.addresses.layers import read_address_list
-from pool_assets.addresses.text import address_key
+from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, STREET_WORDS
+from pool_assets.addresses.text import address_key, folded_words, map_distinct
 from pool_assets.delivery.columns import PARTS
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
@@ -36,7 +37,7 @@ class Suppression:
 
     @classmethod
     def of(cls, addresses: pd.DataFrame) -> Self:
-        return cls(_comparable(addresses).drop_duplicates())
+        return cls(_comparable(addresses).drop(columns="row").drop_duplicates())
 
     @classmethod
     def load(cls, sources: Sequence[str]) -> Self:
@@ -47,8 +48,9 @@ class Suppression:
     def matches(self, addresses: pd.DataFrame) -> np.ndarray:
         """Which addresses are on a list.
 
-        The number and street must agree. Only a different unit, or a different postcode in what
-        is not the same town, then shows another home: towns alone go by too many names.
+        The numbers must agree, and one street's words must start the other's. A part that either
+        side lacks counts as agreeing. A town alone never tells two homes apart, since towns go by
+        many names, but a postcode does unless the towns agree.
         """
         matched = np.zeros(len(addresses), bool)
         if self.entries.empty:
@@ -56,15 +58,19 @@ class Suppression:
         if "filled_parts" in addresses:  # a map's postcode is a guess
             guessed = addresses["filled_parts"].str.contains("postcode")
             addresses = addresses.assign(postcode=addresses["postcode"].mask(guessed, ""))
-        rows = _comparable(addresses).assign(row=np.arange(len(addresses)))
-        pairs = rows.merge(self.entries, on="house", suffixes=("", "_listed"))
+        rows, listed = _comparable(addresses), self.entries
+        sides = ((rows[rows["whole"]], listed), (rows[~rows["whole"]], listed[listed["whole"]]))
+        pairs = pd.concat(
+            ours.merge(theirs, on=["number", "street"], suffixes=("", "_listed"))
+            for ours, theirs in sides
+        ).reset_index()
 
         def differ(part: str) -> pd.Series:
-            ours, listed = pairs[part], pairs[f"{part}_listed"]
-            return (ours != "") & (listed != "") & (ours != listed)
+            ours, theirs = pairs[part], pairs[f"{part}_listed"]
+            return (ours != "") & (theirs != "") & (ours != theirs)
 
         same_town = (pairs["city"] != "") & (pairs["city"] == pairs["city_listed"])
-        elsewhere = differ("unit") | (differ("postcode") & ~same_town)
+        elsewhere = differ("unit") | differ("direction") | (differ("postcode") & ~same_town)
         matched[pairs["row"][~elsewhere]] = True
         return matched
 
@@ -83,20 +89,50 @@ class Suppression:
 
 
 def _comparable(addresses: pd.DataFrame) -> pd.DataFrame:
+    """Each address once for every way to read its number and every start of its street."""
     addresses = addresses[PARTS].reset_index(drop=True)
     blank = pd.Series("", addresses.index, dtype=str)
+    # "12 Main St, Apt B" is often written "12B Main St".
+    unit = address_key(blank + "0", blank, addresses["unit"]).str.removeprefix("0||")
+    lettered = unit.str.fullmatch("[a-z]")
+    number = address_key(addresses["number"], blank, blank).str.removesuffix("||")
     postcode = addresses["postcode"].str.upper().str.replace(r"\W", "", regex=True)
-    return pd.DataFrame(
+    rows = pd.DataFrame(
         {
-            "house": address_key(addresses["number"], addresses["street"], blank),
-            "unit": address_key(blank, blank, addresses["unit"]).mask(addresses["unit"] == "", ""),
-            "city": addresses["city"].str.lower().str.replace(r"\W", "", regex=True),
+            "row": addresses.index,
+            "number": number,
+            "written": addresses["street"],
+            "unit": unit,
+            "city": map_distinct(addresses["city"], lambda city: "".join(folded_words(city))),
             # Without a ZIP code's last four digits, or the zeros that spreadsheets drop.
             "postcode": postcode.str.replace(r"^(\d{3,5})\d{4}$", r"\1", regex=True).str.lstrip(
                 "0"
             ),
         }
     )
+    rows = pd.concat([rows, rows.assign(number=number + " " + unit, unit="")[lettered]])
+    starts = pd.DataFrame(
+        [(street, *start) for street in rows["written"].unique() for start in _starts(street)],
+        columns=["written", "street", "direction", "whole"],
+    ).astype({"written": str, "street": str, "direction": str, "whole": bool})
+    return rows.merge(starts, on="written").drop(columns="written")
+
+
+def _starts(street: str) -> Iterator[tuple[str, str, bool]]:
+    """Each run of a street's first words, its compass direction, and whether the run is all.
+
+    So "Main" and "Main St Redlands" both meet "N Main St", and "Main Ave" does not.
+    """
+    words = [STREET_WORDS.get(word, word) for word in folded_words(street.replace("&", " and "))]
+    direction = ""
+    for end, inner in ((-1, -2), (0, 1)):
+        # In "North St" and "Avenue E" the direction is the name.
+        while len(words) > 1 and words[end] in DIRECTIONS:
+            if len(words) == 2 and words[inner] in STREET_TYPES:
+                break
+            direction += words.pop(end)
+    for count in range(1, len(words) + 1):
+        yield "".join(words[:count]), "".join(sorted(direction)), count == len(words)
 
 
 def _read_list(source: str) -> pd.DataFrame:
@@ -105,7 +141,7 @@ def _read_list(source: str) -> pd.DataFrame:
     except InputError as error:
         raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
     # No pool's address is a post office box.
-    listed = listed[(listed != "").any(axis=1) & ~listed["street"].str.contains(_POST_BOX)]
+    listed = listed[~listed["street"].str.contains(_POST_BOX)]
     unclear = listed[(listed["number"] == "") | (listed["street"] == "")]
     if len(unclear):
         examples = "; ".join(" ".join(filter(None, row)) for row in unclear.head(3).to_numpy())

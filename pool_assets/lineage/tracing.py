@@ -29,7 +29,7 @@ def trace(project: Project, row_id: str) -> list[Row]:
                                WHERE area = r.area) AS in_latest
             FROM delivered_rows r JOIN deliveries USING (area, delivery)
             WHERE lower($1) IN (lower(pool_id), lower(household_id)) AND $1 <> ''
-            ORDER BY area, created_at, pool_id
+            ORDER BY model_hash IS NULL, area, created_at, pool_id
             """,
             row_id,
         )
@@ -58,6 +58,7 @@ def _origin(connection: "DuckDBPyConnection", row: Row, rows: list[Row]) -> Row:
         "imagery": provenance.get("imagery"),
         "sources": provenance.get("sources", {}),
         "artefacts": provenance.get("artefacts", {}),
+        "merged_from": provenance.get("merged_from"),
     }
 
 
