@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from pool_assets.detector.marks import (
     CELL_PX,
     CROP_PX,
-    PIXEL_M,
     Marks,
     logit,
     marks_above,
@@ -36,7 +35,7 @@ class Band:
 
 
 def screen(network: Network, picture: Any, band: Band) -> Marks:
-    """The candidates in an H × W × 3 picture, whose sides are whole cells."""
+    """The candidates in an H × W × 3 picture."""
     return suppress_marks(marks_above(network(picture[None])[0], band.low))
 
 
@@ -53,13 +52,8 @@ def cut_crops(marks: Marks, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return windows[(*crop_corners(marks, picture), 0)]
 
 
-def judge(
-    marks: Marks, grids: NDArray, band: Band, pixels_per_m: NDArray | float = 1 / PIXEL_M
-) -> Marks:
-    """Weigh in the marker network's outputs for the crops of these marks.
-
-    `pixels_per_m` gives the scale of the marks' x and y, if that is not the networks' own.
-    """
+def judge(marks: Marks, grids: NDArray, band: Band) -> Marks:
+    """Weigh in the marker network's outputs for the crops of these marks."""
     first = CROP_PX // CELL_PX // 2 - 1
     middle = grids[:, :, first : first + 2, first : first + 2].reshape(len(marks), 4, 4)
     best = middle[:, 0].argmax(axis=1)
@@ -72,7 +66,6 @@ def judge(
     )
     # A mark beside a pool moves onto it, and is then suppressed as a repeat.
     found = seen["score"] > 0.5
-    shifts = np.column_stack([seen["x"], seen["y"]]) * PIXEL_M * pixels_per_m
-    judged["x"][found] += shifts[found, 0]
-    judged["y"][found] += shifts[found, 1]
+    for axis in ("x", "y"):
+        judged[axis][found] += seen[axis][found]
     return judged

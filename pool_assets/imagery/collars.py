@@ -62,7 +62,7 @@ def find_fill(
     """
     height, width = values.shape[1:]
     rows, cols = _sample_positions(height), _sample_positions(width)
-    sample = values.take(rows, axis=1).take(cols, axis=2)
+    sample = values[:, rows[:, None], cols]
     found = None
     for fill in fills:
         hits = fill.matches(sample)

@@ -18,6 +18,7 @@ from rasterio.windows import Window
 
 from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
+from pool_assets.imagery.jpeg_blocks import decode_jpeg_blocks
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import ServiceError
@@ -70,6 +71,12 @@ class FileSource:
     pixel_m2: float
     scaling: Scaling | None = None
     step: int = 1
+
+    @property
+    def is_plain_rgb_file(self) -> bool:
+        """Whether the stored bytes of a local file are the pixels that a read gives."""
+        is_rgb = self.bands.colours == (1, 2, 3) and self.scaling is None
+        return is_rgb and self.step == 1 and "://" not in self.location.label
 
     def connect(self) -> "FileDecoder":
         return FileDecoder(self)
@@ -156,7 +163,9 @@ class FileDecoder:
         if mask is not None and not mask.max():
             return Pixels.blank(window, len(bands), source.dtype)
         alpha = [source.bands.alpha] if source.bands.alpha else []
-        values = dataset.read(bands + alpha, **options)
+        values = decode_jpeg_blocks(dataset, window) if source.is_plain_rgb_file else None
+        if values is None:
+            values = dataset.read(bands + alpha, **options)
         if alpha:
             values, mask = values[:-1], values[-1]
         valid = None if mask is None or mask.min() else mask > 0

@@ -1,0 +1,69 @@
+"""The IMAGERY argument, with its options, of the commands that need no project."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    import shapely
+
+    from pool_assets.imagery import Imagery
+
+Box = tuple[float, float, float, float]
+
+
+class BoundingBox(click.ParamType):
+    name = "W,S,E,N"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Box:
+        try:
+            west, south, east, north = map(float, value.split(","))
+        except ValueError:
+            self.fail("give four numbers with commas: west,south,east,north in degrees")
+        if not (-180 <= west < east <= 180 and -90 < south < north < 90):
+            self.fail("give west,south,east,north in degrees, with longitude before latitude")
+        return west, south, east, north
+
+
+@dataclass(frozen=True)
+class ImageryChoice:
+    source: str
+    boundary_file: str | None
+    bbox: Box | None
+    crs: str | None
+
+    def open(self) -> tuple["Imagery", "shapely.Geometry | None"]:
+        """The imagery, and the boundary in EPSG:4326 if one was given."""
+        import shapely
+
+        from pool_assets.imagery import open_imagery
+        from pool_assets.project.settings.imagery import ImagerySettings
+
+        boundary = shapely.box(*self.bbox) if self.bbox else None
+        if self.boundary_file:
+            from pool_assets.vectors.read import read_boundary
+
+            boundary = read_boundary(self.boundary_file)
+        bounds = None if boundary is None else boundary.bounds
+        return open_imagery(self.source, ImagerySettings(crs=self.crs), bounds=bounds), boundary
+
+
+def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command an `ImageryChoice` as its first argument."""
+
+    @click.argument("imagery")
+    @click.option("--boundary", metavar="FILE", help="Polygons to stay inside.")
+    @click.option("--bbox", type=BoundingBox(), help="A box to stay inside, in degrees.")
+    @click.option("--crs", help="The CRS of imagery that names none, such as EPSG:26911.")
+    @wraps(command)
+    def with_choice(
+        imagery: str, boundary: str | None, bbox: Box | None, crs: str | None, **others: Any
+    ) -> None:
+        if boundary and bbox:
+            raise click.UsageError("Give --boundary or --bbox, not both.")
+        command(ImageryChoice(imagery, boundary, bbox, crs), **others)
+
+    return with_choice
