@@ -1,0 +1,79 @@
+"""Six training cycles on Redlands east, from ImageNet weights and 200 labels.
+
+    python benchmarks/cycles.py
+
+The cycles run through Dagster, and a simulated reviewer answers from the published labels. North
+is scored afterwards: the project never sees it. A second run carries on where the first stopped.
+"""
+
+import os
+from pathlib import Path
+
+import click
+import geopandas as gpd
+
+from pool_assets.detector.model import Model
+from pool_assets.detector.scan import scan
+from pool_assets.detector.scoring import score_points
+from pool_assets.imagery import open_imagery
+from pool_assets.pipeline.areas import add_area
+from pool_assets.project.files import atomic_file
+from pool_assets.project.folder import HOME_VARIABLE, Project
+from pool_assets.project.settings.area import AreaSettings
+from pool_assets.review.queue import order_by_doubt
+
+FIRST_LABELS = 200
+HEADER = (
+    "| Cycle | Pools labelled | F1, validation | F1, north | Corrections to new cells of east "
+    "| Corrections north would need | North's false marks in the queue's first fifth |\n"
+    "|---|---|---|---|---|---|---|"
+)
+
+
+@click.command(help=__doc__)
+@click.option("--data", envvar="POOL_ASSETS_DATA", default="../shared/data", type=Path)
+@click.option("--project", "folder", default="build/cycles", show_default=True)
+@click.option("--effort", default=1.0, help="Multiplies the training steps of a new project.")
+@click.option("--seed", default=0, help="The training seed of a new project.")
+def main(data: Path, folder: str, effort: float, seed: int) -> None:
+    redlands, project = data.resolve() / "redlands", Project.locate(folder)
+    os.environ[HOME_VARIABLE] = str(project.root)
+    if not project.settings_file.exists():
+        with atomic_file(project.settings_file) as scratch:
+            scratch.write_text(
+                f'[training]\nstart = "imagenet"\neffort = {effort}\nseed = {seed}\n'
+            )
+    if "east" not in project.settings().areas:
+        files = {
+            "imagery": "east.tif",
+            "boundary": "east_area.geojson",
+            "addresses": "addresses.csv",
+        }
+        sources = {role: str(redlands / name) for role, name in files.items()}
+        add_area(project, "east", AreaSettings.model_validate(sources))
+    from pool_assets.defs.training_runs import rehearse
+
+    east, north = (gpd.read_file(redlands / f"{name}_pools.geojson") for name in ("east", "north"))
+    print(HEADER, flush=True)
+    for checkpoint, review in rehearse(project, "east", east, FIRST_LABELS):
+        f1, corrections, early = score_north(Model.load(checkpoint.folder), redlands, north)
+        cells = [checkpoint.cycle, checkpoint.labels["pools"], f"{checkpoint.validation['f1']:.3f}"]
+        cells += [f"{f1:.3f}", share(review.corrections, review.pools), corrections, early]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def score_north(model: Model, redlands: Path, truth: gpd.GeoDataFrame) -> tuple[float, str, str]:
+    candidates = scan(open_imagery(str(redlands / "north.tif")), model).candidates.to_frame()
+    queue = order_by_doubt(candidates, model.threshold).reset_index(drop=True)
+    marks = queue[queue["score"] >= model.threshold]
+    score = score_points(marks, truth)
+    early = int((marks.index[~score.hit] < len(queue) / 5).sum())
+    return score.f1, share(score.fp + score.fn, len(truth)), share(early, score.fp)
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part} of {whole} ({part / max(whole, 1):.0%})"
+
+
+if __name__ == "__main__":
+    main()
