@@ -20,6 +20,8 @@ def wilson_interval(right: int, judged: int) -> tuple[float, float]:
 
 def audit_rates(audit: Mapping[str, Any], answers: pd.DataFrame) -> dict[str, Any]:
     """Rates for "a pool?", for "the right house?" among real pools, and for both at once."""
+    sample_size = len(json.loads(audit["sample"]))
+    answers = answers[answers["position"] < sample_size]
     is_pool = answers["is_pool"]
     house = answers["right_house"][is_pool == "yes"]
     return {
@@ -27,9 +29,9 @@ def audit_rates(audit: Mapping[str, Any], answers: pd.DataFrame) -> dict[str, An
         "delivery": audit["delivery"],
         "delivery_rows": audit["delivery_rows"],
         "seed": audit["seed"],
-        "sample_size": len(json.loads(audit["sample"])),
+        "sample_size": sample_size,
         "answered": len(answers),
-        "audited_at": answers["created_at"].max(),
+        "audited_at": max(answers["created_at"], default=None),
         "confidence": CONFIDENCE,
         "pool": _rate(is_pool),
         "house": _rate(house),

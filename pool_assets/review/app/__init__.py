@@ -1,0 +1,1 @@
+"""The review app: a loopback web server, and the page under `static/` that talks to it."""

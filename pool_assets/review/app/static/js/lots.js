@@ -1,0 +1,70 @@
+// A map of one pool among its neighbours' addresses, lot lines and buildings.
+
+import { COLOURS, imageryMap } from "./basemap.js";
+import { h } from "./dom.js";
+
+const STYLES = {
+  parcels: { color: "#ffb86b", weight: 1.5, fill: false },
+  buildings: { color: COLOURS.plain, weight: 1, opacity: 0.55, fill: false },
+  streets: { color: COLOURS.plain, weight: 2, opacity: 0.5, dashArray: "6 8" },
+};
+const VIEW_M = 100;
+
+export const addressText = ({ number, street, unit }) =>
+  [number, street, unit].filter(Boolean).join(" ") || "(an address with no text)";
+
+// Fetches an item's surroundings ahead of its turn.
+export function loadSurroundings(api, item, loaded) {
+  api.get("around", { lon: item.lon, lat: item.lat }).then(
+    (around) => {
+      const addresses = (around.addresses?.features ?? []).map(({ properties, geometry }) => ({
+        ...properties,
+        place: geometry.coordinates.toReversed(),
+      }));
+      Object.assign(item, { around, addresses });
+      loaded();
+    },
+    () => setTimeout(loadSurroundings, 2000, api, item, loaded),
+  );
+}
+
+export function lotMap(element, session) {
+  const { map } = imageryMap(element, session);
+  const layer = L.layerGroup().addTo(map);
+  let framed;
+
+  function pin(address, text, tone, choose) {
+    const icon = L.divIcon({ className: `pin ${tone}`, html: h("span", {}, text), iconSize: 0 });
+    L.marker(address.place, { icon, keyboard: false, zIndexOffset: tone === "plain" ? 0 : 1000 })
+      .bindTooltip(h("span", {}, addressText(address)), { direction: "top", offset: [0, -10] })
+      .on("click", () => choose?.(address))
+      .addTo(layer);
+  }
+
+  // `featured` are addresses with a `badge`; the first, if it is `linked`, gets a line to the pool.
+  return (item, featured, choose) => {
+    const pool = L.latLng(item.lat, item.lon);
+    if (framed !== item) {
+      const view = pool.toBounds(VIEW_M);
+      for (const { place } of featured.slice(0, 2)) view.extend(L.latLng(place).toBounds(20));
+      map.invalidateSize().fitBounds(view, { animate: false });
+      framed = item;
+    }
+    layer.clearLayers();
+    for (const [role, style] of Object.entries(STYLES)) {
+      layer.addLayer(L.geoJSON(item.around?.[role], { style, interactive: false }));
+    }
+    layer.addLayer(L.circle(pool, { radius: 6, color: COLOURS.model, weight: 3, fill: false }));
+    const spots = new Set(featured.map(({ place }) => L.latLng(place).toString()));
+    for (const address of item.addresses ?? []) {
+      if (spots.has(L.latLng(address.place).toString())) continue;
+      pin(address, address.number || "•", "plain", choose);
+    }
+    for (const address of featured.toReversed()) {
+      const line = { color: COLOURS.water, weight: 3, dashArray: "2 7" };
+      if (address.linked) layer.addLayer(L.polyline([pool, address.place], line));
+      const text = [address.badge && h("kbd", {}, address.badge), address.number || "•"];
+      pin(address, text, address.linked ? "linked" : "offered", choose);
+    }
+  };
+}

@@ -1,0 +1,75 @@
+// Picks the reviewer, the area and the view. The address holds the last two: #area/view.
+
+import { AreaApi, request } from "./api.js";
+import { audit } from "./audit.js";
+import { cells } from "./cells.js";
+import { advice, fill, h, notice } from "./dom.js";
+import { gallery } from "./gallery.js";
+import { links } from "./links.js";
+
+const VIEWS = new Map([["Gallery", gallery], ["Map", cells], ["Links", links], ["Audit", audit]]);
+const $ = (selector) => document.querySelector(selector);
+// Each tab keeps its own name, so that two people can share a browser.
+let reviewer = sessionStorage.reviewer ?? localStorage.reviewer;
+let leaving = new AbortController();
+
+function askName() {
+  $("#name").value = reviewer ?? "";
+  $("#welcome").showModal();
+}
+
+function takeName() {
+  // The server spells names the same way.
+  const name = $("#name").value.replaceAll(",", " ").trim().replace(/\s+/g, " ").toLowerCase();
+  if (!name) return;
+  reviewer = localStorage.reviewer = name;
+  $("#welcome").close();
+  route();
+}
+
+function showHeader(areas, area, view) {
+  const tab = (name) =>
+    h("a", { href: `#${area}/${name.toLowerCase()}`, ariaCurrent: name === view }, name);
+  fill($("#tabs"), [...VIEWS.keys()].map(tab));
+  fill($("#area"), areas.map((name) => h("option", { selected: name === area }, name)));
+  $("#area").hidden = false;
+  $("#area").onchange = ({ target }) => {
+    target.blur();
+    location.hash = `${target.value}/${view.toLowerCase()}`;
+  };
+}
+
+async function show(root, signal) {
+  const { areas, reviewers } = await request("api/overview");
+  if (!areas.length) {
+    const steps = "pool-assets area add NAME --imagery FILE --addresses FILE\npool-assets run NAME";
+    return fill(root, notice("Nothing to review yet", advice(`There are no areas. Run: ${steps}`)));
+  }
+  const [named, wanted] = location.hash.slice(1).split("/");
+  const area = areas.includes(named) ? named : areas[0];
+  const view = [...VIEWS.keys()].find((name) => name.toLowerCase() === wanted) ?? "Gallery";
+  showHeader(areas, area, view);
+  fill($("#team"), reviewers.map((name) => h("option", { value: name })));
+  if (!reviewer) return askName();
+  $("#who").textContent = sessionStorage.reviewer = reviewer;
+  const api = new AreaApi(area, reviewer);
+  const [summary] = await Promise.all([api.get("summary"), api.settled()]);
+  $("#source").textContent = summary.label;
+  await VIEWS.get(view)(root, { api, summary, signal, reload: route });
+}
+
+function route() {
+  leaving.abort();
+  leaving = new AbortController();
+  // Each view gets its own element, so that a slow one cannot draw over the next.
+  const root = h(".page", {}, h("p.loading", {}, "Loading…"));
+  fill($("main"), root);
+  show(root, leaving.signal).catch((error) => fill(root, notice("Not ready", advice(error.message))));
+}
+
+$("#who").onclick = askName;
+$("#start").onclick = takeName;
+$("#name").onkeyup = (event) => event.key === "Enter" && takeName();
+$("#welcome").onclose = () => reviewer || askName();
+addEventListener("hashchange", route);
+route();

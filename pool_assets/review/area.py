@@ -1,0 +1,166 @@
+"""One study area as its reviewers see it: the newest candidates under the verdicts so far."""
+
+import getpass
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+import shapely
+
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.imagery import Imagery
+from pool_assets.imagery.areas import open_area
+from pool_assets.project.artefacts import RECORD_NAME, Artefact
+from pool_assets.project.errors import InputError
+from pool_assets.project.folder import Project
+from pool_assets.project.settings.area import AreaSettings
+from pool_assets.review.apply import merge_marks
+from pool_assets.review.entries import Assignment
+from pool_assets.review.grid import add_progress, build_grid, share_out
+from pool_assets.review.verdicts import MARGIN_DEGREES, VerdictStore
+from pool_assets.vectors.names import find_column
+from pool_assets.vectors.read import read_layer
+
+CANDIDATE_ASSETS = ("detections", "pseudo_labels", "proposals")
+MAX_NAME_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class ReviewArea:
+    """Reads each input once. `open_review` gives a new one when any of them has been rebuilt."""
+
+    project: Project
+    name: str
+    settings: AreaSettings
+    source: Artefact
+    address_data: Artefact | None
+    resolution: int
+
+    @cached_property
+    def _ground(self) -> tuple[Imagery, shapely.Geometry]:
+        return open_area(self.project, self.settings)
+
+    @property
+    def imagery(self) -> Imagery:
+        return self._ground[0]
+
+    @property
+    def boundary(self) -> shapely.Geometry:
+        return self._ground[1]
+
+    @property
+    def store(self) -> VerdictStore:
+        return VerdictStore(self.project.verdicts_file)
+
+    @property
+    def threshold(self) -> float:
+        return self.source.metadata["threshold"]
+
+    @property
+    def label(self) -> str:
+        """Where the candidates came from, in words."""
+        facts = self.source.metadata
+        if self.source.asset == "pseudo_labels":
+            return f"Pseudo-labels of cycle {facts['cycle']}"
+        return facts.get("label", self.source.asset.capitalize())
+
+    @cached_property
+    def candidates(self) -> gpd.GeoDataFrame:
+        return self.source.read("candidates").filter(["score", "size_m", "geometry"])
+
+    @cached_property
+    def layers(self) -> AddressLayers | None:
+        return AddressLayers.load(self.address_data.folder) if self.address_data else None
+
+    @cached_property
+    def cells(self) -> gpd.GeoDataFrame:
+        boundary, population = self.boundary, self.settings.population
+        return build_grid(
+            boundary,
+            self.candidates,
+            self.threshold,
+            population=_read_population(population, boundary) if population else None,
+            addresses=self.layers.addresses if self.layers and not population else None,
+            resolution=self.resolution,
+        )
+
+    def marks(self, near: shapely.Geometry | None = None) -> gpd.GeoDataFrame:
+        """The merged marks of the whole area, or of the part of it around some ground."""
+        candidates, within = self.candidates, self.boundary
+        if near is not None:
+            within = shapely.intersection(within, near.envelope.buffer(MARGIN_DEGREES).envelope)
+            rows = [] if within.is_empty else candidates.sindex.query(within.buffer(MARGIN_DEGREES))
+            candidates = candidates.iloc[sorted(rows)]
+        signature = self.imagery.signature
+        return merge_marks(candidates, self.store, self.threshold, within, imagery=signature)
+
+    def grid(self) -> gpd.GeoDataFrame:
+        """The cells, with their reviewers and status."""
+        checked = self.store.checked_ground(self.boundary)
+        return add_progress(self.cells, self.marks(), checked, self.store.assignments(self.name))
+
+    def cell_ground(self, cell: str) -> shapely.Geometry:
+        found = self.cells.geometry[self.cells["cell"] == cell]
+        if found.empty:
+            raise InputError(f"Area '{self.name}' has no cell '{cell}'.")
+        return found.iloc[0]
+
+    def share(self, reviewers: list[str], by: str, **details: Any) -> None:
+        """Share the open cells out among a team."""
+        team = list(dict.fromkeys(reviewer_name(name) for name in reviewers if name.strip()))
+        if not team:
+            raise InputError("Name at least one reviewer.")
+        if moves := share_out(self.grid(), team):
+            entries = [Assignment(self.name, cell, name) for cell, name in moves.items()]
+            self.store.record(by, entries, **details)
+
+
+_opened: dict[tuple[Project, str], ReviewArea] = {}
+
+
+def reviewer_name(text: str) -> str:
+    """One spelling for each person, so that "Ana " and "ana" share their cells."""
+    name = " ".join(text.lower().split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable() or "," in name:
+        raise InputError(f"A reviewer's name has 1 to {MAX_NAME_LENGTH} characters, and no comma.")
+    return name
+
+
+def login_name() -> str:
+    """Who is credited with what is done from the command line."""
+    try:
+        return reviewer_name(getpass.getuser())
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
+
+
+def open_review(project: Project, name: str) -> ReviewArea:
+    """The area with the newest of its detections, pseudo-labels and proposals."""
+    settings = project.settings()
+    area = settings.area(name).anchored(project.root)
+    results = filter(None, (project.artefacts.current(asset, name) for asset in CANDIDATE_ASSETS))
+    with_candidates = [result for result in results if result.has("candidates")]
+    if not with_candidates:
+        raise InputError(f"Area '{name}' has nothing to review yet. Run: pool-assets run {name}")
+    source = max(with_candidates, key=_made_at)
+    address_data = project.artefacts.current("address_layers", name)
+    fresh = ReviewArea(project, name, area, source, address_data, settings.review.cell_resolution)
+    if _opened.get((project, name)) != fresh:
+        _opened[project, name] = fresh
+    return _opened[project, name]
+
+
+def _read_population(source: str, boundary: shapely.Geometry) -> gpd.GeoDataFrame:
+    # Kontur leaves out the hexagons in which nobody lives, so an area may have none.
+    layer = read_layer(source, role="population", within=boundary, allow_outside=True)
+    column = find_column(layer.header, ["population", "pop"])
+    if column is None:
+        raise InputError(f"{layer.source} has no `population` column, as Kontur's files do.")
+    people = pd.to_numeric(layer.frame[column], errors="coerce")
+    return gpd.GeoDataFrame({"population": people}, geometry=layer.frame.geometry)
+
+
+def _made_at(result: Artefact) -> tuple[str, int]:
+    return result.created_at, (result.folder / RECORD_NAME).stat().st_mtime_ns

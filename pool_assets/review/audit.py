@@ -1,0 +1,63 @@
+"""A seeded random sample of a delivery, for measuring how many of its rows are right."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import fingerprint
+from pool_assets.project.folder import Project
+from pool_assets.review.entries import AuditSample
+from pool_assets.review.rates import audit_rates
+from pool_assets.review.verdicts import VerdictStore
+
+_SAMPLED = ["pool_id", "number", "street", "unit", "lon", "lat", "address_lon", "address_lat"]
+
+
+def draw_audit(
+    project: Project, area: str, reviewer: str, *, size: int | None = None, seed: int = 0
+) -> None:
+    """Start an audit of the latest delivery, or go back to the one with this seed.
+
+    The rows come in random order, so an audit that stops early is still a random sample, and
+    a larger one with the same seed keeps the answers given so far.
+    """
+    delivery = latest_delivery(project, area)
+    if delivery is None:
+        raise InputError(f"Area '{area}' has no delivery to audit. Run: pool-assets run {area}")
+    homes = delivery.read("homes").sort_values("pool_id")
+    if homes.empty:
+        raise InputError(f"The latest delivery of '{area}' has no rows, so none can be audited.")
+    order = np.random.default_rng(seed).permutation(len(homes))
+    sample = homes[_SAMPLED].iloc[order[: size or project.settings().review.audit_size]]
+    rows = sample.to_json(orient="records")
+    audit_id = fingerprint(area, delivery.name, seed)
+    entry = AuditSample(audit_id, area, delivery.name, len(homes), seed, rows)
+    VerdictStore(project.verdicts_file).record(reviewer, [entry], source="audit")
+
+
+def current_audit(store: VerdictStore, area: str) -> dict[str, Any] | None:
+    """The audit drawn last, with its sample as `rows`."""
+    audits = store.standing("audits", "area = ?", area).to_dict("records")
+    return audits[-1] | {"rows": json.loads(audits[-1]["sample"])} if audits else None
+
+
+def result_so_far(store: VerdictStore, area: str) -> dict[str, Any] | None:
+    """The rates of the audit drawn last, although it may have no answers yet."""
+    drawn = current_audit(store, area)
+    return drawn and audit_rates(drawn, store.audit_answers(drawn["audit_id"]))
+
+
+def wrong_houses(store: VerdictStore, area: str) -> set[str]:
+    """The IDs of pools that an audit found at the wrong house."""
+    audits = store.standing("audits", "area = ?", area)
+    # A smaller sample is the start of a larger one with the same ID.
+    samples = [(audit.audit_id, json.loads(audit.sample)) for audit in audits.itertuples()]
+    return {
+        rows[answer.position]["pool_id"]
+        for audit_id, rows in samples
+        for answer in store.audit_answers(audit_id).itertuples()
+        if (answer.is_pool, answer.right_house) == ("yes", "no") and answer.position < len(rows)
+    }

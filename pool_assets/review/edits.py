@@ -1,0 +1,107 @@
+"""Turns what a reviewer does to marks, in the app or in QGIS, into entries for the journal."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from scipy.spatial import KDTree
+
+from pool_assets.project.ground import Floats, earth_centred_m
+from pool_assets.review.entries import Check, Entry, Mark, Verdict
+from pool_assets.review.spots import SAME_SPOT_M, places_m, reach_for
+
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Place = tuple[Longitude, Latitude]
+
+# A mark deleted this near to a pool's may be on the same water, so it is no example of background.
+SAME_POOL_M = 6.0
+DUPLICATE = "duplicate"
+
+
+class Edit(BaseModel):
+    """A verdict on the mark at `place`, or a new mark there. `moved_to` also moves it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    place: Place
+    verdict: Literal["pool", "not_pool", "unsure", "delete"]
+    reason: Literal["", "blue_roof", "vehicle", "shadow", "other", "duplicate"] = ""
+    moved_to: Place | None = None
+
+    @model_validator(mode="after")
+    def _reason_needs_rejection(self) -> Self:
+        if self.reason and self.verdict != "not_pool":
+            raise ValueError("only the verdict not_pool takes a reason")
+        return self
+
+    @property
+    def end(self) -> Place:
+        return self.moved_to or self.place
+
+
+def entries_for(
+    edits: Sequence[Edit], marks: gpd.GeoDataFrame, threshold: float
+) -> list[list[Mark]]:
+    """The entries for each edit, given the merged marks that lie around them."""
+    if not edits:
+        return []
+    starts_m = _places_m([edit.place for edit in edits])
+    ends_m = _places_m([edit.end for edit in edits])
+    marks_m = places_m(marks)
+    rows = KDTree(marks_m).query(starts_m, distance_upper_bound=SAME_SPOT_M)[1]
+    # An edit where there is no mark gets the row past the end, which holds NaN.
+    sizes_m, scores = (np.append(marks[name], np.nan)[rows] for name in ("size_m", "score"))
+    untouched = ~np.isin(np.arange(len(marks)), rows)
+    stays = np.array([edit.verdict == "pool" for edit in edits])
+    pools = KDTree(np.vstack([marks_m[untouched & marks["is_pool"]], ends_m[stays]]))
+    # A pool is its own nearest, so for those the second nearest counts.
+    others_m = pools.query(ends_m, k=2)[0][np.arange(len(edits)), stays.astype(int)]
+    beside_start_m = pools.query(starts_m)[0]
+
+    entries = []
+    for index, edit in enumerate(edits):
+        size_m = None if np.isnan(sizes_m[index]) else float(sizes_m[index])
+        verdict, reason = _outcome(edit, others_m[index])
+        reach_m, was_found = reach_for(size_m, others_m[index]), bool(scores[index] >= threshold)
+        left = Mark(*edit.place, "removed", "moved", None, reach_for(None, beside_start_m[index]))
+        mark = Mark(*edit.end, verdict, reason, size_m, reach_m, was_found)
+        entries.append([left, mark] if edit.moved_to else [mark])
+    return entries
+
+
+def check_entries(
+    cell: str, ground: shapely.Geometry, marks: gpd.GeoDataFrame, threshold: float
+) -> list[Entry]:
+    """Checking a cell confirms the pools left standing in it, so that they outlive this model."""
+    standing = marks[marks["is_pool"] & (marks["verdict"] == "") & marks.intersects(ground)]
+    edits = [
+        Edit(place=place, verdict="pool") for place in standing[["lon", "lat"]].to_numpy().tolist()
+    ]
+    confirmed = [mark for group in entries_for(edits, marks, threshold) for mark in group]
+    return [*confirmed, Check.of(cell, ground)]
+
+
+def reopen_entries(ground: shapely.Geometry, checked: gpd.GeoDataFrame) -> list[Entry]:
+    """Withdraw every check that covers part of this ground. The verdicts on it stay."""
+    shared = shapely.area(shapely.intersection(checked.geometry.to_numpy(), ground))
+    covering = checked[shared > ground.area / 1000]
+    return [
+        Check.of(cell, shape, checked=False)
+        for cell, shape in zip(covering["cell"], covering.geometry, strict=True)
+    ]
+
+
+def _outcome(edit: Edit, nearest_pool_m: float) -> tuple[Verdict, str]:
+    if edit.reason == DUPLICATE or (edit.verdict == "delete" and nearest_pool_m < SAME_POOL_M):
+        return "removed", DUPLICATE
+    if edit.verdict in ("delete", "not_pool"):
+        return "not_pool", edit.reason or "other"
+    return edit.verdict, ""
+
+
+def _places_m(places: Sequence[Place]) -> Floats:
+    return earth_centred_m(*np.transpose(places))

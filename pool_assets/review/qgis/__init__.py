@@ -1,0 +1,1 @@
+"""Review work as a GeoPackage: out to QGIS, and back."""
