@@ -43,14 +43,16 @@ def refresh_on_cron(context: dg.ScheduleEvaluationContext, project: ProjectResou
 def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
     """Keeps the partitions in step with the settings file's areas. It starts no run.
 
-    It also ends killed runs, and writes lineage that had to wait for a busy file.
+    It also ends killed runs, writes lineage that had to wait, and drops expired geocoder answers.
     """
     from pool_assets import lineage
+    from pool_assets.addresses.geocoders import forget_expired
 
     folder = project.locate()
     if folder.settings_file.exists():
         fail_dead_runs(folder, context.instance)
         lineage.flush(folder)
+        forget_expired(folder)
     added, removed = partition_changes(folder, context.instance)
     if not (added or removed):
         return dg.SensorResult(skip_reason="No new area. To add one, run `pool-assets area add`.")

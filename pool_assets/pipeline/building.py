@@ -14,6 +14,7 @@ from typing import Any, Self
 from filelock import Timeout
 
 from pool_assets import __version__, lineage
+from pool_assets.addresses.geocoders import forget_expired
 from pool_assets.pipeline.locks import area_lock
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.artefacts import Artefact
@@ -71,6 +72,7 @@ class AreaRun:
             except Timeout:
                 log.info("waiting for another run of this area")
                 held.enter_context(lock)
+            forget_expired(self.project)
             self._record("started")
             self._held = held.pop_all()
         return self

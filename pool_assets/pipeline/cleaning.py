@@ -8,10 +8,11 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from pool_assets.addresses.geocoders import forget_expired
 from pool_assets.pipeline.building import Stage
 from pool_assets.pipeline.locks import area_lock
-from pool_assets.pipeline.stages import client_delivery
-from pool_assets.project.files import PARTIAL_PREFIX
+from pool_assets.pipeline.stages import SHARD_LIST_NAME, client_delivery, shard_folder
+from pool_assets.project.files import PARTIAL_PREFIX, read_json
 from pool_assets.project.folder import Project
 
 
@@ -24,19 +25,21 @@ class Cleaned:
 def clean(project: Project, *, dry_run: bool = False) -> Cleaned:
     """Delete superseded results, those of removed areas, and what killed runs left behind."""
     freed_bytes, busy = 0, []
+    if not dry_run:
+        forget_expired(project)
     for area in sorted(path.parent.name for path in project.artefacts.root.glob("*/study_area")):
         try:
             with area_lock(project, area).acquire(timeout=0):
-                for folder in list(_unneeded(project, area)):
-                    freed_bytes += sum(file.lstat().st_size for file in folder.rglob("*"))
+                for path in [*_old_results(project, area), *_old_shards(project, area)]:
+                    freed_bytes += sum(each.lstat().st_size for each in (path, *path.rglob("*")))
                     if not dry_run:
-                        _discard(folder)
+                        _discard(path)
         except Timeout:
             busy.append(area)
     return Cleaned(freed_bytes, busy)
 
 
-def _unneeded(project: Project, area: str) -> Iterator[Path]:
+def _old_results(project: Project, area: str) -> Iterator[Path]:
     store, removed = project.artefacts, area not in project.settings().areas
     for asset in _assets(client_delivery):
         folder, current = store.root / area / asset, store.current(asset, area)
@@ -48,9 +51,26 @@ def _unneeded(project: Project, area: str) -> Iterator[Path]:
     yield from (project.deliveries / area).glob(f"{PARTIAL_PREFIX}*/")
 
 
-def _discard(folder: Path) -> None:
-    """Rename first, so that a kill cannot leave half a result under its own name."""
-    shutil.rmtree(folder.rename(folder.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
+def _old_shards(project: Project, area: str) -> list[Path]:
+    """Those from before the current scan that it does not use. Later ones are work in progress."""
+    shards = list(shard_folder(project, area).glob("*"))
+    if area not in project.settings().areas:
+        return shards
+    if (scan := project.artefacts.current("detections", area)) is None:
+        return []
+    listing = scan.folder / SHARD_LIST_NAME
+    in_use, scanned_at = set(read_json(listing)), listing.stat().st_mtime
+    return [
+        path for path in shards if path.name not in in_use and path.stat().st_mtime < scanned_at
+    ]
+
+
+def _discard(path: Path) -> None:
+    if path.is_dir():
+        # Renamed first, so that a kill cannot leave half a result under its own name.
+        shutil.rmtree(path.rename(path.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
+    else:
+        path.unlink()
 
 
 def _assets(stage: Stage) -> set[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.open_data import credits_of
 from pool_assets.delivery.publish import deliver, delivery_inputs
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.pipeline.building import AreaRun
@@ -59,6 +60,7 @@ def _provenance(run: AreaRun) -> dict[str, Any]:
         "model": run.model.provenance | {"threshold": found["threshold"]},
         "artefacts": {asset: result.fingerprint for asset, result in run.results.items()},
         "sources": run.sources.address_sources,
+        "credits": credits_of(run.sources.address_sources.values()),
         "coverage_errors": found["read_errors"],
         "run_id": run.run_id,
     }

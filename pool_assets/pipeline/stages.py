@@ -6,24 +6,29 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
-from pool_assets.addresses.geocoders import geocode_links
+from pool_assets.addresses.geocoders import answers_expire_at, geocode_links, has_expired
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import address_gaps, link_pools
-from pool_assets.detector.scan import scan
+from pool_assets.addresses.linking.ranker import SHIPPED_RANKER
+from pool_assets.detector.scan import plan_scan, scan
 from pool_assets.imagery.preview import draw_preview
-from pool_assets.imagery.tiles import plan_tiles, tile_index
+from pool_assets.imagery.tiles import tile_index
 from pool_assets.pipeline.building import AreaRun, Stage
 from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
 from pool_assets.pipeline.pool_ids import assign_pool_ids
 from pool_assets.project.artefacts import Artefact
-from pool_assets.project.files import fingerprint
+from pool_assets.project.files import file_sha256, fingerprint, write_json
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import WGS84, area_km2
 from pool_assets.review.apply import apply_verdicts
-from pool_assets.training.scenes import PIXEL_M
 
 PREVIEW_NAME = "preview.jpg"
+SHARD_LIST_NAME = "shards.json"
 POOL_IDS_NAME = "pool_ids.sqlite"
+
+
+def shard_folder(project: Project, area: str) -> Path:
+    return project.cache / "shards" / area
 
 
 def _boundary_inputs(run: AreaRun) -> dict[str, Any]:
@@ -39,10 +44,10 @@ def _record_boundary(run: AreaRun, folder: Path) -> dict[str, Any]:
 
 def _index_tiles(run: AreaRun, folder: Path) -> dict[str, Any]:
     imagery = run.sources.imagery
-    tiles = plan_tiles(imagery, run.sources.boundary, pixel_m=PIXEL_M)
+    tiles = plan_scan(imagery, run.sources.boundary)
     tile_index(tiles).to_parquet(folder / "tiles.parquet")
     return {
-        "summary": f"{len(tiles):,} tiles of {imagery.label}, {imagery.pixel_size_m:.2f} m a pixel",
+        "summary": f"{imagery.pixel_size_m:.2f} m pixels, tiles: {len(tiles):,}",
         "tiles": len(tiles),
         "source": imagery.label,
         "date": imagery.date,
@@ -60,18 +65,21 @@ def _detect(run: AreaRun, folder: Path) -> dict[str, Any]:
         run.model.model,
         boundary=run.sources.boundary,
         settings=run.settings.detector,
-        shard_dir=run.project.cache / "shards" / run.name,
+        shard_dir=shard_folder(run.project, run.name),
     )
     candidates, coverage = found.candidates.to_frame(), found.coverage
     candidates.to_parquet(folder / "candidates.parquet")
     coverage.to_frame().to_parquet(folder / "coverage.parquet")
+    write_json(folder / SHARD_LIST_NAME, found.shard_files)
     pools = int((candidates["score"] >= found.threshold).sum())
     return {
         "summary": f"{pools:,} pools, {coverage.covered_share:.1%} of the area seen",
         "pools": pools,
         "candidates": len(candidates),
         "model_hash": run.model.model.hash,
+        "model": run.model.name,
         "threshold": found.threshold,
+        "device": found.device,
         "imagery_signature": run.sources.imagery.signature,
         "covered_km2": round(area_km2(coverage.covered), 6),
         "unreadable_km2": round(area_km2(coverage.unreadable), 6),
@@ -122,6 +130,7 @@ def _load_addresses(run: AreaRun, folder: Path) -> dict[str, Any]:
 
 def _link_inputs(run: AreaRun) -> dict[str, Any]:
     return {
+        "linker": file_sha256(SHIPPED_RANKER),
         "linking_settings": run.settings.linking.model_dump(mode="json"),
         # Hashed, as a server's URL may hold a password.
         "geocoder_settings": fingerprint(run.settings.geocoder.model_dump(mode="json")),
@@ -133,16 +142,30 @@ def _link(run: AreaRun, folder: Path) -> dict[str, Any]:
     pools = run.results["pool_points"].read("pools")
     layers = AddressLayers.load(run.results["address_layers"].folder)
     links = link_pools(pools, layers, run.settings.linking, choices=run.link_choices)
-    links = geocode_links(links, layers, run.settings.geocoder, run.project)
+    links = geocode_links(
+        links,
+        layers,
+        run.settings.geocoder,
+        run.project,
+        linking=run.settings.linking,
+        choices=run.link_choices,
+    )
     links.to_parquet(folder / "links.parquet")
     address_gaps(links, layers).to_parquet(folder / "gaps.parquet")
     counts = {"linked": 0} | links["link_status"].value_counts().to_dict()
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     methods = links["link_method"].value_counts().to_dict()
-    return {"summary": summary.replace("_", " "), **counts, "methods": methods}
+    return {
+        "summary": summary.replace("_", " "),
+        **counts,
+        "methods": methods,
+        **answers_expire_at(links),
+    }
 
 
 def _unanswered(run: AreaRun, result: Artefact) -> str:
+    if has_expired(result.metadata):
+        return "the geocoder's answers have expired"
     return "the geocoder has not answered for every pool" if "pending" in result.metadata else ""
 
 

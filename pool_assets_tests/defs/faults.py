@@ -1,4 +1,4 @@
-"""Runs in processes of their own that meet a fault. They fork from one that has done the imports."""
+"""Runs that meet a fault, each in a process forked from one that has done the imports."""
 
 import multiprocessing
 import os

@@ -80,7 +80,7 @@ def test_a_run_reports_metadata_checks_and_lineage(project, town):
     assert all(checks[name].passed and checks[name].partition == "town" for name in blocking)
     with duckdb.connect(project.lineage_file, read_only=True) as lineage:
         recorded = lineage.execute(
-            "SELECT asset FROM materializations JOIN artefacts USING (fingerprint) WHERE run_id = ?",
+            "SELECT asset FROM materializations NATURAL JOIN artefacts WHERE run_id = ?",
             [result.run_id],
         ).fetchall()
         assert lineage.sql("SELECT status FROM runs").fetchall() == [("succeeded",)]

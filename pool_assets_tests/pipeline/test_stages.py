@@ -1,5 +1,7 @@
 import os
+import select
 import shutil
+import socket
 
 import pytest
 import rasterio
@@ -70,14 +72,16 @@ def test_case_13_an_area_with_no_pools_delivers_a_header(project, cli, tmp_path)
     (tmp_path / "homes.csv").write_text(f"number,street,lon,lat\n1,Elm St,{lon},{lat}\n")
     imagery = write_scene(tmp_path / "dry.tif", [])
     add_area(project, "dry", AreaSettings(imagery=imagery, addresses=str(tmp_path / "homes.csv")))
-    with Recorder() as server, project.settings_file.open("a") as file:
-        file.write(f'[geocoder]\nprovider = "nominatim"\nurl = "{server.url}"\n')
-        file.flush()
+    with socket.create_server(("127.0.0.1", 0)) as geocoder:
+        url = f"http://127.0.0.1:{geocoder.getsockname()[1]}"
+        with project.settings_file.open("a") as file:
+            file.write(f'[geocoder]\nprovider = "nominatim"\nnominatim_url = "{url}"\n')
         result = cli("run")
+        callers = select.select([geocoder], [], [], 0)[0]
 
     assert result.exit_code == 0, result.output
     assert "Warning" in result.output
-    assert server.requests == []
+    assert callers == []
     assert delivered(project, "dry") == []
     assert "postcode" in (project.deliveries / "dry/latest/addresses.csv").read_text()
     pools = project.artefacts.require("pool_points", "dry").read("pools")
