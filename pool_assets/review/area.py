@@ -1,6 +1,7 @@
 """One study area as its reviewers see it: the newest candidates under the verdicts so far."""
 
 import getpass
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,8 @@ from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.apply import merge_marks
-from pool_assets.review.entries import Assignment
+from pool_assets.review.edits import Edit, entries_for
+from pool_assets.review.entries import Assignment, Entry
 from pool_assets.review.grid import add_progress, build_grid, share_out
 from pool_assets.review.verdicts import MARGIN_DEGREES, VerdictStore
 from pool_assets.vectors.names import find_column
@@ -48,7 +50,8 @@ class ReviewArea:
 
     @property
     def boundary(self) -> shapely.Geometry:
-        return self._ground[1]
+        # Testing points against a shape indexes it in place, which threads cannot share.
+        return copy(self._ground[1])
 
     @property
     def store(self) -> VerdictStore:
@@ -95,6 +98,10 @@ class ReviewArea:
             candidates = candidates.iloc[sorted(rows)]
         signature = self.imagery.signature
         return merge_marks(candidates, self.store, self.threshold, within, imagery=signature)
+
+    def entries_for(self, edit: Edit) -> list[Entry]:
+        marks = self.marks(near=shapely.MultiPoint([edit.place, edit.end]))
+        return [*entries_for([edit], marks, self.threshold)[0]]
 
     def grid(self) -> gpd.GeoDataFrame:
         """The cells, with their reviewers and status."""

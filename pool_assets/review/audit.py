@@ -1,11 +1,14 @@
 """A seeded random sample of a delivery, for measuring how many of its rows are right."""
 
 import json
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pool_assets.delivery.store import latest_delivery
+from pool_assets.delivery.store import Delivery, latest_delivery
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
@@ -16,9 +19,7 @@ from pool_assets.review.verdicts import VerdictStore
 _SAMPLED = ["pool_id", "number", "street", "unit", "lon", "lat", "address_lon", "address_lat"]
 
 
-def draw_audit(
-    project: Project, area: str, reviewer: str, *, size: int | None = None, seed: int = 0
-) -> None:
+def draw_audit(project: Project, area: str, reviewer: str, *, size: int, seed: int) -> None:
     """Start an audit of the latest delivery, or go back to the one with this seed.
 
     The rows come in random order, so an audit that stops early is still a random sample, and
@@ -27,21 +28,35 @@ def draw_audit(
     delivery = latest_delivery(project, area)
     if delivery is None:
         raise InputError(f"Area '{area}' has no delivery to audit. Run: pool-assets run {area}")
-    homes = delivery.read("homes").sort_values("pool_id")
-    if homes.empty:
+    pool_ids = sorted(_homes(delivery.folder).index)
+    if not pool_ids:
         raise InputError(f"The latest delivery of '{area}' has no rows, so none can be audited.")
-    order = np.random.default_rng(seed).permutation(len(homes))
-    sample = homes[_SAMPLED].iloc[order[: size or project.settings().review.audit_size]]
-    rows = sample.to_json(orient="records")
+    sample = np.random.default_rng(seed).permutation(pool_ids)[:size].tolist()
     audit_id = fingerprint(area, delivery.name, seed)
-    entry = AuditSample(audit_id, area, delivery.name, len(homes), seed, rows)
+    entry = AuditSample(audit_id, area, delivery.name, len(pool_ids), seed, json.dumps(sample))
     VerdictStore(project.verdicts_file).record(reviewer, [entry], source="audit")
 
 
 def current_audit(store: VerdictStore, area: str) -> dict[str, Any] | None:
-    """The audit drawn last, with its sample as `rows`."""
+    """The audit drawn last."""
     audits = store.standing("audits", "area = ?", area).to_dict("records")
-    return audits[-1] | {"rows": json.loads(audits[-1]["sample"])} if audits else None
+    return audits[-1] if audits else None
+
+
+def sampled_rows(project: Project, audit: dict[str, Any]) -> pd.DataFrame:
+    """An audit's rows as they were delivered, indexed by their position in the sample."""
+    folder = project.deliveries / audit["area"] / audit["delivery"]
+    if not folder.exists():
+        raise InputError(
+            f"The audited delivery, {folder}, is gone. "
+            f"Run: pool-assets audit {audit['area']} --draw 100"
+        )
+    return _homes(folder).loc[json.loads(audit["sample"])].reset_index()
+
+
+@lru_cache(maxsize=2)
+def _homes(folder: Path) -> pd.DataFrame:
+    return Delivery(folder, {}).read("homes", _SAMPLED)[_SAMPLED].set_index("pool_id")
 
 
 def result_so_far(store: VerdictStore, area: str) -> dict[str, Any] | None:
@@ -56,7 +71,7 @@ def wrong_houses(store: VerdictStore, area: str) -> set[str]:
     # A smaller sample is the start of a larger one with the same ID.
     samples = [(audit.audit_id, json.loads(audit.sample)) for audit in audits.itertuples()]
     return {
-        rows[answer.position]["pool_id"]
+        rows[answer.position]
         for audit_id, rows in samples
         for answer in store.audit_answers(audit_id).itertuples()
         if (answer.is_pool, answer.right_house) == ("yes", "no") and answer.position < len(rows)

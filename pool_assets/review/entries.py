@@ -67,7 +67,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class AuditSample:
-    """Rows drawn from a delivery, kept as JSON so that the audit outlives that delivery."""
+    """`sample` is a JSON list of pool IDs. Addresses stay out of a file that never forgets."""
 
     table: ClassVar = "audits"
     audit_id: str

@@ -32,7 +32,8 @@ def build_grid(
     """Cells cut to the boundary, best first: `cell`, `rank`, `population`, `doubt`, `priority`.
 
     People are counted from polygons with a `population` column, else an address counts as one.
-    A cell's priority is the mean of its share of the people and its share of the doubt.
+    A cell's priority is the mean of its percentiles by people and by doubt. Percentiles keep one
+    block of flats, which has many people and few pools, from outranking every street of gardens.
     """
     grid = _cells(boundary, resolution)
     if population is not None:
@@ -40,8 +41,7 @@ def build_grid(
     else:
         grid["population"] = 0.0 if addresses is None else sum_by_cell(grid, addresses)
     grid["doubt"] = sum_by_cell(grid, candidates, doubt(candidates, threshold))
-    worth = grid[["population", "doubt"]]
-    grid["priority"] = (worth / worth.sum()).fillna(0).mean(axis=1)
+    grid["priority"] = grid[["population", "doubt"]].rank(pct=True).mean(axis=1)
     grid = grid.sort_values(["priority", "cell"], ascending=[False, True], ignore_index=True)
     grid.insert(1, "rank", grid.index + 1)
     return grid
@@ -63,7 +63,7 @@ def add_progress(
 ) -> gpd.GeoDataFrame:
     """The grid with `reviewer`, `pools`, `verdicts` and `status` (to_do, started or checked)."""
     grid = grid.assign(
-        reviewer=grid["cell"].map(assignments).fillna("").astype("str"),
+        reviewer=[assignments.get(cell, "") for cell in grid["cell"]],
         pools=sum_by_cell(grid, marks, marks["is_pool"].to_numpy(float)).astype(int),
         verdicts=sum_by_cell(grid, marks, (marks["verdict"] != "").to_numpy(float)).astype(int),
     )
@@ -75,13 +75,13 @@ def add_progress(
 def share_out(grid: pd.DataFrame, reviewers: Sequence[str]) -> dict[str, str]:
     """Give out the unchecked cells of a grid with progress, and return those that change hands.
 
-    A team that is the same keeps its cells. Otherwise the open cells are evened out with the
-    fewest moves: started cells are the last to move, and each reviewer gets good and poor ones.
+    A team that is the same, and in which all still have work, keeps its cells. Otherwise the open
+    cells are evened out with the fewest moves: started cells are the last to move, and each
+    reviewer gets good and poor ones.
     """
-    is_open = grid["status"] != "checked"
-    cells = grid[is_open]
+    cells = grid[grid["status"] != "checked"]
     known = cells["reviewer"].isin(reviewers)
-    if known.all() and set(reviewers) <= set(grid["reviewer"]):
+    if set(reviewers) == set(cells["reviewer"]):
         return {}
     held = Counter(cells["reviewer"][known])
     least, extra = divmod(len(cells), len(reviewers))

@@ -18,16 +18,16 @@ from pool_assets.review.app.calls import (
 )
 from pool_assets.review.app.leases import leases
 from pool_assets.review.area import ReviewArea
-from pool_assets.review.audit import current_audit, draw_audit, result_so_far
-from pool_assets.review.edits import Latitude, Longitude
-from pool_assets.review.entries import Answer, AuditAnswer, Entry, LinkChoice, Mark
+from pool_assets.review.audit import current_audit, draw_audit, result_so_far, sampled_rows
+from pool_assets.review.edits import Edit, Latitude, Longitude
+from pool_assets.review.entries import Answer, AuditAnswer, Entry, LinkChoice
 from pool_assets.review.links import links_to_settle, surroundings
 
 BATCH = 8
 _LINK_COLUMNS = [
     *("pool_id", "lon", "lat", "review_reason"),
     *("address_id", "number", "street", "unit", "address_lon", "address_lat", "link_confidence"),
-    *("runner_up_id", "runner_up_confidence"),
+    *("link_distance_m", "runner_up_id", "runner_up_confidence"),
 ]
 
 
@@ -98,28 +98,25 @@ def draw(area: ReviewArea, arguments: _Drawing) -> None:
 
 def next_rows(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
     revision, drawn = area.store.revision(), _require_audit(area)
-    answered = set(area.store.audit_answers(drawn["audit_id"])["position"])
-    waiting = [position for position in range(len(drawn["rows"])) if position not in answered]
-    queue = (area.project, drawn["audit_id"])
-    items = [
-        drawn["rows"][position] | {"position": position, "audit_id": drawn["audit_id"]}
-        for position in leases.take(queue, arguments.reviewer, waiting, BATCH)
-    ]
+    audit_id, rows = drawn["audit_id"], sampled_rows(area.project, drawn)
+    waiting = rows.index.difference(area.store.audit_answers(audit_id)["position"].tolist())
+    held = leases.take((area.project, audit_id), arguments.reviewer, waiting, BATCH)
+    items = records(rows.loc[held].assign(position=held, audit_id=audit_id))
     return {"revision": revision, "items": items, "waiting": len(waiting)}
 
 
 def answer(area: ReviewArea, arguments: _Answering) -> None:
-    drawn = _require_audit(area)
-    if arguments.audit_id != drawn["audit_id"] or arguments.position >= len(drawn["rows"]):
+    """A row that is no pool also gets that verdict, so that it is not delivered again."""
+    drawn, position = _require_audit(area), arguments.position
+    rows = sampled_rows(area.project, drawn)
+    if arguments.audit_id != drawn["audit_id"] or position not in rows.index:
         raise InputError("Another sample has been drawn. Reload the page to audit that one.")
     entries: list[Entry] = [
-        AuditAnswer(
-            arguments.audit_id, arguments.position, arguments.is_pool, arguments.right_house
-        )
+        AuditAnswer(arguments.audit_id, position, arguments.is_pool, arguments.right_house)
     ]
     if arguments.is_pool == "no":
-        row = drawn["rows"][arguments.position]
-        entries.append(Mark(row["lon"], row["lat"], "not_pool", "other"))
+        place = rows.at[position, "lon"], rows.at[position, "lat"]
+        entries += area.entries_for(Edit(place=place, verdict="not_pool"))
     arguments.save(area, entries)
 
 

@@ -20,7 +20,7 @@ from pool_assets.review.app.calls import (
 from pool_assets.review.app.leases import leases
 from pool_assets.review.app.pictures import CROP_M
 from pool_assets.review.area import ReviewArea
-from pool_assets.review.edits import Edit, check_entries, entries_for, reopen_entries
+from pool_assets.review.edits import Edit, check_entries, reopen_entries
 from pool_assets.review.grid import team_progress
 from pool_assets.review.queue import review_queue
 from pool_assets.review.verdicts import MARGIN_DEGREES
@@ -96,8 +96,7 @@ def edit(area: ReviewArea, arguments: _Editing) -> None:
     change = arguments.edit
     if not shapely.dwithin(area.boundary, shapely.Point(change.end), MARGIN_DEGREES / 1000):
         raise InputError(f"That place is outside area '{area.name}'.")
-    marks = area.marks(near=shapely.MultiPoint([change.place, change.end]))
-    arguments.save(area, [*entries_for([change], marks, area.threshold)[0]])
+    arguments.save(area, area.entries_for(change))
 
 
 def undo(area: ReviewArea, arguments: _Undoing) -> None:

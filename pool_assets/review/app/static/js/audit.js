@@ -2,7 +2,7 @@
 
 import { advice, complain, count, fill, h, notice, percent } from "./dom.js";
 import { commandButton, listenForKeys } from "./keys.js";
-import { addressText, loadSurroundings, lotMap } from "./lots.js";
+import { addressText, linkedAddress, loadSurroundings, lotMap } from "./lots.js";
 import { WorkQueue } from "./queue.js";
 
 const ANSWERS = [
@@ -128,9 +128,7 @@ async function answerRows(root, session, state) {
     const message = !item && queue.idleNotice("The audit is complete", again);
     // Drawing it again would take the focus from its fields.
     if (idle.textContent !== message.textContent) fill(idle, message);
-    const placed = second && item.address_lon !== null;
-    const house = { ...item, place: [item?.address_lat, item?.address_lon], linked: true };
-    if (item) draw(item, placed ? [house] : []);
+    if (item) draw(queue.items, second ? linkedAddress(item) : []);
   }
 
   const form = state.latest && h("", {}, drawForm(session, state));

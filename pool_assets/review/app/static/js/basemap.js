@@ -1,5 +1,7 @@
 // A Leaflet map of the area's own imagery.
 
+const TILE_PX = 512;
+
 export const COLOURS = { good: "#3ddc84", model: "#ffd43b", water: "#38bdf8", plain: "#ffffff" };
 
 // `element` must be on the page already, as Leaflet measures it.
@@ -18,9 +20,10 @@ export function imageryMap(element, { api, summary, signal }) {
     minZoom: 6,
     maxZoom: sharpest + 3,
   });
-  // Tiles of 512 px, which are numbered as those of the zoom below.
-  L.tileLayer(`${api.url("tile", { imagery: summary.imagery })}&z={z}&x={x}&y={y}`, {
-    tileSize: 512,
+  // Tiles of twice the usual size are numbered as those of the zoom below.
+  const template = `${api.url("tile", { imagery: summary.imagery })}&z={z}&x={x}&y={y}`;
+  const tiles = L.tileLayer(template, {
+    tileSize: TILE_PX,
     zoomOffset: -1,
     maxNativeZoom: sharpest,
     maxZoom: sharpest + 3,
@@ -28,5 +31,18 @@ export function imageryMap(element, { api, summary, signal }) {
   }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
   signal.addEventListener("abort", () => map.remove());
-  return { map, bounds };
+
+  // Puts the sharpest tiles of a small piece of ground in the browser's cache.
+  function preload(ground) {
+    const [first, last] = [ground.getNorthWest(), ground.getSouthEast()].map((corner) =>
+      map.project(corner, sharpest).divideBy(TILE_PX).floor(),
+    );
+    for (let x = first.x; x <= last.x; x++) {
+      for (let y = first.y; y <= last.y; y++) {
+        new Image().src = L.Util.template(template, { x, y, z: sharpest - 1 });
+      }
+    }
+  }
+
+  return { map, bounds, tiles, preload };
 }

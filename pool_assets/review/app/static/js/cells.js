@@ -23,7 +23,7 @@ export async function cells(root, session) {
   if (signal.aborted) return;
   const [canvas, panel] = [h(".map"), h("aside")];
   fill(root, h(".view", {}, canvas, panel));
-  const { map, bounds } = imageryMap(canvas, session);
+  const { map, bounds, tiles } = imageryMap(canvas, session);
   const overview = L.layerGroup().addTo(map);
   const editor = new CellEditor(map, session, show);
   const currentCell = () => grid.cells.find((cell) => cell.cell === editor.cell);
@@ -69,6 +69,7 @@ export async function cells(root, session) {
   async function check() {
     const cell = currentCell();
     const checked = cell.status !== "checked";
+    if (checked && tiles.isLoading()) return toast("The imagery has not loaded yet.");
     const saved = editor.check(checked);
     // Closed at once, so that a second press cannot act on it.
     editor.close();
@@ -141,7 +142,7 @@ export async function cells(root, session) {
       panel,
       h("h1", {}, describeCell(cell)),
       h("p.tally", {}, plural(pools, "pool")),
-      h("p.quiet", {}, "Checking says that each ring here is a pool, and that none is missed."),
+      h("p.quiet", {}, "Checking says that every yellow or green ring is a pool, and none is missed."),
       h(".commands", {}, checkButton, h(".commands.pairs", {}, others)),
       editor.selected ? selection(editor.selected) : instructions(),
       list,

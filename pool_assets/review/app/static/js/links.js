@@ -2,27 +2,24 @@
 
 import { count, fill, h, percent } from "./dom.js";
 import { commandButton, listenForKeys } from "./keys.js";
-import { addressText, loadSurroundings, lotMap } from "./lots.js";
+import { addressText, linkedAddress, loadSurroundings, lotMap } from "./lots.js";
 import { WorkQueue } from "./queue.js";
 
 const OFFERED = 6;
 
 // The linker's choice, its runner-up, then the nearest others.
 function offers(item) {
-  const chances = new Map([
-    [item.runner_up_id, item.runner_up_confidence],
-    [item.address_id, item.link_confidence],
-  ]);
-  const order = ({ address_id: id }) => (id === item.address_id ? 0 : chances.has(id) ? 1 : 2);
-  return (item.addresses ?? [])
-    .toSorted((a, b) => order(a) - order(b))
+  const own = linkedAddress(item).map((address) => ({
+    ...address,
+    distance_m: Math.round(item.link_distance_m),
+    chance: item.link_confidence,
+  }));
+  const others = (item.addresses ?? []).filter(({ address_id }) => address_id !== item.address_id);
+  const isRunnerUp = ({ address_id }) => address_id === item.runner_up_id;
+  const runnerUp = others.filter(isRunnerUp).map((a) => ({ ...a, chance: item.runner_up_confidence }));
+  return [...own, ...runnerUp, ...others.filter((address) => !isRunnerUp(address))]
     .slice(0, OFFERED)
-    .map((address, place) => ({
-      ...address,
-      badge: String(place + 1),
-      chance: chances.get(address.address_id),
-      linked: address.address_id === item.address_id,
-    }));
+    .map((address, place) => ({ ...address, badge: String(place + 1) }));
 }
 
 export async function links(root, session) {
@@ -92,7 +89,7 @@ export async function links(root, session) {
     );
     const next = [h("p", {}, "To deliver with your choices:"), h("pre", {}, `pool-assets run ${api.area}`)];
     fill(idle, !item && queue.idleNotice("No links left to settle", next));
-    if (item) draw(item, offers(item), choose);
+    if (item) draw(queue.items, offers(item), choose);
   }
 
   await queue.refill();

@@ -13,6 +13,10 @@ const VIEW_M = 100;
 export const addressText = ({ number, street, unit }) =>
   [number, street, unit].filter(Boolean).join(" ") || "(an address with no text)";
 
+// The address that a pool is linked to. A geocoder's is not among the surroundings.
+export const linkedAddress = (item) =>
+  item.address_lon === null ? [] : [{ ...item, place: [item.address_lat, item.address_lon], linked: true }];
+
 // Fetches an item's surroundings ahead of its turn.
 export function loadSurroundings(api, item, loaded) {
   api.get("around", { lon: item.lon, lat: item.lat }).then(
@@ -29,7 +33,7 @@ export function loadSurroundings(api, item, loaded) {
 }
 
 export function lotMap(element, session) {
-  const { map } = imageryMap(element, session);
+  const { map, preload } = imageryMap(element, session);
   const layer = L.layerGroup().addTo(map);
   let framed;
 
@@ -41,14 +45,15 @@ export function lotMap(element, session) {
       .addTo(layer);
   }
 
-  // `featured` are addresses with a `badge`; the first, if it is `linked`, gets a line to the pool.
-  return (item, featured, choose) => {
+  // Draws the first of some items. `featured` addresses stand out, with a line to the `linked` one.
+  return ([item, next], featured, choose) => {
     const pool = L.latLng(item.lat, item.lon);
     if (framed !== item) {
       const view = pool.toBounds(VIEW_M);
       for (const { place } of featured.slice(0, 2)) view.extend(L.latLng(place).toBounds(20));
       map.invalidateSize().fitBounds(view, { animate: false });
       framed = item;
+      if (next) preload(L.latLng(next.lat, next.lon).toBounds(1.3 * VIEW_M));
     }
     layer.clearLayers();
     for (const [role, style] of Object.entries(STYLES)) {

@@ -54,7 +54,7 @@ async function show(root, signal) {
   $("#who").textContent = sessionStorage.reviewer = reviewer;
   const api = new AreaApi(area, reviewer);
   const [summary] = await Promise.all([api.get("summary"), api.settled()]);
-  $("#source").textContent = summary.label;
+  $("#source").textContent = `Marks: ${summary.label}`;
   await VIEWS.get(view)(root, { api, summary, signal, reload: route });
 }
 

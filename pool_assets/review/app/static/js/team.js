@@ -32,7 +32,7 @@ export function cellList(grid, reviewer, current, open) {
 }
 
 export function teamPanel(grid, reviewer, share) {
-  const names = grid.team.map((member) => member.reviewer).filter(Boolean);
+  const names = grid.team.filter((m) => m.reviewer && m.checked < m.cells).map((m) => m.reviewer);
   const input = h("input", {
     value: (names.length ? names : [reviewer]).join(", "),
     ariaLabel: "Reviewers, with commas between",

@@ -19,5 +19,5 @@ export const CONFLICTS = {
 export function modelCall({ score }, threshold) {
   if (score === null) return "The model has no mark here.";
   const call = score >= threshold ? "a pool" : "not a pool";
-  return `The model says ${call}: score ${score.toFixed(2)}, threshold ${threshold.toFixed(2)}.`;
+  return `The model says ${call}: score ${score.toFixed(3)}, threshold ${threshold.toFixed(3)}.`;
 }
