@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pool_assets.imagery.pixels import Mask
 
-_SAMPLE_STEP_PX = 16
+SAMPLE_STEP_PX = 16
 _SPECK_M2 = 25
 _LARGEST_SHADOW_M2 = 1_000
 _LARGEST_ROOF_M2 = 50_000
@@ -81,8 +81,15 @@ def find_fill(
     return found
 
 
+def may_hold_fill(sample: NDArray[Any], fills: tuple[Fill, ...], pixel_m2: float) -> bool:
+    """Whether `find_fill` might find any in a window, given one pixel in `SAMPLE_STEP_PX`."""
+    sample_m2, at_edge = pixel_m2 * SAMPLE_STEP_PX**2, (True, True, True, True)
+    matches = ((fill.matches(sample), fill) for fill in fills)
+    return any(h.any() and _fill_patches(h, fill, sample_m2, at_edge).any() for h, fill in matches)
+
+
 def _sample_positions(length: int) -> NDArray[np.int64]:
-    return np.append(np.arange(0, length - 1, _SAMPLE_STEP_PX), length - 1)
+    return np.append(np.arange(0, length - 1, SAMPLE_STEP_PX), length - 1)
 
 
 def _fill_patches(

@@ -1,5 +1,6 @@
 """Decoding a file through GDAL."""
 
+import math
 import os
 import warnings
 import weakref
@@ -32,8 +33,13 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rast
 
 def gdal_environment() -> rasterio.Env:
     _bound_block_cache()
-    # By default the lost part of a cut-off JPEG comes back as plain grey.
-    return rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True)
+    return rasterio.Env(
+        # Without these two, the lost part of a cut-off JPEG or PNG passes for ground.
+        GDAL_ERROR_ON_LIBJPEG_WARNING=True,
+        GDAL_PNG_WHOLE_IMAGE_OPTIM=False,
+        # A VRT's own threads would run without these options. Callers have threads already.
+        VRT_NUM_THREADS=1,
+    )
 
 
 @cache
@@ -68,6 +74,8 @@ class FileSource:
     fills: tuple[Fill, ...]
     nodata: float | None
     has_mask: bool
+    block_shape: tuple[int, int]
+    is_sequential: bool
     pixel_m2: float
     scaling: Scaling | None = None
     step: int = 1
@@ -102,6 +110,8 @@ class FileDecoder:
     def __init__(self, source: FileSource) -> None:
         self._source = source
         self._dataset: DatasetReader | None = None
+        # The row at which a sequential file fails, and why. Nothing below it can be reached.
+        self._cut: tuple[float, str] = (math.inf, "")
         self._open_files = ExitStack()
         # rasterio keeps a remote file's state in context variables, and crashes without them.
         # A context of our own lets another thread, or the garbage collector, close the file.
@@ -126,23 +136,27 @@ class FileDecoder:
         bands = [*source.bands.colours, *(source.bands.others if all_bands else ())]
         with gdal_environment():
             pixels = self._attempt(window, bands)
-            if pixels.error and self._dataset is not None:
-                rows, cols = self._dataset.block_shapes[0]
-                parts = split(window, (max(rows, 32), max(cols, 256)))
-                pixels = assemble(window, [self._attempt(p, bands) for p in parts], len(bands))
-        return pixels
+            if not pixels.error:
+                return pixels
+            # Save what can be saved, a block at a time.
+            rows, cols = source.block_shape
+            parts: list[Pixels] = []
+            for part in split(window, (max(rows, 32), max(cols, 256))):
+                parts.append(self._attempt(part, bands))
+                if parts[-1].error and source.is_sequential and part.row_off < self._cut[0]:
+                    self._cut = (part.row_off, parts[-1].error)
+        return assemble(window, parts, len(bands))
 
     def _attempt(self, window: Window, bands: list[int]) -> Pixels:
-        try:
-            return self._context.run(self._fetch_and_decode, window, bands)
-        except RasterioError as error:
-            reason = root_cause(error)
-        except ServiceError as error:
-            # GDAL remembers what it failed to read.
-            self.close()
-            reason = str(error)
-        label = self._source.location.label
-        return unreadable(window, len(bands), f"{label}: {reason}", self._source.dtype)
+        cut_row, message = self._cut
+        if window.row_off + window.height <= cut_row:
+            try:
+                return self._context.run(self._fetch_and_decode, window, bands)
+            except (RasterioError, ServiceError) as error:
+                # GDAL reports some faults once, and from then on gives blank pixels for them.
+                self.close()
+                message = f"{self._source.location.label}: {root_cause(error)}"
+        return unreadable(window, len(bands), message, self._source.dtype)
 
     def _fetch_and_decode(self, window: Window, bands: list[int]) -> Pixels:
         location, step = self._source.location, self._source.step

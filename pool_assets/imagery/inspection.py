@@ -70,6 +70,8 @@ def inspect_file(
         fills_of(dtype, dataset.nodata),
         dataset.nodata,
         has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
+        block_shape=dataset.block_shapes[0],
+        is_sequential=dataset.driver in ("JPEG", "PNG"),
         pixel_m2=pixel_size_m[0] * pixel_size_m[1],
     )
     raster = Raster(
@@ -129,7 +131,7 @@ def stepped(raster: Raster, step: int) -> Raster:
     source = cast(FileSource, raster.source)
     return replace(
         raster,
-        transform=raster.transform * Affine.scale(step),
+        transform=raster.transform @ Affine.scale(step),
         width=max(1, raster.width // step),
         height=max(1, raster.height // step),
         pixel_size_m=(raster.pixel_size_m[0] * step, raster.pixel_size_m[1] * step),

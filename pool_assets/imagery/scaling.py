@@ -31,12 +31,14 @@ class Scaling:
         """The scaling for a source, from its valid pixels as bands × pixels.
 
         A finished picture that is merely stored in more bits keeps its tones. Sensor values
-        are dark and hazy, so they are stretched band by band and brightened.
+        are dark, hazy and tinted, so each band is stretched and brightened.
         """
         low, middle, high = np.percentile(sample, _STRETCH_PERCENTILES, axis=1)
         brightest = sample[:3].max()
         white = next((white for white in _USUAL_WHITES if white * 1.01 >= brightest), np.inf)
-        if middle[:3].mean() >= 0.25 * white:
+        fills_the_range = middle[:3].mean() >= 0.25 * white and high[:3].min() >= 0.6 * white
+        has_no_cast = np.ptp(high[:3]) <= 0.15 * white and np.ptp(low[:3]) <= 0.15 * white
+        if (white == 255 and sample.dtype.kind != "f") or (fills_the_range and has_no_cast):
             return cls.between(0, white, len(sample))
         high = np.where(high > low, high, low + 1)
         grey = np.clip(((middle - low) / (high - low))[:3].mean(), 0.01, 0.99)

@@ -208,7 +208,7 @@ def _wmts_level(matrix: Any, crs_name: str, template: str) -> Level:
 def _wms_level(crs_name: str, zoom: int, template: str) -> Level:
     """A WMS draws any box, so Web Mercator's grid is borrowed, in the CRS's own units."""
     crs, borrowed = _crs_of(crs_name), mercator_grid(_WMS_TILE_PX * 2**zoom)
-    transform = Affine.scale(1 / _metres_per_unit(crs)) * borrowed.transform
+    transform = Affine.scale(1 / _metres_per_unit(crs)) @ borrowed.transform
     grid = Grid(name_crs(crs.srs), transform, borrowed.width, borrowed.height)
     name = f"{transform.a:.3g} {crs.axis_info[0].unit_name} a pixel"
     return Level(name, grid, (_WMS_TILE_PX, _WMS_TILE_PX), template)

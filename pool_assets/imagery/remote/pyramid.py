@@ -42,8 +42,8 @@ class Level:
 
     def url(self, col: int, row: int) -> str:
         height, width = self.tile_shape
-        west, north = self.grid.transform * (col * width, row * height)
-        east, south = self.grid.transform * ((col + 1) * width, (row + 1) * height)
+        west, north = self.grid.transform @ (col * width, row * height)
+        east, south = self.grid.transform @ ((col + 1) * width, (row + 1) * height)
         rows = self.grid.height // height
         digits = [(col >> n & 1) + 2 * (row >> n & 1) for n in range(rows.bit_length() - 1)]
         fields = {
@@ -177,7 +177,7 @@ def _part_of(level: Level, label: str, bounds: Bounds, client: Client) -> Raster
     col, row = window.col_off // width, window.row_off // height
     part = Grid(
         grid.crs,
-        grid.transform * Affine.translation(col * width, row * height),
+        grid.transform @ Affine.translation(col * width, row * height),
         (math.ceil((window.col_off + window.width) / width) - col) * width,
         (math.ceil((window.row_off + window.height) / height) - row) * height,
     )
