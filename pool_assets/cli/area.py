@@ -5,22 +5,16 @@ from typing import Any
 
 import click
 
+from pool_assets.cli._imagery import BoundingBox
 from pool_assets.cli._options import project_option
 from pool_assets.cli._running import command_line
 from pool_assets.project.folder import Project
 
 
-def _split(separator: str, example: str) -> Any:
-    def split(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-        if text and text.count(separator) != example.count(separator):
-            raise click.BadParameter(f"write it like {example}")
-        return text and [part.strip() for part in text.split(separator)]
-
-    return split
-
-
-def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    return dict(_split("=", "street=RD_NAME")(context, option, text or "?") for text in texts)
+def _pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter("write it like street=RD_NAME")
+    return dict(text.split("=", 1) for text in texts)
 
 
 @click.group()
@@ -32,12 +26,7 @@ def command() -> None:
 @click.argument("name")
 @click.option("--imagery", metavar="SRC", help="A file, folder, glob, URL, service or 'naip'.")
 @click.option("--boundary", metavar="F", help="Polygons.  [default: the imagery's footprint]")
-@click.option(
-    "--bbox",
-    metavar="W,S,E,N",
-    callback=_split(",", "-117.2,34.05,-117.17,34.07"),
-    help="A boundary in degrees.",
-)
+@click.option("--bbox", type=BoundingBox(), help="A boundary in degrees.")
 @click.option("--addresses", metavar="F", help="Address points or a table, 'osm' or 'overture'.")
 @click.option("--parcels", metavar="F", help="Lot polygons: the best evidence for an address.")
 @click.option("--buildings", metavar="F", help="Building footprints.")
@@ -61,7 +50,7 @@ def command() -> None:
     "--bands",
     "reading_bands",
     metavar="R,G,B",
-    callback=_split(",", "5,3,2"),
+    type=lambda text: text.split(","),
     help="The imagery's colour bands.  [default: worked out]",
 )
 @click.option("--layer", "reading_layer", help="The WMS or WMTS layer, or the STAC asset.")

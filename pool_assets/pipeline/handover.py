@@ -56,10 +56,11 @@ def not_the_latest(run: AreaRun, result: Artefact) -> str:
 
 def _provenance(run: AreaRun) -> dict[str, Any]:
     found = run.results["detections"].metadata
+    boundary = run.sources.area.boundary
     return {
         "model": run.model.provenance | {"threshold": found["threshold"]},
         "artefacts": {asset: result.fingerprint for asset, result in run.results.items()},
-        "sources": run.sources.address_sources,
+        "sources": run.sources.address_sources | ({"boundary": boundary} if boundary else {}),
         "credits": credits_of(run.sources.address_sources.values()),
         "coverage_errors": found["read_errors"],
         "run_id": run.run_id,

@@ -10,6 +10,8 @@ from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.ground import area_km2
 from pool_assets.vectors.read import read_layer
 
+_LABELS = {"area_km2": "extent (km²)", "pixel_size_m": "pixel size (m)", "crs": "CRS"}
+
 
 def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     """Open every input, giving (subject, finding) lines. One that cannot be used raises."""
@@ -42,8 +44,8 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
 
 def _details(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in facts.items():
-        if value:
-            yield "", f"{name.replace('_', ' ')}: {_in_words(value)}"
+        if value and value != "none":
+            yield "", f"{_LABELS.get(name, name.replace('_', ' '))}: {_in_words(value)}"
 
 
 def _in_words(value: Any) -> str:
