@@ -18,6 +18,7 @@ from pool_assets.project.progress import progress_bar
 
 REAL_VARIANTS = 30
 SUBURBS = 200
+HAMLETS = 90
 WIDTHS = (48, 24)
 STEPS = 700
 BATCH = 192
@@ -67,8 +68,10 @@ def vary(town: Town, number: int, random: np.random.Generator, on_roofs: float) 
     addresses, buildings, pools = town.addresses, town.buildings, town.pools
     blur_m = random.choice([0, 0, 1, 2.5])
     addresses = addresses.assign(place=addresses["place"] + noise(random, len(addresses), blur_m))
-    if chance() < 0.15:
+    if (numbering := chance()) < 0.1:
         addresses = addresses.assign(number="", street="")
+    elif numbering < 0.2:
+        addresses = addresses.assign(number=addresses["lot"].astype(str))
     addresses = addresses[chance(len(addresses)) > random.choice([0, 0, 0.01, 0.05])]
     if number % 5 < 2:
         buildings = buildings[:0]
@@ -101,7 +104,20 @@ def lessons(town: Town) -> list[Lesson]:
         )
     for number in progress_bar(range(SUBURBS), "Generating suburbs"):
         taught.append(lesson(vary(suburb(random), number, random, 0.45), is_real=False))
+    for number in range(HAMLETS):
+        town = vary(hamlet(suburb(random), random), number, random, 0.45)
+        if len(town.addresses) and len(town.pools):
+            taught.append(lesson(town, is_real=False))
     return taught
+
+
+def hamlet(town: Town, random: np.random.Generator) -> Town:
+    """A few lots with nothing round them."""
+    places = town.addresses.set_index("lot")["place"]
+    middle = town.pools["place"].iloc[0] if len(town.pools) else 0
+    lots = (places - middle).abs().nsmallest(int(random.integers(4, 25))).index
+    tables = {name: getattr(town, name) for name in ("pools", "addresses", "buildings")}
+    return replace(town, **{name: rows[rows["lot"].isin(lots)] for name, rows in tables.items()})
 
 
 class Network(nn.Module):

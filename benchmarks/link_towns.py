@@ -10,7 +10,10 @@ import pandas as pd
 import shapely
 from scipy.spatial import Voronoi
 
+from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.plane import Plane, as_columns, centres
+from pool_assets.addresses.records import COLUMNS
+from pool_assets.project.ground import WGS84
 
 DATA = Path(os.environ.get("POOL_ASSETS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SAN_ROMAN = Plane.around(np.array([[-4.71, 40.025]]))
@@ -26,6 +29,29 @@ class Town:
     buildings: pd.DataFrame  # shape, lot, use
     lots: pd.DataFrame  # shape, block
     streets: np.ndarray
+
+    def inputs(self, *evidence: str) -> tuple[gpd.GeoDataFrame, AddressLayers]:
+        """What a linker is given: the pools, the addresses and the named layers, with no key."""
+
+        def layer(shapes: np.ndarray, **columns: object) -> gpd.GeoDataFrame:
+            frame = gpd.GeoDataFrame(geometry=np.asarray(shapes), crs=SAN_ROMAN.crs)
+            return frame.assign(**columns).to_crs(WGS84)
+
+        def points(table: pd.DataFrame) -> np.ndarray:
+            return shapely.points(as_columns(table["place"].to_numpy()))
+
+        text = dict.fromkeys(COLUMNS[:-1], "") | {
+            "address_id": self.addresses.index.astype(str),
+            **{part: self.addresses[part].to_numpy() for part in ("number", "street")},
+        }
+        layers = {
+            "parcels": layer(self.lots["shape"], parcel_key="", use=""),
+            "buildings": layer(self.buildings["shape"], use=self.buildings["use"].to_numpy()),
+            "streets": layer(self.streets, name="", kind=""),
+        }
+        addresses = layer(points(self.addresses), **text)
+        chosen = {name: layers[name] for name in evidence}
+        return layer(points(self.pools)), AddressLayers(addresses, **chosen)
 
     def with_noisy_pools(self, random: np.random.Generator) -> "Town":
         place = self.pools["place"] + noise(random, len(self.pools), POOL_NOISE_M)

@@ -60,6 +60,9 @@ def command(
 
     for path in filter(None, (output, gaps)):
         check_output(path)
+        inputs = {Path(source).resolve() for source in (pools, *sources.values()) if source}
+        if path.resolve() in inputs:
+            raise click.UsageError(f"{path} is also an input. Choose another file to write.")
     layer = read_layer(pools, role="pools")
     for reason, count in layer.left_out.items():
         click.echo(f"Left out {count:,} rows of {pools}: {reason}", err=True)
@@ -70,6 +73,8 @@ def command(
     )
     for line in layers.describe():
         click.echo(f"Read {line}", err=True)
+    if layers.addresses.empty:
+        raise click.UsageError("These layers have no address columns. Add --addresses.")
     settings = LinkingSettings()
     if min_confidence is not None:
         settings = LinkingSettings(

@@ -11,6 +11,7 @@ from pool_assets.addresses.linking.plane import Flags, Rows
 from pool_assets.project.ground import Floats
 
 NONE = -1
+SHARED_HOUSEHOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Answers:
     confidence: Floats
     runner_up: Rows
     runner_up_confidence: Floats
-    households: Rows
-    """Address records on the pool's property."""
+    is_shared: Flags
+    """Whether several households seem to share the pool's property."""
     parcel: Rows
     building: Rows
 
@@ -35,7 +36,7 @@ class Answers:
             confidence=np.zeros(count),
             runner_up=np.full(count, NONE),
             runner_up_confidence=np.zeros(count),
-            households=np.zeros(count, np.intp),
+            is_shared=np.zeros(count, bool),
             parcel=np.full(count, NONE),
             building=np.full(count, NONE),
         )

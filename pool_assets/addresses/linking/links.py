@@ -10,11 +10,12 @@ import pandas as pd
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.answers import NONE, Answers, text_at
 from pool_assets.addresses.linking.lots import Lots
-from pool_assets.addresses.linking.nearby import Surroundings, link_nearby
+from pool_assets.addresses.linking.nearby import link_nearby
 from pool_assets.addresses.linking.parcels import link_by_parcel
 from pool_assets.addresses.linking.plane import Plane, centres, zones
 from pool_assets.addresses.linking.property_types import property_types
 from pool_assets.addresses.linking.ranker import Ranker, shipped_ranker
+from pool_assets.addresses.linking.surroundings import Surroundings
 from pool_assets.project.ground import ELLIPSOID, WGS84, Floats
 from pool_assets.project.settings.linking import LinkingSettings
 
@@ -112,7 +113,7 @@ def _apply_choices(answers: Answers, chosen_ids: pd.Series, address_ids: pd.Seri
     overruled = settled & (chosen != answers.address)
     answers.withdraw(overruled)
     # What was known of the property belongs to the address that the reviewer turned down.
-    answers.households[overruled] = 0
+    answers.is_shared[overruled] = False
     answers.parcel[overruled] = answers.building[overruled] = NONE
     answers.address[settled] = chosen[settled]
     answers.confidence[settled] = chosen[settled] != NONE

@@ -74,6 +74,7 @@ class Lots:
 
     def addresses_of(self, lots: Rows, pool_lots: Rows) -> pd.DataFrame:
         """The `belief` that each `address` belongs to each of these lots, and by what `method`."""
+        self._is_road[pool_lots] = False
         keyed = self._keyed_addresses(lots)
         pairs = self._address_pairs(self._loose_addresses(lots, SNAP_REACH_M, ()))
         # A neighbour that wants one of these addresses may have another, so look one lot further.
@@ -95,6 +96,13 @@ class Lots:
         pairs = self._near(self._address_points[addresses], 0.5)
         on_lot = pairs["point"][~self._is_road[pairs["lot"]]]
         return np.bincount(on_lot, minlength=len(addresses)) > 0
+
+    def is_common_ground(self, lots: Rows) -> Flags:
+        """Whether each lot winds among other lots, as the grounds of an estate do."""
+        winding = _is_thin(self._shapes[lots])
+        shapes = self._shapes[lots[winding]]
+        winding[winding] = shapely.area(shapes) < 0.75 * shapely.area(shapely.convex_hull(shapes))
+        return winding
 
     def largest_buildings(self, lots: Rows, footprints: Shapes) -> Rows:
         """The row of the largest building on each lot, or `NONE`."""
@@ -160,9 +168,13 @@ class Lots:
         new = parcels[self._lot[parcels] == NONE]
         shapes = self._shapes[new] = self._plane.shapes(self._tree.geometries[new])
         area_m2 = self._area_m2[new] = shapely.area(shapes)
-        self._is_road[new] = area_m2 < ROAD_COMPACTNESS * shapely.length(shapes) ** 2 / (4 * np.pi)
+        self._is_road[new] = _is_thin(shapes)
         outlines = [*shapely.bounds(shapes).T, area_m2.round(2)]
         self._lot[new] = pd.Series(new).groupby(outlines).transform("min")
+
+
+def _is_thin(shapes: Shapes) -> Flags:
+    return shapely.area(shapes) < ROAD_COMPACTNESS * shapely.length(shapes) ** 2 / (4 * np.pi)
 
 
 def _shared_keys(parcel_keys: pd.Series, address_keys: pd.Series) -> tuple[Rows, Rows]:

@@ -1,74 +1,27 @@
 """Links without parcels: the ranker's choice among the addresses near each pool."""
 
-from collections.abc import Iterator
-
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 from scipy.special import expit
 
-from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE, Answers, ranks, text_at
+from pool_assets.addresses.linking.answers import NONE, SHARED_HOUSEHOLDS, Answers, text_at
 from pool_assets.addresses.linking.lots import Lots
-from pool_assets.addresses.linking.plane import Flags, Places, Plane, Rows, Shapes, centres, nearest
+from pool_assets.addresses.linking.plane import Flags, Places, Rows, unit
 from pool_assets.addresses.linking.ranker import Debate, Ranker
-from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
-from pool_assets.project.ground import WGS84, Floats, reproject
+from pool_assets.addresses.linking.surroundings import Surroundings, batches
+from pool_assets.project.ground import Floats
 from pool_assets.project.progress import progress_bar
 
-POOLS_A_BATCH = 2000
-CONTEXT_M = 250.0
-BUILDINGS_A_POOL = 20
-SITES_A_POOL = 40
-LEAST_BUILDING_M2 = 4.0
 BUILDING_REACH_M = 60.0
 # No address is a pool's beyond this many times its distance to its fourth neighbour.
 REACH_IN_SPACINGS = 3.0
 REACH_BOUNDS_M = (60.0, 250.0)
 NO_ADDRESS_CHANCE = 0.85
-CROWDED_M = 25.0
+CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
-NOT_STREETS = (
-    r"service|driveway|alley|parking|path|track|foot|cycle|bridle|steps|pedestrian|sidewalk"
-    r"|crosswalk|trail|proposed|construction"
-)
-
-
-class Surroundings:
-    """An area's layers on one plane, from which the scene round any pools can be cut."""
-
-    def __init__(self, layers: AddressLayers, address_points: Floats, plane: Plane) -> None:
-        self.plane = plane
-        self.records = layers.addresses
-        places = plane.places(address_points)
-        self.site_record, self.site_records = _distinct_places(places, self.records)
-        chosen = self.records[["street", "number"]].iloc[self.site_record]
-        self.sites = Sites.of(places[self.site_record], chosen["street"], chosen["number"])
-
-        self.footprints: Shapes = np.zeros(0, object)
-        if layers.buildings is not None:
-            self.footprints = layers.buildings.geometry.to_numpy()
-        self.building_places = plane.places(centres(self.footprints))
-        self.streets = shapely.STRtree(_street_lines(layers.streets))
-
-    def scene(self, pools: Places) -> tuple[Scene, Rows, Rows]:
-        """The scene, and the rows of the sites and buildings that it holds."""
-        site_rows = _near_any(self.sites.places, pools, SITES_A_POOL)
-        if not len(site_rows):  # Any site will do: it is out of reach.
-            site_rows = np.zeros(1, np.intp)
-        buildings = _near_any(self.building_places, pools, BUILDINGS_A_POOL)
-        footprints = self.plane.shapes(self.footprints[buildings])
-        kept = shapely.area(footprints) >= LEAST_BUILDING_M2
-        low, high = _corners(pools, CONTEXT_M)
-        ground = shapely.box(low.real, low.imag, high.real, high.imag)
-        rows = self.streets.query(reproject(ground.segmentize(2000), self.plane.crs, WGS84))
-        scene = Scene.of(
-            Things.of(pools, footprints[kept]),
-            self.sites.take(site_rows),
-            Streets(self.plane.shapes(self.streets.geometries[np.sort(rows)])),
-        )
-        return scene, site_rows, buildings[kept]
+GARDEN_DEPTHS_M = (20.0, 23.0)
+METHODS = ("points", "streets", "buildings", "buildings_streets")
 
 
 def link_nearby(
@@ -77,8 +30,7 @@ def link_nearby(
     """Answers for the `asked` pools. The others are context, since a house rarely has two."""
     answers = Answers.blank(len(pools))
     with progress_bar(None, "Linking", total=int(asked.sum()), unit="pool") as bar:
-        for batch in _batches(pools, np.flatnonzero(asked)):
-            context = np.flatnonzero(_in_box(pools, *_corners(pools[batch], CONTEXT_M)))
+        for batch, context in batches(pools, np.flatnonzero(asked)):
             found = _link_scene(pools[context], surroundings, lots, ranker)
             answers.put(batch, found.take(np.searchsorted(context, batch)))
             bar.update(len(batch))
@@ -92,47 +44,73 @@ def _link_scene(
     debate = Debate(scene)
     chance = debate.settle(ranker.score)[:, :-1]
     pool, survey = np.arange(len(pools)), debate.survey
-    local_site = scene.candidates[pool]
-    site = site_rows[local_site]
-    record = surroundings.site_record[site]
-    real = scene.is_candidate[pool]
-
-    if lots is not None:
-        # These pools are on no parcel, so an address that is on one is seldom theirs.
-        distinct, where = np.unique(record, return_inverse=True)
-        lost = chance * lots.has_lot(distinct)[where] * (1 - ON_OTHER_PARCEL_ODDS)
-        chance = (chance - lost) / np.maximum(1 - lost.sum(axis=1, keepdims=True), 1e-6)
-    reach_m = REACH_IN_SPACINGS * survey.frontages.spacing_m[local_site, 2]
-    chance *= real & (survey.distance_m[pool] <= reach_m.clip(*REACH_BOUNDS_M))
-
-    same_number, same_address = _namesakes(record, surroundings.records)
-    same_number &= real[:, None, :]
-    pooled = np.einsum("pij,pj->pi", same_address, chance)
-    best = np.argmax(pooled + chance * 1e-3, axis=1)
-    rivals = np.where(same_address[pool, best] | ~real, -1, pooled)
-    second = np.argmax(rivals, axis=1)
-    has_second = rivals[pool, second] > 0
-
+    site, real, distance_m = (
+        scene.candidates[pool],
+        scene.is_candidate[pool],
+        survey.distance_m[pool],
+    )
+    record = surroundings.site_record[site_rows[site]]
+    spacing_m = survey.frontages.spacing_m[site, 2]
     house = _houses(debate, len(pools))
-    on_house = scene.things.gap_m(house[:, None], scene.sites.places[local_site]) < 0.5
-    records = surroundings.site_records[site] * real
-    crowded = (survey.distance_m[pool, -1] < CROWDED_M) & (pooled[pool, best] < 0.5)
-    sharing = same_number[pool, best] | (on_house & (house != NONE)[:, None]) | crowded[:, None]
-    methods = np.array(["points", "streets", "buildings", "buildings_streets"], object)
+    evidence = 2 * (house != NONE) + (survey.from_street[pool] != 0)
+    same_number, same_address = _namesakes(record, surroundings.records)
+
+    chance *= distance_m <= (REACH_IN_SPACINGS * spacing_m).clip(*REACH_BOUNDS_M)
+    if lots is not None:
+        chance = _discount_parcelled(chance, record, lots)
+    chance = _doubt_back_fences(chance, survey.to_sites[pool], real & (evidence == 0)[:, None])
+    pooled = np.einsum("pij,pj->pi", same_address, chance * real)
+    best = np.argmax(pooled + chance * 1e-3, axis=1)
+    confidence = pooled[pool, best]
+    rivals = np.where(same_address[pool, best] | ~real, 0, pooled)
+    second = np.argmax(rivals, axis=1)
+
+    on_house = scene.things.gap_m(house[:, None], scene.sites.places[site]) < 0.5
+    together = real & (same_number[pool, best] | (on_house & (house != NONE)[:, None]))
+    households = (surroundings.site_records[site_rows[site]] * together).sum(axis=1)
+    # Doors close together, and a pool that stands apart from them all, are an estate's.
+    is_estate = (spacing_m[:, 0] < np.minimum(CROWDED_M, distance_m[:, 0] / 0.8)) & (
+        confidence < 0.8
+    )
+    is_shared = (households >= SHARED_HOUSEHOLDS) | is_estate
+
     answers = Answers(
-        method=methods[2 * (house != NONE) + (survey.from_street[pool] != 0)],
-        address=record[pool, best],
-        confidence=pooled[pool, best],
-        runner_up=np.where(has_second, record[pool, second], NONE),
-        runner_up_confidence=np.where(has_second, rivals[pool, second], 0),
-        households=(records * sharing).sum(axis=1)
-        * (survey.distance_m[pool, 0] < BUILDING_REACH_M),
+        method=np.array(METHODS, object)[evidence],
+        address=np.where(confidence > 0, record[pool, best], NONE),
+        confidence=confidence,
+        runner_up=np.where(rivals[pool, second] > 0, record[pool, second], NONE),
+        runner_up_confidence=rivals[pool, second],
+        is_shared=is_shared & (distance_m[:, 0] < BUILDING_REACH_M),
         parcel=np.full(len(pools), NONE),
         building=np.concatenate([np.full(len(pools), NONE), building_rows, [NONE]])[house],
     )
-    answers.address[answers.confidence == 0] = NONE
     answers.withdraw(1 - chance.sum(axis=1) > NO_ADDRESS_CHANCE)
     return answers
+
+
+def _discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
+    """These pools are on no parcel, so an address that is on one is seldom theirs."""
+    distinct, where = np.unique(record, return_inverse=True)
+    lost = chance * lots.has_lot(distinct)[where] * (1 - ON_OTHER_PARCEL_ODDS)
+    return (chance - lost) / np.maximum(1 - lost.sum(axis=1, keepdims=True), 1e-6)
+
+
+def _doubt_back_fences(chance: Floats, to_sites: Places, applies: Flags) -> Floats:
+    """A pool within a garden's depth of two addresses, on opposite sides, could be either's.
+
+    With only points to go by, the fence may stand anywhere between them.
+    """
+    pool, best = np.arange(len(chance)), chance.argmax(axis=1)
+    opposite = (unit(to_sites) * unit(to_sites[pool, best]).conj()[:, None]).real < -0.7
+    distance_m = np.where(applies & opposite, np.abs(to_sites), 1e3)
+    rival = distance_m.argmin(axis=1)
+    own_m, rival_m = np.abs(to_sites[pool, best]), distance_m[pool, rival]
+    both = chance[pool, best] + chance[pool, rival]
+    excess = chance[pool, best] - both * np.maximum(rival_m / (own_m + rival_m), 0.51)
+    moved = np.maximum(excess, 0) * np.interp(rival_m, GARDEN_DEPTHS_M, [1, 0])
+    chance[pool, best] -= moved
+    chance[pool, rival] += moved
+    return chance
 
 
 def _houses(debate: Debate, pools: int) -> Rows:
@@ -148,7 +126,7 @@ def _houses(debate: Debate, pools: int) -> Rows:
 
 def _namesakes(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
     """Pools × candidates × candidates: the same number and street; the same unit as well."""
-    number, street, unit = (
+    number, street, flat = (
         text_at(records[part], record.ravel()) for part in ("number", "street", "unit")
     )
 
@@ -159,54 +137,4 @@ def _namesakes(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
     numbered = number.str.contains("[1-9]").to_numpy().reshape(*record.shape, 1)
     itself = np.eye(record.shape[1], dtype=bool)
     same_number = same(number) & same(street) & numbered | itself
-    return same_number, same_number & same(unit)
-
-
-def _distinct_places(places: Places, records: gpd.GeoDataFrame) -> tuple[Rows, Rows]:
-    """For each distinct place, the record that stands for it and how many records it has."""
-    site = pd.factorize(places)[0]
-    counts = np.bincount(site)
-    chosen = np.empty(len(counts), np.intp)
-    chosen[site] = np.arange(len(site))
-    stacked = np.flatnonzero(counts[site] > 1)
-    has_unit = (records["unit"].iloc[stacked] != "").to_numpy()
-    by_id = pd.factorize(records["address_id"].iloc[stacked], sort=True)[0]
-    first = stacked[ranks(site[stacked], has_unit, by_id) == 0]
-    chosen[site[first]] = first
-    return chosen, counts
-
-
-def _street_lines(streets: gpd.GeoDataFrame | None) -> Shapes:
-    """The lines that part lots; drives and paths run through them."""
-    if streets is None:
-        return np.zeros(0, object)
-    minor = streets["kind"].str.contains(NOT_STREETS, case=False).to_numpy(bool)
-    return streets.geometry.to_numpy()[~minor]
-
-
-def _batches(pools: Places, rows: Rows) -> Iterator[Rows]:
-    """Compact groups of these rows, so that memory stays flat however large the area."""
-    if len(rows) <= POOLS_A_BATCH:
-        yield rows
-        return
-    across = max(pools[rows].real, pools[rows].imag, key=np.ptp)
-    for half in np.array_split(rows[np.argsort(across)], 2):
-        yield from _batches(pools, half)
-
-
-def _corners(places: Places, margin_m: float) -> tuple[complex, complex]:
-    margin = margin_m * (1 + 1j)
-    low, high = (complex(bound(places.real), bound(places.imag)) for bound in (np.min, np.max))
-    return low - margin, high + margin
-
-
-def _in_box(places: Places, low: complex, high: complex) -> Flags:
-    east, north = places.real, places.imag
-    return (east >= low.real) & (east <= high.real) & (north >= low.imag) & (north <= high.imag)
-
-
-def _near_any(places: Places, pools: Places, count: int) -> Rows:
-    """The rows that are among the nearest to any pool."""
-    rows = np.flatnonzero(_in_box(places, *_corners(pools, 4 * CONTEXT_M)))
-    near, real = nearest(places[rows], pools, count, 4 * CONTEXT_M)
-    return rows[np.unique(near[real])]
+    return same_number, same_number & same(flat)

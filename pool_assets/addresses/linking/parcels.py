@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE, Answers, ranks
+from pool_assets.addresses.linking.answers import NONE, SHARED_HOUSEHOLDS, Answers, ranks
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.plane import centres
 from pool_assets.project.ground import Floats, earth_centred_m
@@ -33,8 +33,9 @@ def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Answers:
     answers = Answers.blank(len(pools))
     answers.parcel[main["pool"]] = main["lot"]
     answers.method[main["pool"]] = "parcel"
-    households = residents["lot"].value_counts()
-    answers.households[main["pool"]] = households.reindex(main["lot"], fill_value=0)
+    households = residents["lot"].value_counts().reindex(main["lot"], fill_value=0).to_numpy()
+    is_common = lots.is_common_ground(main["lot"].to_numpy())
+    answers.is_shared[main["pool"]] = (households >= SHARED_HOUSEHOLDS) | is_common
     if layers.buildings is not None:
         footprints = layers.buildings.geometry.to_numpy()
         answers.building[main["pool"]] = lots.largest_buildings(main["lot"].to_numpy(), footprints)

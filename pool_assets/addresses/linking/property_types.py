@@ -1,13 +1,17 @@
 """Whether a pool is a home's, shared among homes, or not residential."""
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import NDArray
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.answers import NONE, Answers, text_at
+from pool_assets.addresses.linking.plane import METRES_PER_DEGREE, Rows
 
-SHARED_HOUSEHOLDS = 3
+HOME_FOOTPRINT_M2 = 1000.0
+OUTBUILDING_M2 = 300.0
 
 # Tried in order, on the words of a use in lower case without accents.
 _USE_PATTERNS = {
@@ -47,23 +51,33 @@ def classify_uses(uses: pd.Series) -> NDArray[np.object_]:
 
 def property_types(answers: Answers, layers: AddressLayers) -> NDArray[np.object_]:
     """A stated use decides, the parcel's first; but many households make any home shared."""
-    stated = np.full(len(answers.address), "", object)
-    for layer, rows in (
-        (layers.parcels, answers.parcel),
-        (layers.addresses, answers.address),
-        (layers.buildings, answers.building),
-    ):
-        if layer is not None:
-            use = classify_uses(text_at(layer["use"], rows))
-            stated = np.where(
-                (stated == "") | ((stated == "home") & (use == "shared")), use, stated
-            )
-    return np.select(
-        [
-            (stated != "") & (stated != "home"),
-            answers.households >= SHARED_HOUSEHOLDS,
-            (stated == "home") | (answers.address != NONE),
-        ],
-        [stated, "shared", "home"],
-        "unknown",
-    )
+    stated = classify_uses(text_at(layers.addresses["use"], answers.address))
+    is_large = np.zeros(len(stated), bool)
+    if layers.parcels is not None:
+        stated = _either(classify_uses(text_at(layers.parcels["use"], answers.parcel)), stated)
+    if layers.buildings is not None:
+        area_m2 = _areas_m2(layers.buildings, answers.building)
+        uses = text_at(layers.buildings["use"], answers.building)
+        # Cadastres file a home's garage or store under these.
+        is_store = uses.str.contains("industr|warehouse", case=False) & (area_m2 < OUTBUILDING_M2)
+        stated = _either(stated, classify_uses(uses.mask(is_store, "")))
+        is_large = area_m2 > HOME_FOOTPRINT_M2
+    rules = [
+        (stated == "non_residential", "non_residential"),
+        ((stated == "shared") | answers.is_shared, "shared"),
+        (stated == "home", "home"),
+        (is_large, "non_residential"),
+        (answers.address != NONE, "home"),
+    ]
+    return np.select([test for test, _ in rules], [kind for _, kind in rules], "unknown")
+
+
+def _either(first: NDArray[np.object_], second: NDArray[np.object_]) -> NDArray[np.object_]:
+    """The first use that is stated, unless the second says more exactly what kind of homes."""
+    return np.where((first == "") | ((first == "home") & (second == "shared")), second, first)
+
+
+def _areas_m2(buildings: gpd.GeoDataFrame, rows: Rows) -> NDArray[np.float64]:
+    footprints = buildings.geometry.array.take(rows, allow_fill=True).to_numpy()
+    stretch = np.cos(np.radians(shapely.bounds(footprints)[:, 1])) * METRES_PER_DEGREE**2
+    return np.nan_to_num(shapely.area(footprints) * stretch)

@@ -1,0 +1,110 @@
+"""Cuts an area's layers into scenes small enough for the ranker."""
+
+from collections.abc import Iterator
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.linking.answers import ranks
+from pool_assets.addresses.linking.plane import Flags, Places, Plane, Rows, Shapes, centres, nearest
+from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
+from pool_assets.project.ground import WGS84, Floats, reproject
+
+POOLS_A_BATCH = 2000
+CONTEXT_M = 250.0
+BUILDINGS_A_POOL = 20
+SITES_A_POOL = 40
+LEAST_BUILDING_M2 = 4.0
+NOT_STREETS = (
+    r"service|driveway|alley|parking|path|track|foot|cycle|bridle|steps|pedestrian|sidewalk"
+    r"|crosswalk|trail|proposed|construction"
+)
+
+
+class Surroundings:
+    """An area's layers on one plane, from which the scene round any pools can be cut."""
+
+    def __init__(self, layers: AddressLayers, address_points: Floats, plane: Plane) -> None:
+        self.plane = plane
+        self.records = layers.addresses
+        places = plane.places(address_points)
+        self.site_record, self.site_records = _distinct_places(places, self.records)
+        chosen = self.records[["street", "number"]].iloc[self.site_record]
+        self.sites = Sites.of(places[self.site_record], chosen["street"], chosen["number"])
+
+        self.footprints: Shapes = np.zeros(0, object)
+        if layers.buildings is not None:
+            self.footprints = layers.buildings.geometry.to_numpy()
+        self.building_places = plane.places(centres(self.footprints))
+        self.streets = shapely.STRtree(_street_lines(layers.streets))
+
+    def scene(self, pools: Places) -> tuple[Scene, Rows, Rows]:
+        """The scene, and the rows of the sites and buildings that it holds."""
+        site_rows = _near_any(self.sites.places, pools, SITES_A_POOL)
+        if not len(site_rows):  # Any site will do: it is out of reach.
+            site_rows = np.zeros(1, np.intp)
+        buildings = _near_any(self.building_places, pools, BUILDINGS_A_POOL)
+        footprints = self.plane.shapes(self.footprints[buildings])
+        kept = shapely.area(footprints) >= LEAST_BUILDING_M2
+        low, high = _corners(pools, CONTEXT_M)
+        ground = shapely.box(low.real, low.imag, high.real, high.imag)
+        rows = self.streets.query(reproject(ground.segmentize(2000), self.plane.crs, WGS84))
+        scene = Scene.of(
+            Things.of(pools, footprints[kept]),
+            self.sites.take(site_rows),
+            Streets(self.plane.shapes(self.streets.geometries[np.sort(rows)])),
+        )
+        return scene, site_rows, buildings[kept]
+
+
+def batches(pools: Places, rows: Rows) -> Iterator[tuple[Rows, Rows]]:
+    """Compact groups of these rows, each with all the rows in and round it. Memory stays flat."""
+    if len(rows) <= POOLS_A_BATCH:
+        yield rows, np.flatnonzero(_in_box(pools, *_corners(pools[rows], CONTEXT_M)))
+        return
+    across = max(pools[rows].real, pools[rows].imag, key=np.ptp)
+    for half in np.array_split(rows[np.argsort(across)], 2):
+        yield from batches(pools, half)
+
+
+def _distinct_places(places: Places, records: gpd.GeoDataFrame) -> tuple[Rows, Rows]:
+    """For each distinct place, the record that stands for it and how many records it has."""
+    site = pd.factorize(places)[0]
+    counts = np.bincount(site)
+    chosen = np.empty(len(counts), np.intp)
+    chosen[site] = np.arange(len(site))
+    stacked = np.flatnonzero(counts[site] > 1)
+    has_unit = (records["unit"].iloc[stacked] != "").to_numpy()
+    by_id = pd.factorize(records["address_id"].iloc[stacked], sort=True)[0]
+    first = stacked[ranks(site[stacked], has_unit, by_id) == 0]
+    chosen[site[first]] = first
+    return chosen, counts
+
+
+def _street_lines(streets: gpd.GeoDataFrame | None) -> Shapes:
+    """The lines that part lots; drives and paths run through them."""
+    if streets is None:
+        return np.zeros(0, object)
+    minor = streets["kind"].str.contains(NOT_STREETS, case=False).to_numpy(bool)
+    return streets.geometry.to_numpy()[~minor]
+
+
+def _corners(places: Places, margin_m: float) -> tuple[complex, complex]:
+    margin = margin_m * (1 + 1j)
+    low, high = (complex(bound(places.real), bound(places.imag)) for bound in (np.min, np.max))
+    return low - margin, high + margin
+
+
+def _in_box(places: Places, low: complex, high: complex) -> Flags:
+    east, north = places.real, places.imag
+    return (east >= low.real) & (east <= high.real) & (north >= low.imag) & (north <= high.imag)
+
+
+def _near_any(places: Places, pools: Places, count: int) -> Rows:
+    """The rows that are among the nearest to any pool."""
+    rows = np.flatnonzero(_in_box(places, *_corners(pools, 4 * CONTEXT_M)))
+    near, real = nearest(places[rows], pools, count, 4 * CONTEXT_M)
+    return rows[np.unique(near[real])]
