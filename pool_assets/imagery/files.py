@@ -1,6 +1,7 @@
 """Imagery on disk: one file, a folder or a glob."""
 
 import glob
+import hashlib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from pool_assets.imagery.inspection import inspect_file, opened, settle_colours, stepped
+from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
@@ -20,6 +22,7 @@ from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.imagery import ImagerySettings
 
 MAX_FILES = 50_000
+_SAMPLED_PIECES = 16
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
 _SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".mbtiles", ".sid", ".ecw", *_PICTURE_SUFFIXES}
 
@@ -50,23 +53,26 @@ def check_file_count(count: int, source: str) -> None:
         )
 
 
-def open_files(source: str, reading: ImagerySettings) -> tuple[list[Raster], list[str]]:
-    """The rasters of a local source, and notes on what was left out."""
+def open_files(source: str, reading: ImagerySettings, bounds: Bounds | None) -> Imagery:
     paths = _find_files(source)
-    rasters, notes = [], []
+    rasters, contents, notes = [], set(), []
     for path in progress_bar(paths, "Opening imagery", unit="file"):
         with opened(LocalFile(path)) as dataset:
             is_picture = path.suffix.lower() in _PICTURE_SUFFIXES
             if len(paths) > 1 and is_picture and dataset.transform.is_identity:
                 notes.append(f"{path.name} was left out: it has no world file.")
             else:
-                rasters.append(_inspect(dataset, path, reading))
+                files = _files_of(dataset, {path})
+                rasters.append(_inspect(dataset, path, files, reading))
+                contents |= {_content_sample(file) for file in files if _is_image(file)}
     if not rasters:
         raise InputError(
             f"No picture in {source} has a CRS or a world file, so their place on the ground is "
             "unknown. Georeference them."
         )
-    return settle_colours(rasters, reading), notes
+    imagery = build_mosaic(source, "files", settle_colours(rasters, reading), bounds, notes)
+    places = sorted(raster.transform[:6] for raster in rasters)
+    return replace(imagery, identity=fingerprint(sorted(contents), places))
 
 
 def _find_files(source: str) -> list[Path]:
@@ -90,8 +96,10 @@ def _find_files(source: str) -> list[Path]:
     return paths
 
 
-def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Raster:
-    version = fingerprint([_signature_of(file) for file in _files_of(dataset, {path})])
+def _inspect(
+    dataset: DatasetReader, path: Path, files: list[Path], reading: ImagerySettings
+) -> Raster:
+    version = fingerprint([_signature_of(file) for file in files])
     raster = inspect_file(dataset, LocalFile(path), version, reading)
     if dataset.driver == "VRT":
         return _laid_out_as_members(raster, dataset)
@@ -100,7 +108,8 @@ def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Ra
 
 def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
     """The file, its sidecars, and every member of a VRT, however deeply nested."""
-    files = [Path(name) for name in dataset.files]
+    # QGIS rewrites this sidecar on merely showing a file. What it says is in the signature anyway.
+    files = [Path(name) for name in dataset.files if not name.endswith(".aux.xml")]
     for nested in [file for file in files if file.suffix.lower() == ".vrt" and file not in seen]:
         seen.add(nested)
         with opened(LocalFile(nested)) as member:
@@ -112,6 +121,21 @@ def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
 
 def _signature_of(path: Path) -> str:
     return file_signature(path) if path.is_file() and path.stat().st_size else ""
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in {*_SUFFIXES, ".gpkg"} and path.is_file()
+
+
+def _content_sample(path: Path) -> str:
+    """A hash of a file's size and of a few pieces spread through it."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb", buffering=0) as file:
+        for piece in range(_SAMPLED_PIECES):
+            file.seek(size * piece // _SAMPLED_PIECES)
+            digest.update(file.read(4096))
+    return digest.hexdigest()
 
 
 def _laid_out_as_members(raster: Raster, vrt: DatasetReader) -> Raster:

@@ -77,7 +77,7 @@ def inspect_file(
     raster = Raster(
         **vars(grid),
         label=label,
-        signature=fingerprint(version, grid, bands),
+        signature=fingerprint(version, grid, bands, dataset.nodata),
         block_shape=dataset.block_shapes[0],
         pixel_size_m=pixel_size_m,
         footprint=footprint,

@@ -26,13 +26,18 @@ SEAM_DEG = 1e-6
 
 @dataclass(frozen=True)
 class Imagery:
-    """Rasters, best first: finer pixels win, then later dates."""
+    """Rasters, best first: finer pixels win, then later dates.
+
+    `signature` changes whenever the pixels may have, and so decides what is scanned again.
+    `identity` also survives a copy or a move of local files, so people's work is tied to it.
+    """
 
     label: str
     kind: str
     rasters: tuple[Raster, ...] = field(repr=False)
     footprint: shapely.Geometry = field(repr=False)
     signature: str
+    identity: str
     notes: tuple[str, ...] = ()
 
     @property
@@ -99,7 +104,10 @@ def build_mosaic(
             touching[one].append(rasters[other])
     linked = tuple(map(_with_neighbours, rasters, touching))
     signature = fingerprint([raster.signature for raster in rasters])
-    return Imagery(label, kind, linked, merge_footprints(footprints), signature, tuple(notes))
+    footprint = merge_footprints(footprints)
+    return Imagery(
+        label, kind, linked, footprint, signature, identity=signature, notes=tuple(notes)
+    )
 
 
 def merge_footprints(footprints: ArrayLike) -> shapely.Geometry:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pool_assets.imagery.files import open_files
-from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
+from pool_assets.imagery.mosaic import Bounds, Imagery
 from pool_assets.project.errors import InputError
 from pool_assets.project.settings.imagery import ImagerySettings
 
@@ -29,8 +29,7 @@ def open_imagery(
         from pool_assets.imagery.remote.services import open_remote
 
         return open_remote(source, reading, bounds, cache_dir)
-    rasters, notes = open_files(source, reading)
-    return build_mosaic(source, "files", rasters, bounds, notes)
+    return open_files(source, reading, bounds)
 
 
 def _checked(bounds: Bounds) -> Bounds:

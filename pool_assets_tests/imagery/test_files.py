@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -172,6 +173,26 @@ def test_the_signature_follows_members_and_sidecars(tmp_path):
     for changed in (quarters[320, 320], picture.with_suffix(".wld")):
         os.utime(changed, (0, 0))
     assert not set(signatures()) & set(before)
+
+
+def test_identity_survives_a_copy_but_not_new_pixels(tmp_path):
+    save_quarters(tmp_path / "first")
+    original = open_imagery(tmp_path / "first")
+    copied = open_imagery(shutil.copytree(tmp_path / "first", tmp_path / "second"))
+    assert copied.identity == original.identity
+    assert copied.signature != original.signature
+
+    save(tmp_path / "second" / "0_0.TIF", suburb()[:, 320:, 320:])
+    assert open_imagery(tmp_path / "second").identity != original.identity
+
+
+def test_statistics_saved_by_a_viewer_cause_no_rescan(tmp_path):
+    before = open_imagery(save(tmp_path / "a.tif")).signature
+    with rasterio.open(tmp_path / "a.tif") as file:
+        file.stats()
+
+    assert (tmp_path / "a.tif.aux.xml").exists()
+    assert open_imagery(tmp_path / "a.tif").signature == before
 
 
 def test_files_away_from_the_area_are_left_out(tmp_path):
