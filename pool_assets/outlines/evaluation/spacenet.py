@@ -23,7 +23,7 @@ _LOOK_ANGLE = r"(?i)nadir(\d+)"
 
 def read_spacenet(source: str, role: str) -> gpd.GeoDataFrame | None:
     """The polygons with their image, city and other columns; None for any other kind of file."""
-    if choose_part(source, role).suffix not in (*DELIMITED, *WORKBOOKS):
+    if choose_part(source, role, (IMAGE_ID, PIXEL_SHAPE)).suffix not in (*DELIMITED, *WORKBOOKS):
         return None
     header = read_table(source, role=role, only=(IMAGE_ID, PIXEL_SHAPE)).header
     image, shape = find_column(header, [IMAGE_ID]), find_column(header, [PIXEL_SHAPE])
