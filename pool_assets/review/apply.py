@@ -25,7 +25,7 @@ def merge_marks(
     A judged mark stands where the reviewer left it. `is_pool` is the outcome. `overruled` is true
     of a model's pool that the reviewer of its checked ground did not mark. `outdated` is true of a
     verdict that the model agreed with on earlier imagery, and contradicts on this (`imagery` is
-    its signature).
+    its identity).
     """
     spots = verdicts.spots(within)
     spots["outdated"] = _on_other_imagery(spots, imagery)

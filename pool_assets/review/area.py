@@ -96,8 +96,8 @@ class ReviewArea:
             within = shapely.intersection(within, near.envelope.buffer(MARGIN_DEGREES).envelope)
             rows = [] if within.is_empty else candidates.sindex.query(within.buffer(MARGIN_DEGREES))
             candidates = candidates.iloc[sorted(rows)]
-        signature = self.imagery.signature
-        return merge_marks(candidates, self.store, self.threshold, within, imagery=signature)
+        identity = self.imagery.identity
+        return merge_marks(candidates, self.store, self.threshold, within, imagery=identity)
 
     def entries_for(self, edit: Edit) -> list[Entry]:
         marks = self.marks(near=shapely.MultiPoint([edit.place, edit.end]))

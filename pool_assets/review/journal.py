@@ -57,7 +57,7 @@ class Action:
 
     An action whose `action_id` is already there is ignored, so sending it again is safe.
     `seen_revision` is the last revision that the reviewer had been shown; unset, the newest.
-    `imagery` is the signature of the pixels that they looked at.
+    `imagery` is the identity of the pixels that they looked at.
     """
 
     reviewer: str

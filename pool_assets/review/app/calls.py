@@ -39,7 +39,7 @@ class Saving(Arguments):
             action_id=self.action_id,
             seen_revision=self.seen_revision,
             source="app",
-            imagery=area.imagery.signature,
+            imagery=area.imagery.identity,
         )
 
 

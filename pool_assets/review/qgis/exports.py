@@ -72,7 +72,7 @@ def export_work(area: ReviewArea, path: Path, reviewer: str = "") -> Export:
     marks = marks.iloc[np.unique(marks.sindex.query(cells.geometry, predicate="intersects")[1])]
     export_id = f"x{uuid.uuid4().hex[:12]}"
     export = Export(
-        *(export_id, area.name, reviewer, revision, area.imagery.signature, area.threshold),
+        *(export_id, area.name, reviewer, revision, area.imagery.identity, area.threshold),
         marks=marks.reset_index(drop=True).assign(mark_id=range(1, len(marks) + 1)),
         cells=cells.reset_index(drop=True).assign(checked=cells["status"].to_numpy() == "checked"),
     )
