@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import dagster as dg
 
+from pool_assets import lineage
 from pool_assets.defs.instance import fail_dead_runs
 from pool_assets.defs.jobs import deliver_area
 from pool_assets.defs.partitions import PARTITION_TAG, partition_changes, study_areas
@@ -45,7 +46,6 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
 
     It also ends killed runs, writes lineage that had to wait, and drops expired geocoder answers.
     """
-    from pool_assets import lineage
     from pool_assets.addresses.geocoders import forget_expired
 
     folder = project.locate()

@@ -10,6 +10,11 @@ concurrency:
     default_limit: 2
     granularity: run
 
+# Ends runs that never manage to start or to stop, which would hold their place in the pool.
+run_monitoring:
+  enabled: true
+  start_timeout_seconds: 600
+
 # Steps log through Dagster's events. Capturing their output as well would hide progress bars.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

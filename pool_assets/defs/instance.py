@@ -9,6 +9,7 @@ import dagster as dg
 import yaml
 from filelock import FileLock, Timeout
 
+from pool_assets import lineage
 from pool_assets.defs.partitions import PARTITION_TAG, STUDY_AREAS, partition_changes
 from pool_assets.pipeline.locks import LOCKS, project_lock
 from pool_assets.project.errors import InputError
@@ -54,7 +55,13 @@ def fail_dead_runs(project: Project, instance: dg.DagsterInstance) -> None:
                 run = instance.get_run_by_id(marker.name.removeprefix("run-"))
                 if run and not run.is_finished:
                     instance.report_run_failed(run, "Its process was killed. Run it again.")
-                marker.unlink(missing_ok=True)
+                    area = run.tags.get(PARTITION_TAG)
+                    lineage.record_run(
+                        project, run.run_id, job=run.job_name, area=area, status="killed"
+                    )
+                # A run that this instance does not know may belong to the project's own.
+                if run or Path(instance.root_directory) == project.dagster_home:
+                    marker.unlink(missing_ok=True)
 
 
 def last_failure(instance: dg.DagsterInstance, area: str) -> str:

@@ -30,7 +30,9 @@ class AreaSources:
     def _ground(self) -> tuple[Imagery, shapely.Geometry]:
         imagery, boundary = open_area(self.project, self.area)
         if not boundary.intersects(imagery.footprint):
-            raise InputError(_outside_message(boundary, imagery.footprint))
+            raise InputError(
+                f"The boundary lies wholly outside {imagery.label}. Check that they show the same place."
+            )
         return imagery, boundary
 
     @property
@@ -72,13 +74,3 @@ class AreaSources:
         bounds = self.boundary.bounds
         folder = self.project.extracts / self.name / f"{provider}-{fingerprint(bounds)}"
         return fetch_extracts(provider, bounds, folder)
-
-
-def _outside_message(boundary: shapely.Geometry, footprint: shapely.Geometry) -> str:
-    if shapely.transform(boundary, lambda points: points[:, ::-1]).intersects(footprint):
-        return "The boundary has latitude and longitude swapped. Give longitude first."
-    here, there = (", ".join(f"{x:.4f}" for x in shape.bounds) for shape in (boundary, footprint))
-    return (
-        f"The boundary ({here}) lies wholly outside the imagery ({there}). "
-        "Check that they show the same place, and that the boundary's CRS is right."
-    )

@@ -10,10 +10,12 @@ from pool_assets.addresses.geocoders import answers_expire_at, geocode_links, ha
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import address_gaps, link_pools
 from pool_assets.addresses.linking.ranker import SHIPPED_RANKER
+from pool_assets.delivery.gates import enforce
 from pool_assets.detector.scan import plan_scan, scan
 from pool_assets.imagery.preview import draw_preview
 from pool_assets.imagery.tiles import tile_index
 from pool_assets.pipeline.building import AreaRun, Stage
+from pool_assets.pipeline.checks import judge
 from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
 from pool_assets.pipeline.pool_ids import assign_pool_ids
 from pool_assets.project.artefacts import Artefact
@@ -139,6 +141,11 @@ def _link_inputs(run: AreaRun) -> dict[str, Any]:
 
 
 def _link(run: AreaRun, folder: Path) -> dict[str, Any]:
+    if run.settings.geocoder.provider != "local":
+        # Pay for no answer that the delivery would refuse, however this stage was started.
+        enforce(
+            gate for name in ("detections", "pool_points") for gate in judge(run, run.results[name])
+        )
     pools = run.results["pool_points"].read("pools")
     layers = AddressLayers.load(run.results["address_layers"].folder)
     links = link_pools(pools, layers, run.settings.linking, choices=run.link_choices)

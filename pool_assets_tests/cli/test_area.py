@@ -59,7 +59,7 @@ def test_case_18_a_name_that_is_not_plain_is_refused(cli, project, town, name):
         (["--addresses", "missing.csv"], "missing.csv"),
         (["--bbox", "1,2,3"], "four numbers"),
         (["--bbox", "-117,34,-118,35"], "west,south,east,north"),
-        (["--bbox", "10,50,10.1,50.1"], "outside the imagery"),
+        (["--bbox", "10,50,10.1,50.1"], "outside"),
         (["--cron", "nightly"], "five cron fields"),
         (["--unset", "colour"], "no setting 'colour'"),
         (["--column", "street"], "street=RD_NAME"),

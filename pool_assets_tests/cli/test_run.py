@@ -27,8 +27,12 @@ def test_one_failing_area_leaves_the_others_running(cli, project, town, tmp_path
     assert "Traceback" not in result.output
     assert "DEBUG" not in result.output
     status = states(cli)
-    assert [row["state"] for row in status.values()] == ["broken", "up to date", "new"]
+    assert [row["state"] for row in status.values()] == ["failed", "up to date", "new"]
+    assert "gone.csv" in status["broken"]["detail"]
     assert status["good"]["homes"] == len(delivered(project, "good")) > 20
+
+    add_town(project, town, "good", imagery=str(tmp_path / "gone.tif"))
+    assert states(cli)["good"]["state"] == "broken"
 
 
 def test_until_stops_before_the_delivery(cli, project, town):

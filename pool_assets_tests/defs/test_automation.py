@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 
 import dagster as dg
@@ -39,17 +40,18 @@ def test_the_schedule_runs_changed_areas_and_skips_the_rest(project, instance, t
         run_area(project, area)
     assert requested(refresh_nightly, instance) == {}
 
-    own.imagery.touch()
-    add_town(project, town, "broken", imagery=str(tmp_path / "gone.tif"))
-    assert requested(refresh_nightly, instance) == {
-        "moving": "imagery changed",
-        "broken": "an input cannot be read",
-    }
+    os.truncate(own.imagery, own.imagery.stat().st_size + 1)
+    assert requested(refresh_nightly, instance) == {"moving": "imagery changed"}
+
+    own.imagery.unlink()
 
     row = delivered(project, "steady")[0]
     mark = Mark(float(row["lon"]), float(row["lat"]), "not_pool")
     VerdictStore(project.verdicts_file).record("first", [mark])
-    assert requested(refresh_nightly, instance)["steady"] == "verdicts changed"
+    assert requested(refresh_nightly, instance) == {
+        "steady": "verdicts changed",
+        "moving": "an input cannot be read",
+    }
 
 
 def test_nothing_runs_unless_a_cron_asks_for_it(project, instance, town):
