@@ -31,7 +31,7 @@ class AreaSources:
         imagery, boundary = open_area(self.project, self.area)
         if not boundary.intersects(imagery.footprint):
             raise InputError(
-                f"The boundary lies wholly outside {imagery.label}. Check that they show the same place."
+                f"The boundary lies outside {imagery.label}. Check that both show the same place."
             )
         return imagery, boundary
 

@@ -82,7 +82,6 @@ def _detect(run: AreaRun, folder: Path) -> dict[str, Any]:
         "model": run.model.name,
         "threshold": found.threshold,
         "device": found.device,
-        "imagery_signature": run.sources.imagery.signature,
         "covered_km2": round(area_km2(coverage.covered), 6),
         "unreadable_km2": round(area_km2(coverage.unreadable), 6),
         "read_errors": list(coverage.errors),
@@ -105,7 +104,7 @@ def _overtaken(run: AreaRun, result: Artefact) -> str:
 def _settle_pools(run: AreaRun, folder: Path) -> dict[str, Any]:
     found, imagery, boundary = run.results["detections"], run.sources.imagery, run.sources.boundary
     candidates, threshold = found.read("candidates"), found.metadata["threshold"]
-    pools = apply_verdicts(candidates, run.verdicts, threshold, boundary, imagery=imagery.signature)
+    pools = apply_verdicts(candidates, run.verdicts, threshold, boundary, imagery=imagery.identity)
     verdicts_applied = _verdict_inputs(run)
     lon, lat = shapely.get_coordinates(pools.geometry).T
     pools.insert(0, "pool_id", assign_pool_ids(run.project.root / POOL_IDS_NAME, lon, lat))
