@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from pool_assets.cli._running import show_progress
 from pool_assets.project.folder import Project
 
 _FIRST_LABELS = 60
@@ -22,11 +21,10 @@ def show_cycles(project: Project, area: str, truth_file: Path) -> None:
         "This town has murky pools and turquoise awnings, which are new to the starter model.\n"
         f"A simulated reviewer labels {_FIRST_LABELS} pools, then corrects each cycle's marks.\n"
     )
-    with show_progress():
-        for checkpoint, review in rehearse(project, area, truth, _FIRST_LABELS):
-            click.secho(
-                f"After {checkpoint.name}, {review.cells} new cells with {review.pools} pools took "
-                f"{review.corrections} corrections: {review.false_marks} false marks and "
-                f"{review.missed_pools} missed pools.\n",
-                bold=True,
-            )
+    for checkpoint, review in rehearse(project, area, truth, _FIRST_LABELS):
+        click.secho(checkpoint.name, bold=True)
+        click.echo(f"  Labels: {checkpoint.labels['summary']}\n  {checkpoint.outcome}")
+        click.echo(
+            f"  Review: {review.cells} new cells with {review.pools} pools. "
+            f"False marks: {review.false_marks}. Missed pools: {review.missed_pools}."
+        )

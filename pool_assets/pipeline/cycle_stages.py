@@ -39,7 +39,7 @@ def gather_labels(project: Project, run_id: str) -> Artefact:
         inputs[f"area {name}"] = {
             "files": [file and source_signature(file) for file in (area.labels, area.checked)],
             "verdicts": verdicts.signature(boundary),
-            "imagery": imagery.signature,
+            "imagery": imagery.identity,
             "boundary": fingerprint(boundary.wkb_hex),
         }
 
@@ -109,6 +109,7 @@ def pseudo_label(
         # Not entered: runs that each hold their own area's lock would wait for one another.
         run = AreaRun(project, name, run_id)
         run.model = model
+        log.info("marking %s with %s", name, checkpoint.name)
         try:
             results[name] = run.build(stage)
         except (PoolAssetsError, OSError) as error:

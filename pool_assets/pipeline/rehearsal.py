@@ -24,6 +24,7 @@ _FIRST_LABELS = "rehearsal/first_labels.gpkg"
 _SMALL_SETTINGS = """
 [training]
 recipe = "small"
+effort = 0.3
 least_validation_pools = 5
 
 [review]
@@ -76,6 +77,5 @@ def review_after(
         share=1 / (project.settings().training.cycles - checkpoint.cycle + 1),
     )
     write_json(project.root / report, asdict(review))
-    imagery = seen.source.metadata["imagery_signature"]
-    verdicts.record(name, entries, source=reviewer.SOURCE, imagery=imagery)
+    verdicts.record(name, entries, source=reviewer.SOURCE, imagery=seen.imagery.identity)
     return review

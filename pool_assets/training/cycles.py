@@ -129,7 +129,7 @@ def _scenes(
         earlier = labels.metadata["left_out"].get("cells checked on other imagery")
         raise InputError(
             f"{earlier} cells were checked on imagery that has changed since. Check them again, "
-            "or if the files were only copied or moved, set training.trust_earlier_checks = true."
+            "or if it shows the same day, set training.trust_earlier_checks = true."
             if earlier
             else f"No ground is checked, so nothing shows what is not a pool. {_HOW_TO_CHECK}."
         )

@@ -46,7 +46,7 @@ def read_area_labels(
     left_out: Counter[str] = Counter()
     cells = verdicts.checked_ground(boundary)
     # A pool dug since the check would be taught as background.
-    current = cells["imagery"].isin(["", imagery.signature]) | trust_earlier_checks
+    current = cells["imagery"].isin(["", imagery.identity]) | trust_earlier_checks
     left_out["cells checked on other imagery"] = int((~current).sum())
     drawn = _read_checked(area.checked, imagery) if area.checked else shapely.Polygon()
     checked = (cells[current].union_all() & boundary | drawn) & imagery.footprint
