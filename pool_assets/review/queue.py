@@ -3,18 +3,26 @@
 import geopandas as gpd
 import numpy as np
 
+from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.project.ground import Floats
 from pool_assets.review.spots import DISPUTED
 
-# Most candidates under the threshold are rightly left out, so doubt falls away faster there.
-REJECTED_DOUBT_POWER = 3
+# Both were chosen on Redlands east. Few candidates under the threshold are pools, so doubt falls
+# away faster there; and cars, bins and tarpaulins are smaller than the pools around them.
+REJECTED_STEEPNESS = 3
+SMALLNESS_WEIGHT = 2
 
 
 def doubt(candidates: gpd.GeoDataFrame, threshold: float) -> Floats:
-    """From 0 to 1: highest at the threshold, where the model's call is likeliest to be wrong."""
-    score = np.nan_to_num(candidates["score"].to_numpy(float))
-    accepted = (1 - score) / max(1 - threshold, 1e-6)
-    return np.where(score >= threshold, accepted, (score / threshold) ** REJECTED_DOUBT_POWER)
+    """From 0 to 1: roughly the chance that the model's call on each candidate is wrong."""
+    margin = logit(np.nan_to_num(candidates["score"].to_numpy(float))) - logit(threshold)
+    accepted = margin >= 0
+    sureness = np.where(accepted, margin, -REJECTED_STEEPNESS * margin)
+    if "size_m" in candidates:
+        size_m = candidates["size_m"][accepted].clip(lower=1)
+        smallness = np.log(size_m.median() / size_m).clip(lower=0).fillna(0)
+        sureness[accepted] -= SMALLNESS_WEIGHT * smallness.to_numpy()
+    return sigmoid(-sureness)
 
 
 def order_by_doubt(candidates: gpd.GeoDataFrame, threshold: float) -> gpd.GeoDataFrame:

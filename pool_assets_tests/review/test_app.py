@@ -139,10 +139,12 @@ def press_when_ready(page, keys):
 def test_a_settled_link_reaches_the_next_delivery(delivered, page, url, store):
     links = delivered.artefacts.require("geocoded_addresses", "town").read("links")
     enter(page, url, "links")
-    press_when_ready(page, "1z2s0")
+    press_when_ready(page, "1zs")
+    page.wait_for_selector(".command.unsure:enabled")
+    second_offer = page.locator(".command").nth(1).text_content()
+    press_when_ready(page, "20")
     (pool_id, chosen), (_, none) = store.link_choices().items()
-    link = links.set_index("pool_id").loc[pool_id]
-    assert (link["link_status"], link["runner_up_id"], none) == ("doubtful", chosen, "")
+    assert none == "" and chosen not in links["address_id"][links["pool_id"] == pool_id].tolist()
     page.reload()
     expect(page.locator(".tally")).to_have_text(
         f"{(links.link_status != 'linked').sum() - 2} to go"
@@ -152,6 +154,7 @@ def test_a_settled_link_reaches_the_next_delivery(delivered, page, url, store):
     links = delivered.artefacts.require("geocoded_addresses", "town").read("links")
     settled = links.set_index("pool_id").loc[pool_id]
     assert (settled["address_id"], settled["link_method"]) == (chosen, "reviewer")
+    assert f"{settled['number']} {settled['street']}" in second_offer
 
 
 def test_an_audit_gives_rates_and_its_errors_get_mended(delivered, page, url, store):
@@ -159,7 +162,7 @@ def test_an_audit_gives_rates_and_its_errors_get_mended(delivered, page, url, st
     enter(page, url, "audit")
     page.get_by_label("Rows").fill("4")
     page.get_by_role("button", name="Draw from").click()
-    press_when_ready(page, "yy" + "yn" + "n" + "uz" + "yy")
+    press_when_ready(page, "yy" + "uz" + "yn" + "n" + "yy")
     expect(page.locator(".idle")).to_contain_text("The audit is complete")
     expect(page.locator(".rate b")).to_have_text(["75.0%", "66.7%", "50.0%"])
     assert store.audit_result("town")["delivery_rows"] == homes

@@ -107,6 +107,11 @@ def test_doubt_is_highest_at_the_threshold():
     assert ordered["score"].tolist()[:3] == [0.52, 0.48, 0.8]
 
 
+def test_a_mark_much_smaller_than_the_rest_is_in_more_doubt():
+    marks = candidates({0: 0.8, 20: 0.8, 40: 0.9}).assign(size_m=[12, 12, 4])
+    assert order_by_doubt(marks, THRESHOLD).index[0] == 2
+
+
 @given(
     verdicts=st.dictionaries(st.integers(0, 12), st.sampled_from(["pool", "not_pool"])),
     shifts_m=st.dictionaries(st.integers(0, 12), st.floats(-2, 2)),
