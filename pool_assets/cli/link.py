@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from pool_assets.cli._options import output_option
+from pool_assets.cli._options import output_option, project_option
+from pool_assets.cli._running import show_progress
+from pool_assets.project.folder import Project
 
 
 @click.command("link")
@@ -30,12 +32,20 @@ from pool_assets.cli._options import output_option
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write polygons where address data is missing.",
 )
+@click.option(
+    "--geocode",
+    is_flag=True,
+    help="Also ask the service chosen under [geocoder] in the project's settings.",
+)
+@project_option
 @output_option
 def command(
     pools: str,
     columns: tuple[str, ...],
     min_confidence: float | None,
     gaps: Path | None,
+    geocode: bool,
+    project: Project,
     output: Path,
     **sources: str | None,
 ) -> None:
@@ -45,13 +55,14 @@ def command(
     rows whose link_status is `linked` and whose property_type is `home`. Choose a layer of any
     file with FILE:LAYER.
     """
-    if not any(sources[role] for role in ("addresses", "parcels", "buildings")):
+    if not geocode and not any(sources[role] for role in ("addresses", "parcels", "buildings")):
         raise click.UsageError("Give --addresses, or --parcels or --buildings that hold addresses.")
     if not all("=" in column for column in columns):
         raise click.UsageError("Give each --column as OURS=YOURS, such as street=RD_NAME.")
 
     import shapely
 
+    from pool_assets.addresses.geocoders import GeocoderStoppedError, geocode_links
     from pool_assets.addresses.layers import load_address_layers
     from pool_assets.addresses.linking import address_gaps, link_pools
     from pool_assets.project.settings.linking import LinkingSettings
@@ -63,6 +74,9 @@ def command(
         inputs = {Path(source).resolve() for source in (pools, *sources.values()) if source}
         if path.resolve() in inputs:
             raise click.UsageError(f"{path} is also an input. Choose another file to write.")
+    geocoder = project.settings().geocoder if geocode else None
+    if geocoder and geocoder.provider == "local":
+        raise click.UsageError(f"Choose a provider under [geocoder] in {project.settings_file}.")
     layer = read_layer(pools, role="pools")
     for reason, count in layer.left_out.items():
         click.echo(f"Left out {count:,} rows of {pools}: {reason}", err=True)
@@ -73,7 +87,7 @@ def command(
     )
     for line in layers.describe():
         click.echo(f"Read {line}", err=True)
-    if layers.addresses.empty:
+    if layers.addresses.empty and not geocode:
         raise click.UsageError("These layers have no address columns. Add --addresses.")
     settings = LinkingSettings()
     if min_confidence is not None:
@@ -81,6 +95,13 @@ def command(
             min_confidence=min_confidence, min_confidence_points_alone=min_confidence
         )
     links = link_pools(layer.frame, layers, settings)
+    if geocoder:
+        try:
+            with show_progress():
+                links = geocode_links(links, layers, geocoder, project, linking=settings)
+        except GeocoderStoppedError as stopped:
+            write_layer(stopped.links, output)
+            raise
     write_layer(links, output)
     if gaps:
         write_layer(address_gaps(links, layers), gaps)
