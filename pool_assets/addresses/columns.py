@@ -8,7 +8,14 @@ from functools import reduce
 import pandas as pd
 import pyarrow as pa
 
-from pool_assets.addresses.text import PARTS, map_distinct, split_lines, tidy, tidy_code
+from pool_assets.addresses.text import (
+    PARTS,
+    hold_numbers,
+    map_distinct,
+    split_lines,
+    tidy,
+    tidy_code,
+)
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import POSITION_SETTINGS
 from pool_assets.vectors.names import find_column, find_columns, listed
@@ -91,10 +98,11 @@ def check_mapping(columns: Mapping[str, str]) -> None:
 
 def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
     """For each of our fields that the file has, the columns that fill it."""
-    mapped = {ours: find_columns(header, [theirs])[:1] for ours, theirs in columns.items()}
+    fields = _ROLE_NAMES[role]
+    mapped = {f: find_columns(header, [columns[f]])[:1] for f in fields if f in columns}
     free = [name for name in header if [name] not in mapped.values()]
     found: Recognised = {}
-    for field, names in _ROLE_NAMES[role].items():
+    for field, names in fields.items():
         candidates = mapped.get(field) or find_columns(free, names.split())
         if candidates:
             found[field] = candidates if field in _FILLED_IN_TURN else candidates[:1]
@@ -147,18 +155,17 @@ def address_parts(frame: pd.DataFrame, found: Recognised) -> pd.DataFrame:
 def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised) -> None:
     """Take what is missing from a one-line address, or from a street that holds its number."""
     lines = field_text(frame, found, "address")
-    if "number" not in found:
-        lines = _or_else(lines.where(parts["street"] == "", ""), parts["street"])
-        in_street = parts["street"].str.contains(r"^\d+[A-Za-z]?,? |\d[A-Za-z]?$")
-        if "address" in found and in_street.mean() < 0.5:
-            lines = _or_else(field_text(frame, found, "address"), lines)
-        else:
-            parts["street"] = ""
+    if hold_numbers(parts["street"]) or not {"number", "address"} & found.keys():
+        lines, parts["street"] = _or_else(parts["street"], lines), ""
     needed = ((parts["number"] == "") | (parts["street"] == "")) & (lines != "")
-    if needed.any():
-        split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
-        for part in PARTS:
-            parts[part] = _or_else(parts[part], split[part])
+    if not needed.any():
+        return
+    split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
+    if hold_numbers(lines):
+        # A column headed "No" or "Number" then only counts the rows.
+        parts["number"] = parts["number"].mask(parts["street"] == "", "")
+    for part in PARTS:
+        parts[part] = _or_else(parts[part], split[part])
 
 
 def _whole_street(street: pd.Series, frame: pd.DataFrame, found: Recognised) -> pd.Series:
@@ -194,9 +201,10 @@ def _tidy_use(text: str) -> str:
 
 def _levels_text(levels: pd.Series) -> pd.Series:
     """Overture's `address_levels` is a list in GeoParquet, and that list's JSON elsewhere."""
-    if levels.dtype != object:
+    values = pa.array(levels)
+    if not pa.types.is_nested(values.type):
         return levels
-    return pd.Series(map(json.dumps, pa.array(levels).to_pylist()), levels.index, dtype="str")
+    return pd.Series(map(json.dumps, values.to_pylist()), levels.index, dtype="str")
 
 
 def _level_values(text: str) -> list[str]:

@@ -25,8 +25,8 @@ from pool_assets.project.files import read_json, write_json
 from pool_assets.project.ground import WGS84, local_crs, reproject
 from pool_assets.vectors.coordinates import NoPositionsError
 from pool_assets.vectors.names import columns_for, find_column, listed
-from pool_assets.vectors.placing import OUTSIDE
 from pool_assets.vectors.read import Layer, read_layer, read_table
+from pool_assets.vectors.streams import OUTSIDE
 from pool_assets.vectors.tables import TOO_MANY_CELLS
 
 FORMAT_VERSION = 1
@@ -147,10 +147,10 @@ class _Loader:
         fields = {name: field_text(layer.frame, found, name) for name in _FIELDS[role]}
         if role == "parcels":
             fields = {"parcel_key": records.lot_keys(layer.frame, found)} | fields
-        if has_addresses(found) and ("number" in found or "address" in found):
+        if has_addresses(found):
             keys = fields.get("parcel_key", pd.Series("", layer.frame.index, dtype="str"))
             own, _ = records.make_records(layer.frame, found, keys, layer.source)
-            self.own_addresses[role] = own
+            self.own_addresses[role] = own[own["number"] != ""]
         self._note(role, layer, found, len(layer.frame), {})
         return gpd.GeoDataFrame(fields, geometry=layer.frame.geometry)
 

@@ -1,6 +1,10 @@
 """The spellings of a street's words that mean the same. The first of each group is kept."""
 
 
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
 def _to_first(groups: str) -> dict[str, str]:
     return {word: words[0] for words in map(str.split, groups.split(",")) for word in words}
 
@@ -14,6 +18,8 @@ STREET_TYPES = _to_first(
     "holw hollow, lndg landing, mnr manor, grv grove, cl close calle, pde parade, row, run, "
     "pass, path, walk, pike, rte route rt"
 )
+# These end a street's name, where "Grove" or "Ridge" may as well start a city's.
+CLOSING_TYPES = _words("st ave rd dr ln blvd ct cir pl way ter trl pkwy hwy loop")
 DIRECTIONS = _to_first(
     "n north, s south, e east, w west, ne northeast, nw northwest, se southeast, sw southwest"
 )
@@ -29,19 +35,8 @@ _OTHER_WORDS = _to_first(
     "cl c, cm camino cmno, ps paseo, ctra carretera, ur urbanizacion urb"
 )
 STREET_WORDS = STREET_TYPES | DIRECTIONS | _OTHER_WORDS
-UNIT_WORDS = (
-    "apartment",
-    "appartement",
-    "appt",
-    "apt",
-    "flat",
-    "lot",
-    "room",
-    "rm",
-    "space",
-    "spc",
-    "ste",
-    "suite",
-    "trlr",
-    "unit",
+UNIT_WORDS = _words("apartment appartement appt apt flat lot room rm space spc ste suite trlr unit")
+US_STATES = _words(
+    "AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ "
+    "NM NY NC ND OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY"
 )

@@ -5,7 +5,14 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, STREET_WORDS, UNIT_WORDS
+from pool_assets.addresses.spellings import (
+    CLOSING_TYPES,
+    DIRECTIONS,
+    STREET_TYPES,
+    STREET_WORDS,
+    UNIT_WORDS,
+    US_STATES,
+)
 from pool_assets.vectors.names import without_accents
 
 PARTS = ("number", "street", "unit", "city", "region", "postcode")
@@ -27,6 +34,13 @@ _COUNTRY = re.compile(r",? (?:usa|u\.s\.a\.|us|united states(?: of america)?)$|,
 _POSTCODE_LAST = re.compile(rf"(?:^|[, ]+)({_POSTCODE})$", re.I)
 _POSTCODE_THEN_CITY = re.compile(r"(?:^|[, ]+)(\d{4,5}) ([^\d,]+)(?:,.*)?$")
 _REGION_LAST = re.compile(r"(?:^|[, ]+)([a-z]{2})$", re.I)
+_STATE = "|".join(US_STATES)
+# With no postcode after it, a state's code that is also a street's word is taken as that word.
+_PLAIN_STATE = "|".join(state for state in US_STATES if state.lower() not in STREET_WORDS)
+_UNMARKED_PLACE = re.compile(
+    rf" (?:(?:(?:{_STATE}) )?\d{{5}}(?:-\d{{4}})?|{_PLAIN_STATE}|\d{{5}} \D+)$", re.I
+)
+_SAMPLE_ROWS = 200
 _LONGEST_LINE = 300
 
 
@@ -89,6 +103,17 @@ def _unit_key(unit: str) -> str:
     return _number_key(_UNIT_LABEL.sub("", tidy_code(unit).casefold()))
 
 
+def hold_numbers(lines: pd.Series) -> bool:
+    """Whether most start with a house number, as "12 Main St" does and "108 Street" does not."""
+    filled = lines[lines != ""]
+    sample = filled.iloc[:: len(filled) // _SAMPLE_ROWS + 1].tolist()
+    rests = (found[2] for found in map(_NUMBER_FIRST.fullmatch, sample) if found)
+    named = sum(
+        bool(set(folded_words(rest)).difference(STREET_TYPES, DIRECTIONS)) for rest in rests
+    )
+    return named > 0.7 * len(sample)
+
+
 def split_lines(lines: pd.Series) -> pd.DataFrame:
     """The six parts of addresses such as "12 Main St Apt 4, Redlands, CA 92373"."""
     codes, distinct = lines.fillna("").factorize()
@@ -113,9 +138,12 @@ def _split_line(line: str) -> tuple[str, ...]:
     elif found := _NUMBER_LAST.fullmatch(line):
         number, line = found[2], f"{found[1]}, {found[3] or ''}"
     street, comma, place = line.partition(",")
-    if place.count(",") == 0 and (not comma or _POSTCODE_LAST.search(place)):
-        street, place = _cut_unmarked_place(street, place)
-    return (number, street.strip(), unit, *_split_place(place.strip()))
+    if not comma and (found := _UNMARKED_PLACE.search(street)):
+        street, place = street[: found.start()], found[0]
+    city, region, postcode = _split_place(place.strip())
+    if not city and (region or postcode):
+        street, city = _cut_city(street)
+    return number, street.strip(), unit, city, region, postcode
 
 
 def _starts_with_house(piece: str) -> bool:
@@ -123,23 +151,19 @@ def _starts_with_house(piece: str) -> bool:
     return bool(found and set(folded_words(found[2])) & {*STREET_TYPES, "rue"})
 
 
-def _cut_unmarked_place(street: str, place: str) -> tuple[str, str]:
-    """Find the street's end in "Main St Redlands CA 92373", where no comma marks it."""
-    if place:
-        if _split_place(place.strip())[0]:
-            return street, place
-    elif (found := _POSTCODE_THEN_CITY.search(street)) and len(found[1]) == 5:
-        return street[: found.start()], found[0]
-    elif not ((found := _POSTCODE_LAST.search(street)) and len(found[1]) > 4):
-        return street, place
+def _cut_city(street: str) -> tuple[str, str]:
+    """Find the street's end in "Main St Redlands", where no comma marks it."""
     words = street.split()
-    plain = [word.lower().rstrip(".") for word in words]
-    end = next((i + 1 for i in range(1, len(words)) if plain[i] in STREET_TYPES), None)
-    if end is None:
-        return (street, place) if place or not found else (street[: found.start()], found[0])
-    if words[end:] and len(plain[end]) <= 2 and plain[end] in DIRECTIONS:
+    plain = [STREET_WORDS.get(word, word) for word in street.lower().replace(".", "").split()]
+    if len(plain) != len(words):
+        return street, ""
+    closing = [word in CLOSING_TYPES for word in [*plain, ""]]
+    end = next((i + 1 for i in range(1, len(words)) if closing[i] and not closing[i + 1]), 0)
+    if end and words[end:] and len(words[end].strip(".")) <= 2 and plain[end] in DIRECTIONS:
         end += 1
-    return " ".join(words[:end]), " ".join(words[end:]) + (f",{place}" if place else "")
+    city = " ".join(words[end:])
+    is_city = end and len(city) > 2 and not any(map(str.isdigit, city))
+    return (" ".join(words[:end]), city) if is_city else (street, "")
 
 
 def _split_place(place: str) -> tuple[str, str, str]:

@@ -1,6 +1,7 @@
 """Where the rows of a table are: longitude and latitude, projected x and y, WKT or WKB."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -29,7 +30,7 @@ POSITION_SETTINGS = ("lon", "lat", "geometry", "crs")
 _DECIMAL = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([.,' ])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
 _ANGLE = re.compile(
-    r"([NSEW-]?) ?([\d.]+) ?[°º]? ?(?:([\d.]+) ?['′’] ?)?(?:([\d.]+) ?(?:[\"″”]|''|′′) ?)?([NSEW]?)"
+    r"([NSEW-]?) ?([\d.]+) ?°? ?(?:([\d.]+) ?['′’] ?)?(?:([\d.]+) ?(?:[\"″”]|''|′′) ?)?([NSEW]?)"
 )
 
 
@@ -80,7 +81,13 @@ def parse_numbers(column: pa.ChunkedArray) -> Floats:
 
 def _odd_number(text: str) -> float:
     """Thousands separators, typographic minus signs, and degrees, minutes and seconds."""
-    text = " ".join(text.upper().replace("−", "-").replace("–", "-").split())
+    text = " ".join(
+        unicodedata.normalize("NFKC", text.replace("º", "°"))
+        .upper()
+        .replace("−", "-")
+        .replace("–", "-")
+        .split()
+    )
     if grouped := _GROUPED.fullmatch(text):
         return float(text.replace(grouped[1], "").replace(",", "."))
     if not (angle := _ANGLE.fullmatch(text.replace(",", "."))):

@@ -1,8 +1,10 @@
 """GeoParquet, and the formats that GDAL reads."""
 
 import json
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
@@ -25,6 +27,8 @@ _INDEX_FROM_ROWS = 50_000
 def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
     options: dict[str, Any] = {"DATE_AS_STRING": "YES"} if part.suffix == ".geojson" else {}
     total_rows, header = None, None
+    if part.suffix == ".shp" and not part.member:
+        _check_whole_shapefile(part.path)
     if part.suffix in _INDEXED:
         info = pyogrio.read_info(part.gdal_path, layer=part.layer)
         total_rows, header = info["features"], list(info["fields"])
@@ -43,6 +47,17 @@ def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
         # GDAL calls any GeoJSON without a CRS WGS 84, whatever its numbers are.
         crs = None if part.suffix in JSON and meta["crs"] == WGS84 else meta["crs"]
         yield Stream(header, batches, geometry, crs, total_rows, order)
+
+
+def _check_whole_shapefile(path: Path) -> None:
+    """GDAL gives the rows that are left of a part that was cut short, and no error."""
+    for file in filter(Path.exists, (path, path.with_suffix(".dbf"))):
+        with file.open("rb") as opened:
+            start = opened.read(28).ljust(28)
+        rows, header_bytes, row_bytes = struct.unpack_from("<IHH", start, 4)
+        stated = 2 * int.from_bytes(start[24:]) if file == path else header_bytes + rows * row_bytes
+        if file.stat().st_size < stated:
+            raise EOFError(f"{file.name} should have {stated:,} bytes")
 
 
 def _checked_text(batch: pa.Table, part: Part) -> pa.Table:

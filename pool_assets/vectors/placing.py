@@ -14,9 +14,8 @@ from pool_assets.project.ground import WGS84, Floats, reproject, transformer
 from pool_assets.vectors.coordinates import parse_numbers, parse_shapes, position_columns
 from pool_assets.vectors.roles import POINTS, SHAPE_NAMES, role_named
 from pool_assets.vectors.shapes import Shapes, repair
-from pool_assets.vectors.streams import Stream
+from pool_assets.vectors.streams import OUTSIDE, Stream
 
-OUTSIDE = "outside the area"
 NO_POSITION = "missing or unreadable coordinates"
 IMPOSSIBLE = "coordinates that are not on Earth"
 NO_AREA = "a polygon with no area"
@@ -129,9 +128,9 @@ class Placer:
         needed = " or ".join(SHAPE_NAMES[each] for each in self._dimensions)
         return f"{SHAPE_NAMES[dimension]} where {needed} are needed"
 
-    def check_mostly_possible(self, rows_read: int) -> None:
+    def check_mostly_possible(self, rows_kept: int) -> None:
         """A few impossible rows are typing errors, but many mean that the file is misread."""
-        if self.left_out[IMPOSSIBLE] * 2 <= rows_read - self.left_out[NO_POSITION]:
+        if self.left_out[IMPOSSIBLE] <= rows_kept + self.left_out[OUTSIDE]:
             return
         x, y = self._impossible_example
         if abs(x) <= 90 and abs(y) <= 180:

@@ -21,12 +21,12 @@ from pyproj.exceptions import ProjError
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84
 from pool_assets.project.progress import progress_bar
-from pool_assets.vectors import features, limits, sources, tables
+from pool_assets.vectors import feature_lines, features, limits, sources, tables
 from pool_assets.vectors.coordinates import POSITION_NAMES, parse_numbers
 from pool_assets.vectors.names import columns_for, find_columns
-from pool_assets.vectors.placing import OUTSIDE, Placer
+from pool_assets.vectors.placing import Placer
 from pool_assets.vectors.sources import Part, choose_part, source_signature
-from pool_assets.vectors.streams import Request, Stream
+from pool_assets.vectors.streams import OUTSIDE, Request, Stream
 
 __all__ = ["Layer", "read_boundary", "read_layer", "read_table", "source_signature"]
 
@@ -71,7 +71,7 @@ def read_layer(
     columns = columns_for(role, columns or {})
     names = [*POSITION_NAMES, *columns.values(), *(only or ())]
     with _explained(source):
-        part = choose_part(source, role)
+        part = choose_part(source, role, names)
 
         def read(area: shapely.Geometry | None, *, sample: bool = False) -> tuple[Layer, Placer]:
             request = Request(names, only is not None, None if area is None else area.bounds)
@@ -103,7 +103,7 @@ def read_table(
     """The named columns of a source, which needs no coordinates. The frame has no geometry."""
     request = Request(only, only_named=True)
     with _explained(source):
-        part = choose_part(source, role)
+        part = choose_part(source, role, only)
         with _open(part, request) as stream:
             selected = request.select(stream.header)
             kept = _Kept(part.label)
@@ -156,10 +156,10 @@ def _gather(stream: Stream, placer: Placer, sample: bool) -> Layer:
         kept.add(batch.filter(placer.place(batch)))
         if sample and kept.rows:
             break
-    placer.check_mostly_possible(rows_read)
     left_out = placer.left_out
     if placer.within is not None:
         left_out += Counter({OUTSIDE: (stream.total_rows or rows_read) - rows_read})
+    placer.check_mostly_possible(kept.rows)
     table, shapes = kept.table(stream.header), placer.shapes()
     if stream.order_column and len(table):
         # A spatial index gives rows in its own order.
@@ -202,6 +202,8 @@ def _open(part: Part, request: Request) -> Iterator[Stream]:
         opener = tables.open_sheet
     elif part.suffix in sources.PARQUET:
         opener = features.open_parquet
+    elif part.suffix in sources.JSON and feature_lines.is_line_delimited(part):
+        opener = feature_lines.open_feature_lines
     with opener(part, request) as stream:
         yield stream
 

@@ -27,7 +27,8 @@ _ROLES = {
     "boundary": Role(("boundar", "area", "aoi", "extent"), (POLYGONS,)),
     "checked": Role(("checked", "cells"), (POLYGONS,)),
     "population": Role(("population", "kontur"), (POLYGONS,)),
-    "suppress": Role(("suppress", "customer", "optout"), (POINTS, POLYGONS)),
+    # Never guessed: the sheet passed over might be the one with the opt-outs.
+    "suppress": Role((), (POINTS, POLYGONS)),
     "pools": _POOLS,
     "labels": _POOLS,
 }

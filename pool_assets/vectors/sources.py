@@ -2,7 +2,7 @@
 
 import gzip
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -15,7 +15,7 @@ from pool_assets.project.files import file_signature, fingerprint
 from pool_assets.vectors import limits
 from pool_assets.vectors.names import listed, plain_name
 from pool_assets.vectors.roles import LINES, POINTS, POLYGONS, names_some_role, role_named
-from pool_assets.vectors.workbooks import has_table, open_workbook
+from pool_assets.vectors.workbooks import open_workbook, table_sheets
 
 DELIMITED = (".csv", ".tsv", ".txt", ".psv")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -23,7 +23,7 @@ PARQUET = (".parquet", ".geoparquet")
 JSON = (".geojson", ".json", ".geojsonl", ".geojsons", ".jsonl", ".ndjson")
 _LAYERED = (".gpkg", ".kml", ".gdb")
 _READABLE = (*DELIMITED, *WORKBOOKS, *PARQUET, *JSON, *_LAYERED, ".shp", ".fgb")
-_SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
+_SIDECARS = {".shp": (".dbf", ".shx", ".prj", ".cpg"), **dict.fromkeys(DELIMITED, (".prj",))}
 _DIMENSIONS = {"Point": POINTS, "LineString": LINES, "Polygon": POLYGONS}
 
 
@@ -86,17 +86,18 @@ def source_signature(source: str | Path) -> str:
     """A cheap fingerprint that changes whenever the source's content may have."""
     path, layer = split_source(source)
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    files += [path.with_suffix(case) for s in _SIDECARS for case in (s, s.upper())]
+    sidecars = _SIDECARS.get(path.suffix.lower(), ())
+    files += [path.with_suffix(case) for s in sidecars for case in (s, s.upper())]
     # QGIS keeps edits in the write-ahead log, and leaves an empty one when it only looks.
     files.append(path.with_name(f"{path.name}-wal"))
     present = (file for file in files if file.is_file() and file.stat().st_size)
     return fingerprint(layer, [file_signature(file) for file in present])
 
 
-def choose_part(source: str | Path, role: str) -> Part:
+def choose_part(source: str | Path, role: str, known_names: Collection[str]) -> Part:
     """The named layer, else the only one that fits the role."""
     path, layer = split_source(source)
-    parts = [part for file in _files(path) for part in _layers(file)]
+    parts = [part for file in _files(path) for part in _layers(file, () if layer else known_names)]
     if not parts:
         raise InputError(f"{path} holds no table or layer. Check that it is the right file.")
     names = [part.name for part in parts]
@@ -110,7 +111,7 @@ def choose_part(source: str | Path, role: str) -> Part:
     if len(chosen) != 1:
         names = [part.member or part.name for part in chosen] if layer else names
         raise InputError(
-            f"It is not clear which layer of {path} holds the {role}: it has {listed(names)}. "
+            f"It is not clear which layer of {path} to read for '{role}': it has {listed(names)}. "
             f"Name one after a colon, such as {path.name}:{names[0]}"
         )
     return chosen[0]
@@ -118,6 +119,8 @@ def choose_part(source: str | Path, role: str) -> Part:
 
 def _fitting(parts: list[Part], role_name: str) -> list[Part]:
     role = role_named(role_name)
+    if not role.words:
+        return parts
     shaped = [part for part in parts if part.dimension in (None, *role.dimensions)]
     return (
         [part for part in shaped if plain_name(part.name) == role_name]
@@ -166,10 +169,10 @@ def _members(path: Path) -> list[Part]:
     return [part for part in parts if part.suffix != ".txt"] or parts
 
 
-def _layers(file: Part) -> list[Part]:
+def _layers(file: Part, known_names: Collection[str]) -> list[Part]:
     if file.suffix in WORKBOOKS:
         with file.open() as packed, open_workbook(packed, file.label) as workbook:
-            sheets = [sheet.title for sheet in workbook.worksheets if has_table(sheet)]
+            sheets = table_sheets(workbook, known_names)
         return [replace(file, layer=sheet) for sheet in sheets]
     if file.suffix not in _LAYERED:
         return [file]

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pool_assets.vectors.names import find_columns
 
 BATCH_ROWS = 65_536
+OUTSIDE = "outside the area"
 Bounds = tuple[float, float, float, float]
 
 

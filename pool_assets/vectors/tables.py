@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from typing import IO
 
 import pyarrow as pa
@@ -18,12 +18,12 @@ from pool_assets.vectors import limits
 from pool_assets.vectors.names import find_columns
 from pool_assets.vectors.sources import Part
 from pool_assets.vectors.streams import BATCH_ROWS, Request, Stream
-from pool_assets.vectors.workbooks import open_workbook, sheet_rows
+from pool_assets.vectors.workbooks import HEADER_SEARCH_ROWS, open_workbook, sheet_rows
 
 TOO_MANY_CELLS = "more cells than the header has"
 _SEPARATORS = (",", ";", "\t", "|")
 _NO_SEPARATOR = "\x1f"
-_HEADER_SEARCH_ROWS = 40
+_BLOCK_BYTES = 2**21
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ class _Header:
 @contextmanager
 def open_sheet(part: Part, request: Request) -> Iterator[Stream]:
     with part.open() as file, open_workbook(file, part.label) as workbook:
-        rows = sheet_rows(workbook[part.layer])
-        top = list(islice(rows, _HEADER_SEARCH_ROWS))
-        header = _find_header(top, request)
+        sheet = workbook[part.layer]
+        header = _find_header(list(islice(sheet_rows(sheet), HEADER_SEARCH_ROWS)), request)
         names = _distinct(header.names, part, request)
-        yield Stream(names, _batches(chain(top[header.row + 1 :], rows), names, request))
+        rows = sheet_rows(sheet, header.row + 1, len(names))
+        yield Stream(names, _batches(rows, names, request, part.label))
 
 
 @contextmanager
 def open_delimited(part: Part, request: Request) -> Iterator[Stream]:
     csv.field_size_limit(limits.MAX_LINE_BYTES)
     with part.open() as file:
-        top = list(islice(_lines(file, part.label), _HEADER_SEARCH_ROWS))
+        top = list(islice(text_lines(file, part.label), HEADER_SEARCH_ROWS))
     headers = {s: _find_header(_split_each(top, s), request) for s in _SEPARATORS}
     separator = max(headers, key=lambda s: (headers[s].known, sum(map(bool, headers[s].names))))
     header = headers[separator]
@@ -63,7 +63,7 @@ def open_delimited(part: Part, request: Request) -> Iterator[Stream]:
     )
 
 
-def _lines(file: IO[bytes], label: str) -> Iterator[str]:
+def text_lines(file: IO[bytes], label: str) -> Iterator[str]:
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
     while line := text.readline(limits.MAX_LINE_BYTES):
         if len(line) == limits.MAX_LINE_BYTES:
@@ -117,7 +117,7 @@ def _delimited_batches(
     except pa.ArrowInvalid:
         pass
     with part.open() as file:
-        lines = islice(_lines(file, part.label), skipped_lines, None)
+        lines = islice(text_lines(file, part.label), skipped_lines, None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         last_good_line = 0
 
@@ -128,7 +128,7 @@ def _delimited_batches(
                 yield row
 
         try:
-            yield from _batches(islice(rows(), done, None), names, request)
+            yield from _batches(islice(rows(), done, None), names, request, part.label, done)
         except csv.Error as error:
             raise InputError(
                 f"{part.label} has a stray quotation mark on line "
@@ -141,39 +141,60 @@ def _regular_batches(
 ) -> Iterator[pa.Table]:
     selected = request.select(names)
     read = list(dict.fromkeys([*selected, names[-1]]))
+    conversion = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()), include_columns=read
+    )
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True)
     with part.open() as file:
-        reader = pyarrow.csv.open_csv(
-            file,
-            pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=skipped_lines, block_size=1 << 21, use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), include_columns=read
-            ),
-        )
-        for batch in reader:
+        for block in _whole_lines(file):
+            reading = pyarrow.csv.ReadOptions(
+                column_names=names, skip_rows=skipped_lines, use_threads=False
+            )
+            table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, parsing, conversion)
             # Arrow lets an unclosed quote swallow rows, and keeps quotes that follow a space.
-            if any(_holds_line_break_or_quote(column) for column in batch.columns):
+            if b'"' in block and any(map(_holds_line_break_or_quote, table.columns)):
                 raise pa.ArrowInvalid
-            yield pa.table(batch).select(selected)
+            skipped_lines = 0
+            yield table.select(selected)
 
 
-def _holds_line_break_or_quote(column: pa.StringArray) -> bool:
-    text = bytes(column.buffers()[2] or b"")
-    return b"\n" in text or b' "' in text
+def _whole_lines(file: IO[bytes]) -> Iterator[bytes]:
+    """Arrow's own streaming reader runs far ahead, on a thread that outlives a refusal."""
+    rest = b""
+    while block := rest + (fresh := file.read(_BLOCK_BYTES)):
+        end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 if fresh else len(block)
+        if len(block) - end > _BLOCK_BYTES:
+            raise pa.ArrowInvalid
+        rest = block[end:]
+        if end:
+            yield block[:end]
 
 
-def _batches(rows: Iterable[list[str]], names: list[str], request: Request) -> Iterator[pa.Table]:
+def _holds_line_break_or_quote(column: pa.ChunkedArray) -> bool:
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    return any(mark in text for text in texts for mark in (b"\n", b"\r", b' "'))
+
+
+def _batches(
+    rows: Iterable[list[str]], names: list[str], request: Request, label: str, rows_before: int = 0
+) -> Iterator[pa.Table]:
     width, selected = len(names), request.select(names)
     places = [names.index(name) for name in selected]
 
     def fitted() -> Iterator[list[str]]:
+        fitting = 0
         for row in rows:
             if len(row) > width and any(cell.strip() for cell in row[width:]):
                 request.left_out[TOO_MANY_CELLS] += 1
             elif any(row):
+                fitting += 1
                 yield [row[place] if place < len(row) else "" for place in places]
+        # Then the rows that seem to fit are probably shifted too.
+        if request.left_out[TOO_MANY_CELLS] > fitting + rows_before:
+            raise InputError(
+                f"Most rows of {label} have {TOO_MANY_CELLS}. Head every column, and put "
+                "quotation marks round cells that hold the separator, such as decimal commas."
+            )
 
     remaining = fitted()
     while chunk := list(islice(remaining, BATCH_ROWS // 8)):

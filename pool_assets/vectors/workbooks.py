@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import islice
@@ -11,7 +11,9 @@ from typing import IO, Any
 
 from pool_assets.project.errors import InputError
 from pool_assets.vectors import limits
+from pool_assets.vectors.names import find_columns
 
+HEADER_SEARCH_ROWS = 40
 _SHEET_ROWS = 1_048_576
 _ZERO_PADDED = re.compile(r"0{2,}(\\?-0+)?")
 
@@ -30,16 +32,24 @@ def open_workbook(file: IO[bytes], label: str) -> Iterator[Any]:
             yield workbook
 
 
-def has_table(sheet: Any) -> bool:
-    """False for the blank and hidden sheets that workbooks collect."""
-    return sheet.sheet_state == "visible" and any(map(any, islice(sheet_rows(sheet), 100)))
+def table_sheets(workbook: Any, known_names: Collection[str]) -> list[str]:
+    """The sheets that look most like the table wanted, without notes, blank and hidden ones."""
+    scores = {}
+    for sheet in workbook.worksheets:
+        top = [row for row in islice(sheet_rows(sheet), HEADER_SEARCH_ROWS) if any(row)]
+        if top and sheet.sheet_state == "visible":
+            scores[sheet.title] = any(find_columns(row, known_names) for row in top)
+    return [title for title, known in scores.items() if known] or list(scores)
 
 
-def sheet_rows(sheet: Any) -> Iterator[list[str]]:
+def sheet_rows(sheet: Any, first: int = 0, width: int = limits.MAX_COLUMNS) -> Iterator[list[str]]:
     # Some programs state a wrong size, which would cut the table short or pad it without end.
     sheet.reset_dimensions()
-    for row in islice(sheet.iter_rows(), _SHEET_ROWS):
-        yield [_shown(cell) for cell in row[: limits.MAX_COLUMNS]]
+    for row in islice(sheet.iter_rows(min_row=first + 1, max_col=width), _SHEET_ROWS):
+        cells = list(map(_shown, row))
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
 
 
 def _shown(cell: Any) -> str:

@@ -15,9 +15,10 @@ from pool_assets.addresses.text import PARTS, map_distinct, tidy
 from pool_assets.project.ground import ELLIPSOID, WGS84, Floats
 from pool_assets.project.settings.linking import LinkingSettings
 
-# The chance that the nearest rooftop address is a pool's own, by its distance in metres. Read from
-# `python benchmarks/geocoding.py`, and rounded down.
-_NEAREST_DISTANCE_M, _NEAREST_CHANCE = (10, 15, 20, 30), (0.9, 0.8, 0.7, 0.5)
+# How often the address nearest to the point asked about is the right one, given the right house.
+# Set between the results for points on roofs and at gates in `python -m benchmarks.geocoding`.
+_CHANCE_BY_POOL, _CHANCE_BY_BUILDING, _CHANCE_BY_PARCEL = 0.8, 0.94, 0.99
+_RIVAL_DISTANCE_RATIO = 1.5
 _UNSURE = 0.5
 _SLACK_DEGREES = 2e-5
 
@@ -35,9 +36,21 @@ def choose_places(answers: Sequence[Answer], points: Floats, reach_m: float) -> 
     places["distance_m"] = ELLIPSOID.inv(*points[places.index].T, lon, lat)[2]
     places = places[places["distance_m"] <= reach_m]
     places = places.sort_values(["exact", "distance_m"], ascending=[False, True])
-    places = places[~places.index.duplicated()].sort_index()
+    places = _first_with_rival(places)
     places = places.assign(**{part: map_distinct(places[part], tidy) for part in PARTS})
     return gpd.GeoDataFrame(places, geometry=gpd.points_from_xy(places.lon, places.lat), crs=WGS84)
+
+
+def _first_with_rival(places: pd.DataFrame) -> pd.DataFrame:
+    """Google's reply can hold two rooftop numbers for one point."""
+    first = places[~places.index.duplicated()].sort_index()
+    best = first.loc[places.index]
+    rival = (
+        places["exact"].to_numpy()
+        & (places[["number", "street"]].to_numpy() != best[["number", "street"]].to_numpy()).any(1)
+        & (places["distance_m"].to_numpy() < best["distance_m"].to_numpy() * _RIVAL_DISTANCE_RATIO)
+    )
+    return first.assign(has_rival=first.index.isin(places.index[rival]))
 
 
 def judge_places(
@@ -53,8 +66,12 @@ def judge_places(
     """
     house = to_houses["house"].to_numpy()
     has_house = house >= 0
-    by_distance = np.interp(places["distance_m"], _NEAREST_DISTANCE_M, _NEAREST_CHANCE)
-    confidence = np.where(has_house, to_houses["link_confidence"], by_distance)
+    on_parcel = to_houses["link_method"].str.startswith("parcel")
+    by_house = to_houses["link_confidence"] * np.where(
+        on_parcel, _CHANCE_BY_PARCEL, _CHANCE_BY_BUILDING
+    )
+    contested = ~has_house & (places["has_rival"].to_numpy() | _claimed_by_nearer(places))
+    confidence = np.where(has_house, by_house, np.where(contested, _UNSURE, _CHANCE_BY_POOL))
     suspect = {
         "The geocoder only estimated this number along the street.": ~places["exact"].to_numpy(),
         "The geocoder's answer lies nearer to another house.": _at_other_house(
@@ -66,12 +83,18 @@ def judge_places(
     }
     unsure = np.where(
         has_house,
-        to_houses["link_status"] != "linked",
+        (to_houses["link_status"] != "linked") | (confidence < settings.min_confidence),
         confidence < settings.min_confidence_points_alone,
     )
     reasons = suspect | {"The pool may belong to a neighbour.": unsure}
     confidence = confidence * np.where(np.any(list(suspect.values()), axis=0), _UNSURE, 1)
     return confidence.round(3), np.select(list(reasons.values()), list(reasons), "")
+
+
+def _claimed_by_nearer(places: pd.DataFrame) -> np.ndarray:
+    """A house rarely has two pools."""
+    nearest_m = places.groupby(["lon", "lat"])["distance_m"].transform("min")
+    return (places["distance_m"] > nearest_m).to_numpy()
 
 
 def _at_other_house(points: np.ndarray, house: np.ndarray, houses: gpd.GeoDataFrame) -> np.ndarray:

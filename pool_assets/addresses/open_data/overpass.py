@@ -120,14 +120,15 @@ def _rows(element: Element) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     if element["type"] != "node" and not (area := shapely.build_area(shape)).is_empty:
         shape = area
-    use = next((tags[tag] for tag in _USE_TAGS if tag in tags), tags.get("building"))
+    uses = [*map(tags.get, _USE_TAGS), "shop" * ("shop" in tags), tags.get("building")]
+    use = next(filter(None, uses), "")
     if tags.get("building", "no") != "no" and shapely.get_dimensions(shape) == 2:
         yield "buildings", {"use": use, "geometry": shape}
     if "addr:housenumber" in tags:
         address = {f"addr:{tag}": tags.get(f"addr:{tag}", "") for tag in _ADDRESS_TAGS}
         address["addr:street"] = address["addr:street"] or tags.get("addr:place", "")
         address["addr:state"] = address["addr:state"] or tags.get("addr:province", "")
-        yield "addresses", {**address, "use": use or (tags.get("shop") and "shop"), "geometry": shape}
+        yield "addresses", {**address, "use": use, "geometry": shape}
 
 
 def _shape(element: Element) -> shapely.Geometry:

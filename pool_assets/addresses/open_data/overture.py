@@ -127,6 +127,9 @@ class _RemoteFile(io.RawIOBase):
         first_byte = client.request(url, {"Range": "bytes=0-0"})
         self._size = int(first_byte.headers["Content-Range"].rpartition("/")[2])
 
+    def readable(self) -> bool:
+        return True
+
     def tell(self) -> int:
         return self._position
 

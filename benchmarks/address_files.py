@@ -1,0 +1,98 @@
+"""How fast address files load, whole and filtered to a town, and in how much memory.
+
+python -m benchmarks.address_files [--rows 1000000]
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from pool_assets.addresses.layers import load_address_layers
+
+STATE = (-119.0, 33.0, -116.0, 36.0)
+TOWN = shapely.box(-117.3, 34.0, -117.1, 34.2)
+FORMATS = ("csv", "geojsonl", "parquet", "gpkg", "shp.zip", "geojson", "xlsx")
+# These take minutes to write at full size.
+SMALLER = {"geojson": 10, "xlsx": 20}
+
+
+def generate(rows: int) -> gpd.GeoDataFrame:
+    """Points spread over a state, in OpenAddresses' columns."""
+    random = np.random.default_rng(0)
+    lon, lat = random.uniform(STATE[:2], STATE[2:], (rows, 2)).round(7).T
+    street, town = (pd.Series(random.integers(0, n, rows)).astype("str") for n in (20_000, 400))
+    columns = {
+        "number": pd.Series(random.integers(1, 9_999, rows)).astype("str"),
+        "street": "West Orchard " + street + " Avenue",
+        "unit": "",
+        "city": "Town " + town,
+        "region": "CA",
+        "postcode": "9" + town.str.zfill(4),
+        "hash": pd.Series(random.integers(0, 2**62, rows)).astype("str"),
+    }
+    return gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(lon, lat), crs=4326)
+
+
+def save(frame: gpd.GeoDataFrame, path: Path) -> None:
+    table = frame.drop(columns="geometry").assign(lon=frame.geometry.x, lat=frame.geometry.y)
+    if path.suffix == ".csv":
+        table.to_csv(path, index=False)
+    elif path.suffix == ".xlsx":
+        table.to_excel(path, index=False, engine="xlsxwriter")
+    elif path.suffix == ".parquet":
+        frame.to_parquet(path, row_group_size=100_000, write_covering_bbox=True)
+    else:
+        frame.to_file(path, driver={".zip": "ESRI Shapefile"}.get(path.suffix), use_arrow=True)
+
+
+def load(path: str, filtered: bool) -> None:
+    """Runs in a process of its own, so that peak memory is this load's."""
+    started, cpu_started = time.perf_counter(), time.process_time()
+    rows = len(load_address_layers(addresses=path, within=TOWN if filtered else None).addresses)
+    seconds, cpu_s = time.perf_counter() - started, time.process_time() - cpu_started
+    print(json.dumps([rows, seconds, cpu_s, peak_mb()]))
+
+
+def peak_mb() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():
+        # On Linux, getrusage carries the parent's peak over.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--formats", nargs="+", default=FORMATS, choices=FORMATS)
+    parser.add_argument("--load", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.load:
+        load(options.load[0], options.load[1] == "town")
+        return
+    addresses = generate(options.rows)
+    print("| Format | Rows in file | Area | Rows kept | Seconds | CPU seconds | Peak MB |")
+    print("|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix in options.formats:
+            frame = addresses.head(options.rows // SMALLER.get(suffix, 1))
+            save(frame, path := Path(folder, f"addresses.{suffix}"))
+            for area in ("town", "state"):
+                command = [sys.executable, __file__, "--load", str(path), area]
+                rows, seconds, cpu_s, mb = json.loads(subprocess.check_output(command))
+                cells = f"{rows:,} | {seconds:.1f} | {cpu_s:.1f} | {mb:.0f}"
+                print(f"| {suffix} | {len(frame):,} | {area} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
