@@ -10,6 +10,7 @@ from rasterio.windows import Window
 
 from pool_assets.project.errors import InputError
 
+FILE_ORDER = "file order, assumed"
 _COLOURS = ("red", "green", "blue")
 _WORLDVIEW_COLOURS = (5, 3, 2)
 # These formats cannot hold infrared, and some can be read only from their start.
@@ -76,7 +77,7 @@ def _find_colours(dataset: DatasetReader) -> tuple[tuple[int, ...], str]:
             return tuple(names.index(colour) + 1 for colour in _COLOURS), basis
     if dataset.count == 8:
         return _WORLDVIEW_COLOURS, "WorldView's order, assumed"
-    return (1, 2, 3), "file order, assumed"
+    return (1, 2, 3), FILE_ORDER
 
 
 def _is_mask(dataset: DatasetReader, band: int) -> bool:

@@ -7,15 +7,18 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import rasterio
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from pool_assets.imagery.inspection import inspect_file, opened, settle_colours, stepped
+from pool_assets.imagery.colours import settle_colours
+from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.inspection import inspect_file, opened, stepped
 from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
-from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.raster import FINE_ENOUGH_M, Raster
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
 from pool_assets.project.progress import progress_bar
@@ -30,6 +33,7 @@ _SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".mbtiles", ".sid", ".ecw", *_PICT
 @dataclass(frozen=True)
 class LocalFile:
     path: Path
+    overview_level: int | None = None
 
     @property
     def label(self) -> str:
@@ -37,7 +41,9 @@ class LocalFile:
 
     def open(self) -> AbstractContextManager[DatasetReader]:
         # The dataset's own context manager is tied to the thread that enters it.
-        return closing(rasterio.open(self.path))
+        if self.overview_level is None:
+            return closing(rasterio.open(self.path))
+        return closing(rasterio.open(self.path, overview_level=self.overview_level))
 
     def fetching(
         self, dataset: DatasetReader, window: Window, step: int
@@ -103,7 +109,24 @@ def _inspect(
     raster = inspect_file(dataset, LocalFile(path), version, reading)
     if dataset.driver == "VRT":
         return _laid_out_as_members(raster, dataset)
+    if dataset.driver == "GTiff" and not any(file.suffix.lower() == ".ovr" for file in files):
+        levels = [_for_scanning(level, path, n) for n, level in enumerate(raster.overviews)]
+        raster = replace(raster, overviews=tuple(levels))
     return replace(raster, path=path)
+
+
+def _for_scanning(overview: Raster, path: Path, level: int) -> Raster:
+    """An overview fine enough to be scanned, opened as a file of its own: exact, and as fast."""
+    if max(overview.pixel_size_m) > FINE_ENOUGH_M:
+        return overview
+    location = LocalFile(path, level)
+    with opened(location) as dataset:
+        grid = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
+        blocks = dataset.block_shapes[0]
+    source = replace(
+        cast(FileSource, overview.source), location=location, step=1, block_shape=blocks
+    )
+    return replace(overview, **grid, block_shape=blocks, source=source)
 
 
 def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:

@@ -1,38 +1,32 @@
-"""Understanding raster files: their grids, bands and overviews, and one scaling for them all."""
+"""Understanding a raster file: its grids, bands and overviews."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import shapely
 from affine import Affine
-from numpy.typing import NDArray
 from pyproj import CRS
 from pyproj.exceptions import ProjError
 from rasterio.enums import MaskFlags
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
-from rasterio.windows import Window
 
-from pool_assets.imagery.bands import choose_bands, spread_windows
+from pool_assets.imagery.bands import choose_bands
 from pool_assets.imagery.collars import fills_of
 from pool_assets.imagery.decoding import FileSource, Location, gdal_environment, root_cause
-from pool_assets.imagery.pixels import split
 from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings
 
 MAX_BLOCK_MB = 512
 MIN_PIXEL_M = 0.005
-_SAMPLED_FILES = 16
 _EARTH = shapely.box(-360, -90, 360, 90)
 _DATE_TAGS = ("ACQUISITIONDATETIME", "ACQUISITION_DATE")
 _DATE = re.compile(r"(?<!\d)(20[0-4]\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?!\d)")
@@ -54,7 +48,7 @@ def opened(location: Location) -> Iterator[DatasetReader]:
 def inspect_file(
     dataset: DatasetReader, location: Location, version: str, reading: ImagerySettings
 ) -> Raster:
-    """A file as a raster, not yet scaled. `version` changes whenever its bytes may have."""
+    """A file as a raster, before `settle_colours`. `version` changes when its bytes may have."""
     label = location.label
     if not dataset.count:
         raise InputError(f"{label} holds no single image. Export the one to scan as a GeoTIFF.")
@@ -112,20 +106,6 @@ def place_grid(
     return footprint, pixel_size_m
 
 
-def refuse_grey(samples: Iterable[NDArray[Any]], label: str) -> None:
-    """Refuse a grey picture saved as colour. The first sample with any colour ends the search."""
-    has_detail = False
-    for values in samples:
-        if (values[0] != values[2]).any():
-            return
-        has_detail |= len(np.unique(values[0])) > 64
-    if has_detail:
-        raise InputError(
-            f"{label} is one grey band saved as three, and pools are found by their colour. "
-            "Use colour imagery."
-        )
-
-
 def stepped(raster: Raster, step: int) -> Raster:
     """A file's raster at one pixel in `step`. GDAL reads that from an overview if it has one."""
     source = cast(FileSource, raster.source)
@@ -138,80 +118,6 @@ def stepped(raster: Raster, step: int) -> Raster:
         source=replace(source, step=source.step * step, pixel_m2=source.pixel_m2 * step**2),
         path=None,
         overviews=(),
-    )
-
-
-def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
-    """Give all files of one data type and layout the same scaling, so that they match at seams."""
-    first = rasters[0]
-    with closing(cast(FileSource, first.source).connect()) as decoder:
-        windows = _top_down(spread_windows(first.width, first.height, across=4))
-        refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
-
-    def kind(raster: Raster) -> tuple[str, int]:
-        return cast(FileSource, raster.source).dtype, raster.band_count
-
-    groups = defaultdict(list)
-    for raster in rasters:
-        groups[kind(raster)].append(raster)
-    scalings = {key: _scaling_for(group, key[0], reading) for key, group in groups.items()}
-    return [_scaled(raster, scalings[kind(raster)]) for raster in rasters]
-
-
-def _scaling_for(rasters: list[Raster], dtype: str, reading: ImagerySettings) -> Scaling | None:
-    band_count = rasters[0].band_count
-    if reading.value_range:
-        black, white = reading.value_range
-        if black >= white:
-            raise InputError("`value_range` gives black, then a greater value for white.")
-        return Scaling.between(black, white, band_count)
-    if dtype == "uint8":
-        return None
-    chosen = rasters[:: -(-len(rasters) // _SAMPLED_FILES)]
-    across = max(2, round(6 / np.sqrt(len(chosen))))
-    sample = np.hstack([_sample(raster, across) for raster in chosen])
-    if not sample.size:
-        raise InputError(f"{rasters[0].label} has no pixels that can be read. Fetch it again.")
-    return Scaling.fit(sample)
-
-
-def _sample(raster: Raster, across: int) -> NDArray[Any]:
-    """Valid stored values, as bands × pixels."""
-    found: list[NDArray[Any]] = []
-    with closing(cast(FileSource, raster.source).connect()) as decoder:
-
-        def take(window: Window) -> None:
-            pixels = decoder.read_stored(window, all_bands=True)
-            if pixels.valid is None or pixels.valid.any():
-                values = pixels.values[:, ::2, ::2].reshape(raster.band_count, -1)
-                usable = np.isfinite(values).all(axis=0)
-                if pixels.valid is not None:
-                    usable &= pixels.valid[::2, ::2].ravel()
-                found.append(values[:, usable])
-
-        for window in _top_down(spread_windows(raster.width, raster.height, across)):
-            take(window)
-        if not found:
-            for window in split(raster.window, (1024, 1024)):
-                take(window)
-                if len(found) == across:
-                    break
-    return np.hstack(found) if found else np.empty((raster.band_count, 0))
-
-
-def _top_down(windows: list[Window]) -> list[Window]:
-    """PNG and JPEG can be decoded only in this order."""
-    return sorted(windows, key=lambda window: window.row_off)
-
-
-def _scaled(raster: Raster, scaling: Scaling | None) -> Raster:
-    if scaling is None:
-        return raster
-    return replace(
-        raster,
-        signature=fingerprint(raster.signature, scaling),
-        source=replace(cast(FileSource, raster.source), scaling=scaling),
-        overviews=tuple(_scaled(level, scaling) for level in raster.overviews),
     )
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 MAX_TILES = 500_000
+_WIDEST_TILE_PX = 65_536
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,12 @@ def _tile_shape(raster: Raster, side_px: int) -> tuple[int, int]:
     rows, cols = raster.block_shape
     width = _whole_blocks(side_px, cols)
     if cols >= raster.width:
-        width = -(-raster.width // -(-raster.width // (8 * side_px)))
+        width = -(-raster.width // -(-raster.width // _WIDEST_TILE_PX))
     height = side_px
     if width > side_px:
-        height = max(side_px // 4, side_px**2 // width // 64 * 64)
+        # Not so low that the context above and below outweighs it, if memory allows.
+        same_area_px = side_px**2 // width
+        height = max(same_area_px, min(side_px // 4, 4 * same_area_px), 64) // 64 * 64
     return _whole_blocks(height, rows), width
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import rasterio
 import shapely
 from affine import Affine
-from pool_assets.detector.scan import scan
 from rasterio.enums import Resampling
 from rasterio.transform import array_bounds
 from rasterio.warp import calculate_default_transform, reproject
@@ -14,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from pool_assets.demo.drawing import draw_scene
 from pool_assets.detector.model import Model
+from pool_assets.detector.scan import scan
 from pool_assets.project import ground
 
 SIDE_PX = 640

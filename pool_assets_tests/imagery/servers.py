@@ -130,6 +130,16 @@ def serve_xyz(server, path, **options):
     return f"{server.url}/xyz/{{z}}/{{x}}/{{y}}"
 
 
+def fail_a_third(server, reply):
+    answer = server.answer
+
+    def patchy(request):
+        col, row = map(int, request.path.split("/")[-2:])
+        return reply if (col + row) % 3 == 0 else answer(request)
+
+    server.answer = patchy
+
+
 def stac_item(path, href, day, collection="ortho", **properties):
     with rasterio.open(path) as file:
         geometry = transform_geom(file.crs, "EPSG:4326", shapely.box(*file.bounds))

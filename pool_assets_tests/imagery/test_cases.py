@@ -224,20 +224,10 @@ BAD_REPLIES = {
 }
 
 
-def fail_a_third(server, reply):
-    answer = server.answer
-
-    def patchy(request):
-        col, row = map(int, request.path.split("/")[-2:])
-        return reply if (col + row) % 3 == 0 else answer(request)
-
-    server.answer = patchy
-
-
 @pytest.mark.parametrize("fault", BAD_REPLIES)
 def test_case_14_bad_tiles_are_unreadable_ground_and_name_the_server(server, cog, fault):
     url, boundary = servers.serve_xyz(server, cog), area(inset_px=10)
-    fail_a_third(server, BAD_REPLIES[fault])
+    servers.fail_a_third(server, BAD_REPLIES[fault])
     imagery = open_imagery(url, ImagerySettings(requests_per_second=5000), bounds=boundary.bounds)
     coverage = find_pools(imagery, boundary).coverage
 

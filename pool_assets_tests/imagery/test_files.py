@@ -274,6 +274,18 @@ def test_real_naip_is_whole_and_its_fourth_band_is_infrared(real_data):
                 assert reader.read(raster.window).valid is None
 
 
+@pytest.mark.parametrize("stored", [(5, 3, 2, 7), (2, 3, 5, 7)])
+def test_four_unnamed_satellite_bands_may_start_with_red_or_blue(real_data, tmp_path, stored):
+    for chip in (real_data / "spacenet" / "eight_band").glob("*.tif"):
+        with rasterio.open(chip) as file:
+            path = save(
+                tmp_path / chip.name, file.read(stored), crs=file.crs, transform=file.transform
+            )
+        colours = open_imagery(path).rasters[0].source.bands.colours
+
+        assert [stored[band - 1] for band in colours] == [5, 3, 2]
+
+
 def test_real_satellite_chips_come_out_well_exposed(real_data):
     imagery = open_imagery(real_data / "spacenet" / "images" / "*Vegas*.tif")
     centres = [raster.footprint.centroid for raster in imagery.rasters]

@@ -23,6 +23,8 @@ from pool_assets_tests.imagery.scenes import (
     POOLS_PX,
     UTM,
     area,
+    assert_pools_at,
+    find_pools,
     places,
     save,
     save_vrt,
@@ -81,9 +83,11 @@ def test_tiles_lie_on_blocks_and_keep_their_place_under_any_boundary(tmp_path):
 
 
 def test_a_striped_file_is_cut_along_its_strips(tmp_path):
-    imagery = open_imagery(save_sparse(tmp_path / "a.tif", 9000, 3000))
+    imagery = open_imagery(save_sparse(tmp_path / "a.tif", 40_000, 3000))
+    windows = [tile.window for tile in plan_tiles(imagery, None, pixel_m=0.3)]
 
-    assert {tile.window.width for tile in plan_tiles(imagery, None, pixel_m=0.3)} == {9000}
+    assert {window.width for window in windows} == {40_000}
+    assert windows[0].width * windows[0].height <= 4 * 2048**2
 
 
 def test_too_many_tiles_are_refused_unless_a_boundary_narrows_them(tmp_path, cog):
@@ -109,6 +113,17 @@ def test_finer_imagery_is_read_from_its_overviews(tmp_path, through_vrt):
     assert half.signature != raster.signature
     with half.open() as reader:
         assert np.array_equal(reader.read(Window(7, 9, 99, 80)).values, overview[:, 9:89, 7:106])
+
+
+def test_an_overview_of_an_odd_size_is_scanned_in_its_true_place(tmp_path):
+    fine = warped(UTM, transform=GRID @ Affine.scale(0.5), shape=(1279, 1277))
+    path = save(tmp_path / "a.tif", driver="COG", compress="jpeg", quality=95, **fine)
+    imagery = open_imagery(path)
+    level = imagery.rasters[0].at_resolution(0.3)
+
+    assert level.width < 640
+    assert level.outline().equals_exact(imagery.rasters[0].footprint, 1e-9)
+    assert_pools_at(find_pools(imagery), places())
 
 
 def test_coverage_divides_the_boundary_and_ignores_the_halo(tmp_path):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pool_assets.imagery.inspection import settle_colours
+from pool_assets.imagery.colours import settle_colours
 from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.cache import ByteCache

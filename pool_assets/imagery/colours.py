@@ -1,0 +1,122 @@
+"""What is decided once for a whole source, from a sample of its pixels."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows
+from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.pixels import split
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.scaling import Scaling
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import fingerprint
+from pool_assets.project.settings.imagery import ImagerySettings
+
+_SAMPLED_FILES = 16
+_CLEARLY_MORE_CONTRAST = 1.15
+
+
+def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
+    """Give all files of one data type and layout the same scaling, so that they match at seams."""
+    first = rasters[0]
+    with closing(_source_of(first).connect()) as decoder:
+        windows = _top_down(spread_windows(first.width, first.height, across=4))
+        refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
+    groups = defaultdict(list)
+    for raster in rasters:
+        groups[_source_of(raster).dtype, raster.band_count].append(raster)
+    return [raster for group in groups.values() for raster in _settle_group(group, reading)]
+
+
+def refuse_grey(samples: Iterable[NDArray[Any]], label: str) -> None:
+    """Refuse a grey picture saved as colour. The first sample with any colour ends the search."""
+    has_detail = False
+    for values in samples:
+        if (values[0] != values[2]).any():
+            return
+        has_detail |= len(np.unique(values[0])) > 64
+    if has_detail:
+        raise InputError(
+            f"{label} is one grey band saved as three, and pools are found by their colour. "
+            "Use colour imagery."
+        )
+
+
+def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
+    stated = None
+    if reading.value_range:
+        black, white = reading.value_range
+        if black >= white:
+            raise InputError("`value_range` gives black, then a greater value for white.")
+        stated = Scaling.between(black, white, rasters[0].band_count)
+    if _source_of(rasters[0]).dtype == "uint8":
+        return [_settled(raster, stated) for raster in rasters] if stated else rasters
+    chosen = rasters[:: -(-len(rasters) // _SAMPLED_FILES)]
+    across = max(2, round(6 / np.sqrt(len(chosen))))
+    sample = np.hstack([_sample(raster, across) for raster in chosen])
+    if not sample.size:
+        raise InputError(f"{rasters[0].label} has no pixels that can be read. Fetch it again.")
+    bands = None
+    is_unnamed = all(_source_of(raster).bands.basis == FILE_ORDER for raster in rasters)
+    if is_unnamed and len(sample) == 4 and _starts_with_blue(sample):
+        bands = Bands((3, 2, 1), (4,), None, "blue first, judged from the pixels")
+        sample = sample[[2, 1, 0, 3]]
+    scaling = stated or Scaling.fit(sample)
+    return [_settled(raster, scaling, bands) for raster in rasters]
+
+
+def _starts_with_blue(sample: NDArray[Any]) -> bool:
+    """Satellite vendors order four bands blue first. Haze leaves blue less contrast than red."""
+    low, high = np.percentile(sample[[0, 2]], (2, 98), axis=1)
+    first, third = (high - low) / np.maximum(high + low, 1e-9)
+    return bool(third > _CLEARLY_MORE_CONTRAST * first)
+
+
+def _sample(raster: Raster, across: int) -> NDArray[Any]:
+    """Valid stored values, as bands × pixels."""
+    found: list[NDArray[Any]] = []
+    with closing(_source_of(raster).connect()) as decoder:
+
+        def take(window: Window) -> None:
+            pixels = decoder.read_stored(window, all_bands=True)
+            if pixels.valid is None or pixels.valid.any():
+                values = pixels.values[:, ::2, ::2].reshape(raster.band_count, -1)
+                usable = np.isfinite(values).all(axis=0)
+                if pixels.valid is not None:
+                    usable &= pixels.valid[::2, ::2].ravel()
+                found.append(values[:, usable])
+
+        for window in _top_down(spread_windows(raster.width, raster.height, across)):
+            take(window)
+        if not found:
+            for window in split(raster.window, (1024, 1024)):
+                take(window)
+                if len(found) == across:
+                    break
+    return np.hstack(found) if found else np.empty((raster.band_count, 0))
+
+
+def _top_down(windows: list[Window]) -> list[Window]:
+    """PNG and JPEG can be decoded only in this order."""
+    return sorted(windows, key=lambda window: window.row_off)
+
+
+def _settled(raster: Raster, scaling: Scaling, bands: Bands | None = None) -> Raster:
+    source = _source_of(raster)
+    return replace(
+        raster,
+        signature=fingerprint(raster.signature, scaling, bands),
+        source=replace(source, scaling=scaling, bands=bands or source.bands),
+        overviews=tuple(_settled(level, scaling, bands) for level in raster.overviews),
+    )
+
+
+def _source_of(raster: Raster) -> FileSource:
+    return cast(FileSource, raster.source)
