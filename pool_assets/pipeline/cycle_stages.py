@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from pool_assets import lineage
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
@@ -29,7 +31,8 @@ ALL_AREAS = "_training"  # No area's name can start with an underscore.
 def gather_labels(project: Project, run_id: str) -> Artefact:
     """The project's labels as they are now."""
     settings, verdicts = project.settings().training, VerdictStore(project.verdicts_file)
-    opened = {name: _open(project, name) for name in _labelled_areas(project, verdicts)}
+    names = [name for name in project.settings().areas if _has_labels(project, name, verdicts)]
+    opened = {name: _open(project, name) for name in names}
     signatures = {
         chips.path: chip_folder_signature(chips, project.root) for chips in settings.folders
     }
@@ -50,8 +53,8 @@ def gather_labels(project: Project, run_id: str) -> Artefact:
             for name, both in opened.items()
         }
         # Deliveries quote this, so it names folders without saying where they are.
-        names = [f"{Path(path).name} ({signature[:6]})" for path, signature in signatures.items()]
-        return save_label_set(areas, dict(zip(names, signatures.values(), strict=True)), folder)
+        named = {f"{Path(path).name} ({each[:6]})": each for path, each in signatures.items()}
+        return save_label_set(areas, named, folder)
 
     labels = project.artefacts.build("labels", ALL_AREAS, make, inputs=inputs)
     lineage.record_artefact(project, labels, run_id)
@@ -160,19 +163,23 @@ def record_model(project: Project, named: store.NamedModel) -> None:
         record_model(project, store.load_model(project, store.STARTER))
 
 
-def _labelled_areas(project: Project, verdicts: VerdictStore) -> list[str]:
-    """Told without opening any imagery, so that a broken area with no labels stops nothing."""
-    names = []
-    for name, area in project.settings().areas.items():
-        known = project.artefacts.current("study_area", name)
-        boundary = known.read("boundary").union_all() if known else None
-        reviewed = len(verdicts.spots(boundary)) or len(verdicts.checked_ground(boundary))
-        if area.labels or area.checked or (known and reviewed):
-            names.append(name)
-    return names
+def _has_labels(project: Project, name: str, verdicts: VerdictStore) -> bool:
+    """Told without its imagery where possible, so that a broken area with none stops nothing."""
+    area = project.area(name)
+    if area.labels or area.checked:
+        return True
+    if not project.verdicts_file.exists():
+        return False
+    known = project.artefacts.current("study_area", name)
+    try:
+        boundary = known.read("boundary").union_all() if known else open_area(project, area)[1]
+    except PoolAssetsError as error:
+        log.warning("%s has never run and cannot be opened, so it gives no labels. %s", name, error)
+        return False
+    return bool(len(verdicts.spots(boundary)) or len(verdicts.checked_ground(boundary)))
 
 
-def _open(project: Project, name: str) -> tuple[Imagery, Any]:
+def _open(project: Project, name: str) -> tuple[Imagery, shapely.Geometry]:
     try:
         return open_area(project, project.area(name))
     except InputError as error:

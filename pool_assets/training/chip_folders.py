@@ -32,7 +32,7 @@ def read_yolo(folder: Path, pixel_m: float, pool_class: int | None = None) -> li
         boxes_px = np.reshape(boxes, (-1, 4)) * np.tile(pixels.shape[1::-1], 2)
         scenes.append(_scene(pixels, boxes_px, pixel_m, folder))
     if not classes:
-        raise InputError(f"{folder} has no YOLO labels. Put a .txt for each picture in 'labels'.")
+        raise InputError(f"{folder} has no YOLO labels. Give the folder that holds 'labels'.")
     if pool_class is None and len(classes) > 1:
         raise InputError(f"{folder} has classes {sorted(classes)}. Set `pool_class` to the pools'.")
     if pool_class not in (None, *classes):
@@ -49,7 +49,7 @@ def read_coco(folder: Path, pixel_m: float) -> list[Scene]:
     for file in sorted(folder.rglob("*.json")):
         for named, width_px, boxes_px in _coco_boxes(file):
             pixels = _read_picture(_coco_picture(file, named, by_name[named.name]))
-            if width_px not in (None, pixels.shape[1]):
+            if width_px not in (0, pixels.shape[1]):
                 raise InputError(
                     f"{file} says that {named.name} is {width_px} px wide, and it is "
                     f"{pixels.shape[1]}. Export the pictures and their labels together."
@@ -154,7 +154,7 @@ def _yolo_box(values: list[float]) -> NDArray:
     return _centred(np.array([[*corners.min(axis=0), *np.ptp(corners, axis=0)]]))[0]
 
 
-def _coco_boxes(file: Path) -> list[tuple[PureWindowsPath, int | None, NDArray]]:
+def _coco_boxes(file: Path) -> list[tuple[PureWindowsPath, int, NDArray]]:
     try:
         coco = read_json(file)
         if "images" not in coco or "annotations" not in coco:
@@ -167,11 +167,12 @@ def _coco_boxes(file: Path) -> list[tuple[PureWindowsPath, int | None, NDArray]]
         boxes = defaultdict(list)
         for annotation in coco["annotations"]:
             if annotation["category_id"] in (pool_ids or used):
-                boxes[str(annotation["image_id"])].append(annotation["bbox"])
+                box = np.asarray_chkfinite(annotation["bbox"], float).reshape(4)
+                boxes[str(annotation["image_id"])].append(box)
         return [
             (
                 PureWindowsPath(image["file_name"]),
-                image.get("width") or None,
+                int(image.get("width") or 0),
                 _centred(np.array(boxes[str(image["id"])])),
             )
             for image in coco["images"]

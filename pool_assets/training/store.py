@@ -110,8 +110,8 @@ def load_model(project: Project, name: str) -> NamedModel:
     known = {checkpoint.name: checkpoint for checkpoint in checkpoints(project)}
     if name not in known:
         raise InputError(
-            f"There is no model named '{name}' in {project.checkpoints}. Choose one of "
-            f"{', '.join([STARTER, *known])} with `pool-assets model use NAME`."
+            f"There is no model named '{name}' in {project.checkpoints}. The models are "
+            f"{', '.join([STARTER, *known])}; `pool-assets model use NAME` puts one in production."
         )
     return NamedModel(Model.load(known[name].folder), known[name])
 

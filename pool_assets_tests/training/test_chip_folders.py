@@ -74,6 +74,7 @@ def test_a_validation_folder_is_never_trained_on(read):
         ({"labels/a.txt": "0 100 50 50 25"}, {}, "Line 1"),
         ({"labels/a.txt": BOX + "1 .1 .1 .1 .1"}, {}, "pool_class"),
         ({"labels/a.txt": BOX}, {"pool_class": 3}, "no class 3"),
+        ({"coco.json": json.dumps(COCO).replace("75", "null")}, {"kind": "coco"}, "not a whole"),
         ({"coco.json": json.dumps(COCO)[:80]}, {"kind": "coco"}, "not a whole COCO"),
         ({"coco.json": json.dumps(COCO).replace("a.jpg", "b.jpg")}, {"kind": "coco"}, "b.jpg"),
     ],

@@ -17,6 +17,8 @@ from pool_assets.cli import main
 from pool_assets.defs.cycles import cycle_key
 from pool_assets.defs.instance import project_instance
 from pool_assets.pipeline.areas import add_area
+from pool_assets.pipeline.cycle_stages import run_cycle
+from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_json, write_json
 from pool_assets.project.folder import HOME_VARIABLE, Project
 from pool_assets.project.settings.area import AreaSettings
@@ -155,9 +157,12 @@ def test_a_checkpoint_from_a_later_release_is_refused(trained, cli):
     assert "Upgrade pool-assets" in cli("model", "list").output
 
 
-def test_two_runs_never_train_at_once(trained, cli):
-    with FileLock(trained.checkpoints / ".training.lock"):
-        assert "Another run is training" in cli("train", "--again").output
+def test_two_runs_never_train_at_once(trained):
+    with (
+        FileLock(trained.checkpoints / ".training.lock"),
+        pytest.raises(InputError, match="Another run"),
+    ):
+        run_cycle(trained, "run", job="test", again=True)
 
 
 @pytest.mark.parametrize(
@@ -167,13 +172,16 @@ def test_two_runs_never_train_at_once(trained, cli):
         ({"settings": "[training]\nleast_validation_pools = 50\n"}, "judging a model takes 50"),
     ],
 )
-def test_labels_that_cannot_judge_a_model_are_refused(
-    project, town, town_imagery, cli, changes, cause
-):
+def test_labels_that_cannot_judge_a_model_are_refused(project, town, town_imagery, changes, cause):
     label_town(project, town, town_imagery.footprint, **changes)
-    result = cli("train")
-    assert (result.exit_code, store.checkpoints(project)) == (1, [])
-    assert cause in result.output
+    with pytest.raises(InputError, match=cause):
+        run_cycle(project, "run", job="test")
+    assert store.checkpoints(project) == []
+
+
+def test_a_project_with_no_labels_says_where_to_get_some(project, town, town_imagery):
+    label_town(project, town, town_imagery.footprint, labels=None, checked=None)
+    assert "no pool is labelled yet" in run_cycle(project, "run", job="test")
 
 
 def test_idle_cycles_need_no_torch_and_survive_broken_labels(project, town, town_imagery):

@@ -5,7 +5,6 @@ import shapely
 
 from pool_assets.pipeline.areas import add_area
 from pool_assets.pipeline.cycle_stages import gather_labels
-from pool_assets.pipeline.stages import study_area
 from pool_assets.project.errors import InputError
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.entries import Check, Mark
@@ -27,7 +26,6 @@ def gather(project, town, tmp_path):
                 files[role] = str(tmp_path / f"{role}{suffix}")
                 frame.to_file(files[role])
         add_area(project, "town", AreaSettings(imagery=str(town.imagery), **files))
-        study_area(project, "town")
         return gather_labels(project, "run")
 
     return gather
@@ -127,6 +125,12 @@ def test_verdicts_become_labels_and_rejections_hard_negatives(gather, verdicts, 
     assert labels.metadata["left_out"] == {"unsure or disputed": 1}
     assert not background(labels).intersects(truth.geometry[second].centroid)
     assert background(labels).area > 0.9 * west.area
+
+
+def test_a_broken_area_with_no_labels_stops_nothing(gather, project, verdicts, truth):
+    add_area(project, "broken", AreaSettings(imagery="lost.tif"))
+    verdicts.record("ana", [mark(truth, 0, "pool")])
+    assert gather().metadata["areas"] == ["town"]
 
 
 def test_a_pool_in_file_and_verdicts_counts_once_and_a_dispute_not_at_all(gather, verdicts, truth):
