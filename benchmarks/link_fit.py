@@ -17,15 +17,17 @@ from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
 from pool_assets.project.progress import progress_bar
 
 REAL_VARIANTS = 30
-SUBURBS = 200
+SUBURBS = 500
 HAMLETS = 90
 WIDTHS = (48, 24)
-STEPS = 700
+STEPS = 1600
 BATCH = 192
 DECAY = 0.3
 CLUE_NOISE = 0.25
-REAL_WEIGHT = 0.5
-LAST_STAGE_NETWORKS = 2
+REAL_WEIGHT = 0.8
+LAST_STAGE_NETWORKS = 3
+# The networks are a little too sure on ground that they have not seen.
+CAUTION = 0.9
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def lesson(town: Town, *, is_real: bool, weight: float = 1) -> Lesson:
     # Terraces with no pool near them would teach much that no pool needs.
     by_pool = things.is_pool[scene.neighbours].any(axis=1)
     weights = weight * np.where(things.is_pool, 1, np.where(by_pool, 0.5, 0.1))
+    if things.is_pool.all():
+        weights *= 2
     return Lesson(Debate(scene), lot, sites["lot"].to_numpy(), weights, is_real)
 
 
@@ -83,9 +87,9 @@ def vary(town: Town, number: int, random: np.random.Generator, on_roofs: float) 
         pools = pools.sample(frac=random.uniform(0.1, 0.7), random_state=random)
     streets = town.streets if number % 3 == 0 else town.streets[:0]
     town = replace(town, addresses=addresses, buildings=buildings, pools=pools, streets=streets)
-    if (holes := chance()) < 0.35:
-        town = town.without_blocks(random, random.uniform(0.1, 0.25))
-    elif holes < 0.55:
+    if (holes := chance()) < 0.45:
+        town = town.without_blocks(random, random.uniform(0.1, 0.3))
+    elif holes < 0.6:
         town = town.without_squares(random, random.uniform(0.05, 0.2), random.uniform(100, 300))
     return town.with_noisy_pools(random)
 
@@ -201,6 +205,8 @@ def fit(taught: list[Lesson], held_out_lots: np.ndarray) -> Ranker:
             weights[f"{stage}.{name}"] = np.stack([network[name] for network in networks])
         for each, question in zip(taught, questions, strict=True):
             each.debate.scores[stage] = Ranker(weights).score(stage, *question)
+    for name in ("pools.output", "pools.output_bias"):
+        weights[name] *= CAUTION
     return Ranker(weights)
 
 

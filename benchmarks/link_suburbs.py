@@ -20,9 +20,9 @@ def suburb(random: Random) -> Town:
     """Nine blocks of lots on bent streets, with an address at the front of each lot."""
     uniform = random.uniform
     is_tract = random.random() < 0.45
-    width_m = np.exp(uniform(np.log(13), np.log(40 if is_tract else 60)))
+    width_m = np.exp(uniform(np.log(13), np.log(40 if is_tract else 85)))
     street_m = uniform(11, 24) if is_tract else uniform(5, 14)
-    depths_m = np.clip(width_m * uniform(1.1, 2.6) * uniform(0.75, 1.3, 3), 22, 100)
+    depths_m = np.clip(width_m * uniform(1.1, 2.6) * uniform(0.75, 1.3, 3), 22, 140)
     is_double = random.random(3) < (0.9 if is_tract else 0.65)
     xs = np.cumsum([0, *(uniform(4, 11, 3) * width_m + street_m)])
     ys = np.cumsum([0, *((1 + is_double) * depths_m + street_m)])

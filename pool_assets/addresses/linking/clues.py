@@ -1,64 +1,19 @@
 """What the lie of the land says about a thing and an address, or about two things.
 
-Every clue is the same when the map is moved, turned or mirrored. A direction that has no sense,
-like a row of gates, is held squared; one known only up to a right angle, like a wall, is held to
-the fourth power.
+Every clue is the same when the map is moved, turned or mirrored. Directions are held as in
+`frontages`.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.plane import Places, nearest, unit
-from pool_assets.addresses.linking.scene import Scene, Sites
+from pool_assets.addresses.linking.frontages import Frontages
+from pool_assets.addresses.linking.plane import Places, unit
+from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats
 
 Clues = NDArray[np.float32]
 STREET_REACH_M = 120.0
-
-
-@dataclass(frozen=True)
-class Frontages:
-    """How the addresses round each site are laid out."""
-
-    spacing_m: Floats
-    """To the first, second and fourth nearest site."""
-    row: Places
-    """The street's direction, squared, and shorter the less sure it is."""
-    grid: Places
-    pulls: list[Places]
-    """The mean direction to all neighbours, the same side of the street, the other, and others."""
-    rows: list[Places]
-
-    @classmethod
-    def of(cls, sites: Sites) -> "Frontages":
-        near, real = (table[:, 1:] for table in nearest(sites.places, sites.places, 9, 400))
-        offset = sites.places[near] - sites.places[:, None]
-        distance_m = np.where(real, np.abs(offset), 400)
-        way = unit(offset).astype(np.complex64)
-        line = way * way
-        weight = real / (1 + (distance_m / (distance_m[:, 2:3] + 1)) ** 4)
-        same_street = (sites.street[near] == sites.street[:, None]) & (sites.street[near] >= 0)
-        step = np.abs(sites.number[near] - sites.number[:, None])
-        same_side, other_side = same_street & (step % 2 == 0), same_street & (step % 2 == 1)
-        next_door = same_street & (step > 0) & (step <= 2)
-
-        def mean(values: Places, weights: Floats) -> Places:
-            return (values * weights).sum(axis=1) / (weights.sum(axis=1) + 0.2)
-
-        # Long steps show a street's direction; the short one across it does not.
-        stride = weight * np.minimum(distance_m / (distance_m[:, 2:3] + 1), 1) ** 2
-        rows = [mean(line, stride * kind) for kind in (1, same_side, next_door)]
-        row = mean(line, stride * (0.3 + same_street + 2 * same_side + next_door))
-        grid = mean(line * line, weight * (0.5 + same_side))
-        return cls(
-            spacing_m=distance_m[:, [0, 1, 3]],
-            row=(row + mean(row[near], weight * (0.3 + same_street))) / 2,
-            grid=(grid + 2 * mean(grid[near], weight)) / 3,
-            pulls=[mean(way, weight * kind) for kind in (1, same_side, other_side, ~same_street)],
-            rows=rows,
-        )
 
 
 class Survey:
@@ -67,9 +22,9 @@ class Survey:
     def __init__(self, scene: Scene) -> None:
         things = scene.things
         self.scene = scene
-        self.frontages = Frontages.of(scene.sites)
+        self.frontages = Frontages(scene.sites)
         self.own = np.arange(len(things.places))[:, None]
-        self.to_sites = scene.to_candidates
+        self.to_sites = scene.to_candidates.astype(np.complex64)
         self.distance_m = np.where(scene.is_candidate, np.abs(self.to_sites), 500)
         self.gap_m = things.gap_m(self.own, scene.sites.places[scene.candidates])
         self.size = np.log1p(things.area_m2 / 30)
@@ -151,6 +106,9 @@ class Survey:
                 *((line[site] * back**2).real for line in (frontages.row, *frontages.rows)),
                 *((pull[site] * back).real for pull in frontages.pulls),
                 *((pull[site] * outward.conj()).real for pull in frontages.pulls),
+                (frontages.far_kerb[site] * back).real,
+                np.abs(frontages.far_kerb)[site],
+                _log(sideways(from_site, frontages.kerb[site])[0]),
                 *_in_the_way(self.to_sites, self.to_sites, others),
                 *_in_the_way(self.to_sites, scene.to_neighbours, houses),
                 scene.streets.crossed(scene.things.places[:, None], scene.sites.places[site]),

@@ -17,7 +17,7 @@ BUILDING_REACH_M = 60.0
 # No address is a pool's beyond this many times its distance to its fourth neighbour.
 REACH_IN_SPACINGS = 3.0
 REACH_BOUNDS_M = (60.0, 250.0)
-NO_ADDRESS_CHANCE = 0.85
+NO_ADDRESS_CHANCE = 0.9
 CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
 GARDEN_DEPTHS_M = (20.0, 23.0)
