@@ -74,9 +74,10 @@ def find_fill(
         matches = fill.matches(values)
         if not matches.all():
             count, patches = cv2.connectedComponents(matches.view(np.uint8), connectivity=4)
+            labels = np.asarray(patches, np.int32)
             chosen = np.zeros(count, bool)
-            chosen[patches[np.ix_(rows, cols)][seeds]] = True
-            matches = chosen.take(patches)
+            chosen[labels[np.ix_(rows, cols)][seeds]] = True
+            matches = chosen.take(labels)
         found = matches if found is None else found | matches
     return found
 
@@ -95,15 +96,17 @@ def _sample_positions(length: int) -> NDArray[np.int64]:
 def _fill_patches(
     hits: Mask, fill: Fill, sample_m2: float, at_edge: tuple[bool, bool, bool, bool]
 ) -> Mask:
-    if hits.all():
+    # A collar that reaches into an inner window cuts off a corner of it, or crosses it. So may
+    # one roof, if the window is small.
+    is_wide = hits.size * sample_m2 >= fill.smallest_inland_m2
+    if hits.all() and (is_wide or any(at_edge)):
         return hits
     _, patches, stats, _ = cv2.connectedComponentsWithStats(hits.view(np.uint8), connectivity=4)
     left, top, width, height, samples = stats.T
     sides = np.array(
         [left == 0, top == 0, left + width == hits.shape[1], top + height == hits.shape[0]]
     )
-    # A collar that reaches into an inner window cuts off a corner of it, or crosses it.
-    from_outside = sides[list(at_edge)].any(axis=0) | (sides.sum(axis=0) >= 2)
+    from_outside = sides[list(at_edge)].any(axis=0) | (is_wide & (sides.sum(axis=0) >= 2))
     area_m2 = samples * sample_m2
     is_fill = (samples >= 3) & (area_m2 >= _SPECK_M2)
     is_fill &= from_outside | (area_m2 >= fill.smallest_inland_m2)

@@ -82,7 +82,7 @@ def measure_coverage(
     messages = [] if unreadable.is_empty else [error for error in errors if error]
     if not messages:
         broken = shapely.intersects(unreadable, [tile.footprint for tile in tiles])
-        messages = [f"{tiles[n].raster.label}: unreadable" for n in np.flatnonzero(broken)]
+        messages = [f"{tiles[n].raster.label}: unreadable" for n in np.flatnonzero(broken).tolist()]
     return Coverage(covered, no_data, unreadable, tuple(dict.fromkeys(messages))[:_MOST_ERRORS])
 
 

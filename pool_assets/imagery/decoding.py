@@ -183,7 +183,10 @@ class FileDecoder:
         if alpha:
             values, mask = values[:-1], values[-1]
         valid = None if mask is None or mask.min() else mask > 0
-        if valid is None:
+        if valid is not None:
+            # What a mask hides must not show in a crop.
+            values *= valid
+        else:
             at_edge = (
                 stored.col_off == 0,
                 stored.row_off == 0,

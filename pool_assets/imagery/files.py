@@ -18,7 +18,7 @@ from pool_assets.imagery.colours import settle_colours
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.inspection import inspect_file, opened, stepped
 from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
-from pool_assets.imagery.raster import FINE_ENOUGH_M, Raster
+from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
 from pool_assets.project.progress import progress_bar
@@ -26,6 +26,8 @@ from pool_assets.project.settings.imagery import ImagerySettings
 
 MAX_FILES = 50_000
 _SAMPLED_PIECES = 16
+# Scans and crops read overviews up to this coarse; only maps read the others.
+_MUCH_READ_M = 0.7
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
 _SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".mbtiles", ".sid", ".ecw", *_PICTURE_SUFFIXES}
 
@@ -110,14 +112,14 @@ def _inspect(
     if dataset.driver == "VRT":
         return _laid_out_as_members(raster, dataset)
     if dataset.driver == "GTiff" and not any(file.suffix.lower() == ".ovr" for file in files):
-        levels = [_for_scanning(level, path, n) for n, level in enumerate(raster.overviews)]
+        levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
         raster = replace(raster, overviews=tuple(levels))
     return replace(raster, path=path)
 
 
-def _for_scanning(overview: Raster, path: Path, level: int) -> Raster:
-    """An overview fine enough to be scanned, opened as a file of its own: exact, and as fast."""
-    if max(overview.pixel_size_m) > FINE_ENOUGH_M:
+def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
+    """A much-read overview as a file of its own, which is exact and can be decoded faster."""
+    if max(overview.pixel_size_m) > _MUCH_READ_M:
         return overview
     location = LocalFile(path, level)
     with opened(location) as dataset:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
@@ -45,6 +46,12 @@ class PixelSource(Protocol):
     def connect(self) -> Decoder: ...
 
     def describe(self) -> dict[str, Any]: ...
+
+
+def interleaved(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Band-first values as H × W × bands, copied only if they do not lie so in memory already."""
+    picture = values.transpose(1, 2, 0)
+    return picture if picture.flags.c_contiguous else np.asarray(cv2.merge(list(values)))
 
 
 def overlap(first: Window, second: Window) -> Window | None:

@@ -29,10 +29,9 @@ def draw_preview(
     Large imagery without overviews is drawn as a flat shape, as all of it would need decoding.
     """
     area = imagery.footprint if boundary is None else boundary
-    grid = _grid_around(area)
+    grid = _grid_around(area, _SIDE_PX)
     picture = np.full((grid.height, grid.width, 3), _BACKGROUND, np.uint8)
-    if _pixels_to_decode(imagery, grid) <= _MOST_DECODED_PX:
-        view = imagery.render(WGS84, area.bounds, grid.width, grid.height)
+    if (view := render_overview(imagery, area, _SIDE_PX)) is not None:
         np.copyto(picture, view[..., :3], where=view[..., 3:] > 0)
     else:
         cv2.fillPoly(picture, _rings(imagery.footprint, grid), _IMAGED)
@@ -44,10 +43,20 @@ def draw_preview(
     return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
 
 
-def _grid_around(area: shapely.Geometry) -> Grid:
+def render_overview(
+    imagery: Imagery, area: shapely.Geometry, side_px: int
+) -> NDArray[np.uint8] | None:
+    """RGBA in degrees over the area's bounds, or None if too much would have to be decoded."""
+    grid = _grid_around(area, side_px)
+    if _pixels_to_decode(imagery, grid) > _MOST_DECODED_PX:
+        return None
+    return imagery.render(WGS84, area.bounds, grid.width, grid.height)
+
+
+def _grid_around(area: shapely.Geometry, side_px: int) -> Grid:
     west, south, east, north = area.bounds
     across, down = (east - west) * math.cos(math.radians((south + north) / 2)), north - south
-    width, height = (max(1, round(_SIDE_PX * side / max(across, down))) for side in (across, down))
+    width, height = (max(1, round(side_px * side / max(across, down))) for side in (across, down))
     return Grid(WGS84, from_bounds(*area.bounds, width, height), width, height)
 
 

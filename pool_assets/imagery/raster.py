@@ -16,8 +16,6 @@ from pool_assets.project.ground import ELLIPSOID, WGS84, Floats, transformer
 
 # An overview a shade coarser than asked for is as good, and a quarter of the work.
 RESOLUTION_SLACK = 1.05
-# The networks look at 0.3 m pixels, so nothing finer than this need be fetched or decoded.
-FINE_ENOUGH_M = 0.33
 _POINTS_PER_EDGE = 32
 
 

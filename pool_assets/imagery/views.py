@@ -4,21 +4,21 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 from pyproj import CRS
 from rasterio.transform import from_bounds
+from rasterio.windows import Window
 
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.inspection import stepped
-from pool_assets.imagery.pixels import Pixels
+from pool_assets.imagery.pixels import Pixels, cells_of, interleaved, overlap, slices_of
 from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.warp import enclosing_window, paint, resample
+from pool_assets.imagery.reader import Reader
+from pool_assets.imagery.warp import paint, resample
 from pool_assets.project.ground import ELLIPSOID, Floats
 
-_GROUP_SIDE_PX = 512
 # Past this many source pixels to one of the view, reading them all would only cost memory.
 _MOST_OVERSAMPLING = 4
 
@@ -50,7 +50,7 @@ def render_view(
     pixel_m = min(grid.measure_pixel_m())
     canvas = Pixels.blank(grid.window, rasters[0].band_count if all_bands else 3)
     in_view = shapely.intersects([raster.footprint for raster in rasters], grid.outline())
-    for rank in np.flatnonzero(in_view):
+    for rank in np.flatnonzero(in_view).tolist():
         if canvas.valid is None:
             break
         if (level := _level_for_view(rasters[rank], pixel_m)) is not None:
@@ -101,24 +101,50 @@ def _crop_matrices(
 def _cut(
     raster: Raster, matrices: Floats, crops: NDArray[np.uint8], slots: NDArray[np.int64]
 ) -> None:
-    """Crops that lie close share a read, and reads go row by row to suit the block cache."""
+    """Goes down the raster, holding only the rows of blocks that the next crops may need."""
     size_px = crops.shape[1]
-    corners = (
-        matrices @ np.array([[0, 0, 1], [size_px, 0, 1], [0, size_px, 1], [size_px, size_px, 1]]).T
-    )
+    corners = matrices @ np.array([[0, size_px, 0, size_px], [0, 0, size_px, size_px], [1] * 4])
     starts = np.floor(corners.min(axis=2)).astype(int) - 1
-    stops = np.ceil(corners.max(axis=2)).astype(int) + 1
-    _, groups = np.unique(starts[:, ::-1] // _GROUP_SIDE_PX, axis=0, return_inverse=True)
-    order = np.argsort(groups, kind="stable")
+    sizes = np.ceil(corners.max(axis=2)).astype(int) + 1 - starts
     matrices[:, :, 2] -= starts
     with raster.open() as reader:
-        for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-            window = enclosing_window(*np.vstack([starts[members], stops[members]]).T, margin_px=0)
-            pixels = reader.read(window)
-            values = pixels.values if pixels.valid is None else pixels.values * pixels.valid
-            image = cv2.merge(list(values))
-            origin = (window.col_off, window.row_off)
-            for member in members:
-                (left, top), (right, bottom) = starts[member] - origin, stops[member] - origin
-                patch = image[top:bottom, left:right]
-                crops[slots[member]] = resample(patch, matrices[member], (size_px, size_px))
+        blocks = _Blocks(reader)
+        for index in np.argsort(starts[:, 1], kind="stable").tolist():
+            patch = blocks.patch(*starts[index].tolist(), *sizes[index].tolist())
+            crops[slots[index]] = resample(patch, matrices[index], (size_px, size_px))
+
+
+class _Blocks:
+    """A raster's blocks as H × W × 3, each read once, for windows that come from the top down."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        rows, cols = (min(max(side, 128), 1024) for side in reader.raster.block_shape)
+        self._shape = rows, cols
+        self._held: dict[int, dict[int, NDArray[np.uint8]]] = {}
+
+    def patch(self, left: int, top: int, width: int, height: int) -> NDArray[np.uint8]:
+        row, col = top % self._shape[0], left % self._shape[1]
+        if (held := self._held.get(top - row, {}).get(left - col)) is not None:
+            patch = held[row : row + height, col : col + width]
+            if patch.shape[:2] == (height, width):
+                return patch
+        return self._assemble(Window(left, top, width, height))
+
+    def _assemble(self, window: Window) -> NDArray[np.uint8]:
+        whole = self._reader.raster.window
+        if self._reader.raster.neighbours and overlap(window, whole) != window:
+            return self._read(window)
+        for top in [top for top in self._held if top + self._shape[0] <= window.row_off]:
+            del self._held[top]
+        patch = np.zeros((window.height, window.width, 3), np.uint8)
+        for cell in cells_of(window, self._shape):
+            if (block := overlap(cell, whole)) and (shared := overlap(block, window)):
+                row = self._held.setdefault(cell.row_off, {})
+                if cell.col_off not in row:
+                    row[cell.col_off] = self._read(block)
+                patch[slices_of(shared, window)] = row[cell.col_off][slices_of(shared, block)]
+        return patch
+
+    def _read(self, window: Window) -> NDArray[np.uint8]:
+        return interleaved(self._reader.read(window).values)

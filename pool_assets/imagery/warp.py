@@ -40,7 +40,7 @@ def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = Fals
         target = Window(piece.col_off + left, piece.row_off + top, width, height)
         drawn = _draw(target, grid, reader, all_bands)
         place = slices_of(target, canvas.window)
-        fresh = ~valid[place] & drawn.valid
+        fresh = ~valid[place] if drawn.valid is None else ~valid[place] & drawn.valid
         np.copyto(canvas.values[:, *place], drawn.values, where=fresh)
         valid[place] |= fresh
         if drawn.failed is not None:
@@ -58,7 +58,7 @@ def enclosing_window(cols: Floats, rows: Floats, margin_px: int = 1) -> Window:
     return Window(left, top, right - left, bottom - top)
 
 
-def resample(image: NDArray[np.uint8], matrix: Floats, size: tuple[int, int]) -> NDArray[Any]:
+def resample(image: NDArray[Any], matrix: Floats, size: tuple[int, int]) -> NDArray[Any]:
     """Warp by the 2 × 3 matrix that takes the result's pixel coordinates to the image's."""
     ratio_x, ratio_y = np.hypot(matrix[:, 0], matrix[:, 1])
     if max(ratio_x, ratio_y) > _ALIASING_RATIO:
@@ -75,7 +75,7 @@ def resample(image: NDArray[np.uint8], matrix: Floats, size: tuple[int, int]) ->
 def _draw(target: Window, grid: "Grid", reader: "Reader", all_bands: bool) -> Pixels:
     raster, size = reader.raster, (target.width, target.height)
     corners = np.array([[0, 0], [size[0], 0], [0, size[1]], size], float)
-    ground = grid.to_crs(*(corners + np.array([target.col_off, target.row_off])).T, raster.crs)
+    ground = grid.to_crs(corners[:, 0] + target.col_off, corners[:, 1] + target.row_off, raster.crs)
     cols, rows = raster.to_pixels(*ground, raster.crs)
     window = overlap(enclosing_window(cols, rows), raster.window)
     if window is None:

@@ -172,6 +172,17 @@ def test_a_view_agrees_with_gdals_warper(cog, crs):
     assert np.mean((view[..., 3] > 0) == expected["values"].any(axis=0)) > 0.999
 
 
+def test_a_burnt_out_roof_stays_in_views_and_masked_ground_stays_out_of_crops(tmp_path):
+    values = suburb().copy()
+    values[:, 200:400, 200:400] = 255
+    imagery = open_imagery(save(tmp_path / "roof.tif", values))
+    assert imagery.render("EPSG:4326", box_px(150, 150, 300, 300).bounds, 150, 150)[..., 3].all()
+    assert imagery.crops(*places([(300, 300)]), 64, 0.3).min() == 255
+
+    masked = save(tmp_path / "masked.tif", edit=lambda file: file.write_mask(values[0] < 255))
+    assert not open_imagery(masked).crops(*places([(300, 300)]), 64, 0.3).any()
+
+
 def test_views_from_far_away_or_of_other_ground(tmp_path):
     imagery = open_imagery(save(tmp_path / "a.tif"))
     far = imagery.render(UTM, (483_000, 3_770_000 - 1920, 483_000 + 1920, 3_770_000), 100, 100)

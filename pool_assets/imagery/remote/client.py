@@ -38,7 +38,8 @@ _TALKATIVE_LOGGERS = (
     "botocore.auth",
 )
 _is_muted = ContextVar("is_muted", default=False)
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 for _name in _TALKATIVE_LOGGERS:
     logging.getLogger(_name).addFilter(lambda _record: not _is_muted.get())

@@ -20,13 +20,15 @@ from pool_assets.imagery.colours import refuse_grey
 from pool_assets.imagery.inspection import place_grid
 from pool_assets.imagery.mosaic import Bounds, with_context
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, overlap, unreadable
-from pool_assets.imagery.raster import FINE_ENOUGH_M, Grid, Raster
+from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.warp import enclosing_window
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import WGS84, transformer
 
+# The networks look at 0.3 m pixels, so finer levels would only cost requests.
+_FINE_ENOUGH_M = 0.33
 _MOST_OVERVIEWS = 10
 
 
@@ -124,7 +126,7 @@ def open_pyramid(
     rasters.sort(key=lambda raster: raster.pixel_size_m)
     if not rasters:
         raise InputError(f"The area lies outside {label}. Check that longitude comes first.")
-    fine = [n for n, raster in enumerate(rasters) if max(raster.pixel_size_m) <= FINE_ENOUGH_M]
+    fine = [n for n, raster in enumerate(rasters) if max(raster.pixel_size_m) <= _FINE_ENOUGH_M]
     rasters = rasters[0 if reading.zoom is not None else max(fine, default=0) :]
     place_grid(rasters[0], label, reading)
     _check_size(rasters[0], reading.max_service_tiles)
@@ -243,5 +245,5 @@ def _decode(content: bytes) -> NDArray[Any] | None:
     ):
         return None
     if image.dtype != np.uint8:
-        image = (image >> 8).astype(np.uint8)
+        image = (image // 256).astype(np.uint8)
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image

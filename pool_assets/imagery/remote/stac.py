@@ -94,7 +94,7 @@ def _search(url: str, label: str, bounds: Bounds | None, client: Client) -> list
 
 def _features(url: str, client: Client) -> Iterator[dict[str, Any]]:
     """Every page's items. Searches are GETs, the one method that every STAC API must take."""
-    visited = set()
+    visited: set[str] = set()
     while url not in visited:
         if len(visited) == MAX_ITEMS:
             raise RequestError("its pages never end")

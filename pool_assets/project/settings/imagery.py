@@ -8,30 +8,43 @@ from pool_assets.project.settings.section import Section
 class ImagerySettings(Section):
     """Most imagery needs none of these."""
 
-    crs: str | None = Field(None, description="The CRS of files that state none: `EPSG:2229`.")
+    crs: str | None = Field(
+        default=None, description="The CRS of files that state none: `EPSG:2229`."
+    )
     bands: tuple[PositiveInt, PositiveInt, PositiveInt] | None = Field(
-        None, description="The red, green and blue bands, from 1. Unset: worked out for each file."
+        default=None,
+        description="The red, green and blue bands, from 1. Unset: worked out for each file.",
     )
     value_range: tuple[float, float] | None = Field(
-        None, description="The stored values of black and white. Unset: measured from a sample."
+        default=None,
+        description="The stored values of black and white. Unset: measured from a sample.",
     )
-    max_pixel_m: float = Field(1.25, gt=0, description="Coarser imagery is refused.")
-    layer: str | None = Field(None, description="The WMS or WMTS layer, or the STAC asset.")
+    max_pixel_m: float = Field(default=1.25, gt=0, description="Coarser imagery is refused.")
+    layer: str | None = Field(default=None, description="The WMS or WMTS layer, or the STAC asset.")
     zoom: int | None = Field(
-        None, ge=0, le=24, description="The XYZ zoom. Unset: the one that suits 0.3 m pixels."
+        default=None,
+        ge=0,
+        le=24,
+        description="The XYZ zoom. Unset: the one that suits 0.3 m pixels.",
     )
     year: int | None = Field(
-        None, description="The year of STAC or NAIP imagery. Unset: the newest."
+        default=None, description="The year of STAC or NAIP imagery. Unset: the newest."
     )
     edition: str = Field(
-        "", description="Any text. Change it to fetch and scan remote imagery afresh."
+        default="", description="Any text. Change it to fetch and scan remote imagery afresh."
     )
     requests_per_second: float = Field(
-        50, gt=0, description="The most requests a second that one process sends to one host."
+        default=50,
+        gt=0,
+        description="The most requests a second that one process sends to one host.",
     )
-    connections: int = Field(8, ge=1, le=64, description="Requests in flight to one host.")
-    retries: int = Field(4, ge=0, le=10, description="Further tries after a passing failure.")
-    timeout_s: float = Field(30, gt=0, description="How long a silent server is waited for.")
+    connections: int = Field(default=8, ge=1, le=64, description="Requests in flight to one host.")
+    retries: int = Field(
+        default=4, ge=0, le=10, description="Further tries after a passing failure."
+    )
+    timeout_s: float = Field(
+        default=30, gt=0, description="How long a silent server is waited for."
+    )
     max_service_tiles: PositiveInt = Field(
-        250_000, description="An area that needs more XYZ, WMTS or WMS requests is refused."
+        default=250_000, description="An area that needs more XYZ, WMTS or WMS requests is refused."
     )
