@@ -65,7 +65,7 @@ def _lines(origin: dict[str, Any]) -> Iterator[tuple[str, str]]:
         return
 
     address, link, found = origin["address"], origin["link"], origin["detection"]
-    yield "Address", address["address"] or "none"
+    yield "Address", address["address"] or ("not kept" if address["address_id"] else "none")
     if address["address_id"]:
         yield "Source", f"record {address['address_id']} of {address['address_source']}"
         yield "Link", f"{link['link_method']}, confidence {link['link_confidence']:.2f}"

@@ -41,6 +41,7 @@ class Draft:
     gaps: gpd.GeoDataFrame | None
     boundary: shapely.Geometry
     views: Sequence[View]
+    streets: gpd.GeoDataFrame | None
     checks: Sequence[gates.Gate]
     facts: Mapping[str, Any]
     provenance: Mapping[str, Any]
@@ -138,7 +139,7 @@ def _write(
     }
     with ThreadPoolExecutor(1) as beside:
         written = beside.submit(write_tables, folder, tables, shapes)
-        write_report(folder / "report.html", tables, shapes, draft.views, manifest)
+        write_report(folder / "report.html", tables, shapes, draft.views, draft.streets, manifest)
         written.result()
     manifest["files"] = {
         file.name: {"bytes": file.stat().st_size, "sha256": file_sha256(file)}
@@ -151,4 +152,6 @@ def _write(
 
 def _one_line(pools: pd.DataFrame) -> pd.Series:
     words = pools[PARTS[0]].str.cat(pools[PARTS[1:]], sep=" ")
-    return words.str.replace(r" +", " ", regex=True).str.strip()
+    line = words.str.replace(r" +", " ", regex=True).str.strip()
+    # Google's terms limit how long its addresses are kept, and lineage is for ever.
+    return line.mask(pools["address_source"] == "google", "")

@@ -1,6 +1,6 @@
 """Merges the latest deliveries of several areas into one, with no household twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import geopandas as gpd
@@ -20,9 +20,11 @@ from pool_assets.imagery.areas import open_area
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
-from pool_assets.project.ground import WGS84, earth_centred_m
+from pool_assets.project.ground import WGS84, area_km2, earth_centred_m
+from pool_assets.project.settings import check_area_name
 
 SAME_POOL_M = 3.0
+_SLIVER_KM2 = 1e-5
 # An area that saw more of a pool's surroundings is the one that was surer of it.
 _PREFERENCE = {"shared": 0, "homes": 1, "needs_review": 2}
 
@@ -32,9 +34,11 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
     settings = project.settings()
     if name.casefold() in map(str.casefold, settings.areas):
         raise InputError(f"'{name}' is the name of an area. Choose another with --name.")
-    parts = {area: _latest(project, area) for area in sorted(set(areas))}
-    if len(parts) < 2:
+    check_area_name(name)
+    sources = list_sources(project, *areas)
+    if len(set(areas)) < 2:
         raise InputError("A merge needs two or more areas. Add them with `pool-assets area add`.")
+    parts = {area: _latest(project, area) for area in sorted(set(areas))}
     check_size(sum(part.counts["pools"] for part in parts.values()))
     merged_from = {area: part.name for area, part in parts.items()}
 
@@ -44,7 +48,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
         if previous and previous.manifest["fingerprint"] == key:
             return previous
 
-        suppression = Suppression.load(list_sources(project, *parts))
+        suppression = Suppression.load(sources)
         pools, suppressed = _distinct_pools(parts, suppression)
         pools = suppression.hide_runners_up(place_pools(pools, suppressed), None)
         boundary = _union(_stack(parts, "boundary"))
@@ -57,6 +61,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
             gaps=_stack(parts, "address_gaps"),
             boundary=boundary,
             views=views,
+            streets=_streets(project, parts),
             checks=[*_warnings(parts), *notes],
             facts=_facts(parts) | {"merged_from": merged_from, "fingerprint": key},
             provenance={"merged_from": merged_from},
@@ -65,7 +70,6 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
 
 
 def _latest(project: Project, area: str) -> Delivery:
-    project.settings().area(area)
     delivery = latest_delivery(project, area)
     if delivery is None:
         raise InputError(f"Area '{area}' has no delivery yet. Run: pool-assets run {area}")
@@ -109,8 +113,8 @@ def _merged_coverage(coverage: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         ground = _union(coverage[coverage["state"] == state])
         for better in states.values():
             ground = ground.difference(better)
-        if ground.area:
-            states[state] = ground.buffer(0)
+        if area_km2(ground) > _SLIVER_KM2:
+            states[state] = ground
     return gpd.GeoDataFrame({"state": list(states)}, geometry=list(states.values()), crs=WGS84)
 
 
@@ -130,6 +134,12 @@ def _views(project: Project, parts: Mapping[str, Delivery]) -> tuple[list[View],
             )
             notes.append(Gate("pictures", False, False, message, {}))
     return views, notes
+
+
+def _streets(project: Project, areas: Iterable[str]) -> gpd.GeoDataFrame | None:
+    layers = (project.artefacts.current("address_layers", area) for area in areas)
+    frames = [layer.read("streets") for layer in layers if layer and layer.has("streets")]
+    return pd.concat(frames, ignore_index=True) if frames else None
 
 
 def _warnings(parts: Mapping[str, Delivery]) -> list[Gate]:

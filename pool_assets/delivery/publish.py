@@ -6,16 +6,19 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
+from pool_assets.addresses.text import map_distinct
 from pool_assets.delivery import gates
 from pool_assets.delivery.accuracy import audited_errors
 from pool_assets.delivery.assembly import Draft, assemble, check_size
 from pool_assets.delivery.completion import fill_parts
 from pool_assets.delivery.households import place_pools, pool_table, rival_records
 from pool_assets.delivery.report.pictures import View
-from pool_assets.delivery.sources import credits_for, public_name
+from pool_assets.delivery.sources import geocoder_terms, public_name
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
 from pool_assets.imagery import Imagery
+from pool_assets.imagery.remote.planetary_computer import NAIP_CREDIT
+from pool_assets.imagery.remote.urls import public_url
 from pool_assets.project import files
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
@@ -26,7 +29,10 @@ from pool_assets.vectors.read import source_signature
 def delivery_inputs(project: Project, *areas: str) -> dict[str, Any]:
     """What a delivery reads by itself, as JSON that changes when that does."""
     try:
-        lists = {source: source_signature(source) for source in list_sources(project, *areas)}
+        lists = {
+            source: [source_signature(source), columns]
+            for source, columns in list_sources(project, *areas).items()
+        }
     except (InputError, OSError) as error:
         raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
     return {"settings": project.settings().delivery.model_dump(mode="json"), "suppress": lists}
@@ -43,6 +49,7 @@ def deliver(
     imagery: Imagery,
     addresses: gpd.GeoDataFrame | None = None,
     postcodes: gpd.GeoDataFrame | None = None,
+    streets: gpd.GeoDataFrame | None = None,
     provenance: Mapping[str, Any],
     audit: Mapping[str, Any] | None = None,
     fingerprint: str,
@@ -76,6 +83,7 @@ def deliver(
         pools = place_pools(pools, suppression.matches(pools), rivals)
         pools = suppression.hide_runners_up(pools, addresses)
 
+        pools["address_source"] = map_distinct(pools["address_source"], public_name)
         address_sources = sorted(set(pools["address_source"].unique()) - {""})
         facts = _facts(provenance, imagery, address_sources, settings.credits)
         facts["audited_errors"] = audited_errors(audit, folder.parent, facts["basis"])
@@ -86,10 +94,14 @@ def deliver(
             gaps=gaps,
             boundary=boundary,
             views=[View(imagery, boundary)] if settings.pictures else [],
+            streets=streets,
             checks=checks,
             facts={**facts, "fingerprint": fingerprint},
             provenance={
                 **provenance,
+                "sources": {
+                    r: public_url(s) for r, s in provenance.get("sources", {}).items() if s
+                },
                 "imagery": {**imagery.describe(), "signature": imagery.signature},
             },
         )
@@ -108,7 +120,8 @@ def _facts(
     credits = [
         *own_credits,
         *provenance.get("credits", ()),
-        *credits_for([*inputs.values(), *address_sources]),
+        *geocoder_terms(address_sources),
+        *(note for note in imagery.notes if note == NAIP_CREDIT),
         *([f"Pool model: {model['terms']}"] if model.get("terms") else []),
     ]
     return {

@@ -4,15 +4,8 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
-_OSM = "© OpenStreetMap contributors, under the Open Database Licence (ODbL)."
-_CREDITS = {
-    "osm": _OSM,
-    "nominatim": _OSM,
-    "overture": (
-        "Overture Maps Foundation. Buildings and streets are under the ODbL; each address keeps "
-        "the licence of its original source."
-    ),
-    "naip": "Imagery: USDA National Agriculture Imagery Program, public domain.",
+_GEOCODER_TERMS = {
+    "nominatim": "Some addresses are © OpenStreetMap contributors, under the ODbL.",
     "google": (
         "Some addresses come from the Google Geocoding API, whose terms restrict storing, sharing "
         "and mailing them, and showing them on other maps."
@@ -27,6 +20,5 @@ def public_name(source: str) -> str:
     return PurePath(source).name if source.startswith(("/", "~", ".")) else source
 
 
-def credits_for(sources: Iterable[str]) -> list[str]:
-    """The credit and terms of each source that is a known service."""
-    return list(dict.fromkeys(_CREDITS[name] for name in sources if name in _CREDITS))
+def geocoder_terms(address_sources: Iterable[str]) -> list[str]:
+    return [_GEOCODER_TERMS[name] for name in address_sources if name in _GEOCODER_TERMS]

@@ -3,7 +3,7 @@
 A lost lead costs little and a letter to an opt-out costs much, so doubt counts as a match.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,15 +20,16 @@ from pool_assets.project.folder import Project
 _POST_BOX = r"(?i)^\W*(?:p\W*o\W*box|post\W*(?:office\W*)?box|box)\W*\d"
 
 
-def list_sources(project: Project, *areas: str) -> list[str]:
-    """The project's own lists, and those of the areas."""
+def list_sources(project: Project, *areas: str) -> dict[str, dict[str, str]]:
+    """The project's own lists and those of the areas, each with its area's column names."""
     settings = project.settings()
-    sources: list[str] = []
+    sources: dict[str, dict[str, str]] = {}
     for name in areas:
         area = settings.area(name)
         both = area.model_copy(update={"suppress": settings.delivery.suppress + area.suppress})
-        sources += both.anchored(project.root).suppress
-    return list(dict.fromkeys(sources))
+        for source in both.anchored(project.root).suppress:
+            sources[source] = sources.get(source, {}) | area.columns
+    return sources
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class Suppression:
         return cls(_comparable(addresses).drop(columns="row").drop_duplicates())
 
     @classmethod
-    def load(cls, sources: Sequence[str]) -> Self:
+    def load(cls, sources: Mapping[str, Mapping[str, str]]) -> Self:
         """A list that cannot be read, or has a row that cannot be understood, is an error."""
         nothing = pd.DataFrame(columns=PARTS, dtype=str)
-        return cls.of(pd.concat([nothing, *map(_read_list, sources)], ignore_index=True))
+        lists = [_read_list(source, columns) for source, columns in sources.items()]
+        return cls.of(pd.concat([nothing, *lists], ignore_index=True))
 
     def matches(self, addresses: pd.DataFrame) -> np.ndarray:
         """Which addresses are on a list.
@@ -135,9 +137,9 @@ def _starts(street: str) -> Iterator[tuple[str, str, bool]]:
         yield "".join(words[:count]), "".join(sorted(direction)), count == len(words)
 
 
-def _read_list(source: str) -> pd.DataFrame:
+def _read_list(source: str, columns: Mapping[str, str]) -> pd.DataFrame:
     try:
-        listed = read_address_list(source)[PARTS]
+        listed = read_address_list(source, columns)[PARTS]
     except InputError as error:
         raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
     # No pool's address is a post office box.

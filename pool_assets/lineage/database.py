@@ -51,7 +51,7 @@ def flush(project: Project) -> int:
     import duckdb
 
     if _waiting(project):
-        with suppress(Timeout, duckdb.OperationalError), _turn(project):
+        with suppress(Timeout, duckdb.Error), _turn(project):
             _drain(project)
     return len(_waiting(project))
 

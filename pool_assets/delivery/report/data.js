@@ -58,13 +58,18 @@ function spriteOf(pool) {
   return { image, box: [column * side, row * side, side, side] };
 }
 
-function pictureOf(pool) {
+/** A pool's picture, cut down to the middle `mostM` metres if it shows more. */
+function pictureOf(pool, mostM = Infinity) {
+  const { side, pixelM } = data.pictures;
   const canvas = element("canvas", "", "picture");
-  const side = (canvas.width = canvas.height = data.pictures.side);
+  canvas.width = canvas.height = Math.min(side, 2 * Math.round(mostM / pixelM / 2));
+  const corner = (canvas.width - side) / 2;
   const sprite = spriteOf(pool);
   canvas.hidden = !sprite;
+  canvas.style.maxWidth = `${5 * side}px`;
   if (sprite) {
-    const draw = () => canvas.getContext("2d").drawImage(sprite.image, ...sprite.box, 0, 0, side, side);
+    const pen = canvas.getContext("2d");
+    const draw = () => pen.drawImage(sprite.image, ...sprite.box, corner, corner, side, side);
     if (sprite.image.complete) draw();
     else sprite.image.addEventListener("load", draw);
   }

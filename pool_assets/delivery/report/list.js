@@ -1,6 +1,7 @@
 // The searchable table. It holds one page of rows, whatever the size of the delivery.
 
 const PAGE_ROWS = 50;
+const THUMBNAIL_M = 24;
 const LISTS = {
   homes: (row) => pools.destination[row] === "homes",
   new: (row) => pools.change[row] === "new",
@@ -103,7 +104,7 @@ class PoolList {
       needs_review: [pools.review_reason[row]],
       shared: [pools.property_type[row].replace("_", "-")],
     }[pools.destination[row]];
-    picture.append(pictureOf(row));
+    picture.append(pictureOf(row, THUMBNAIL_M));
     address.append(
       element("b", streetLine(row) || "No address"),
       element("small", joined(" · ", townLine(row), ...remarks)),

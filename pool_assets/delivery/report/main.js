@@ -27,7 +27,7 @@ function describe(row) {
     Position: `${pools.lat[row].toFixed(5)}, ${pools.lon[row].toFixed(5)}`,
     "Pool ID": pools.pool_id[row],
   };
-  $("#card-pictures").replaceChildren(...poolsOf(row).map(pictureOf));
+  $("#card-pictures").replaceChildren(...poolsOf(row).map((pool) => pictureOf(pool)));
   $("#card h3").replaceChildren(streetLine(row) || "No address", element("small", townLine(row)));
   $("#card dl").replaceChildren(
     ...Object.entries(facts)

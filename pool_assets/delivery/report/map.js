@@ -4,6 +4,7 @@ const METRES_PER_DEGREE = 111_320;
 const MOST_PX_PER_M = 6;
 const PICTURES_FROM_PX_PER_M = 1.4;
 const LABELS_FROM_PX_PER_M = 2.5;
+const MOST_ENLARGEMENT = 4;
 const PICK_PX = 14;
 
 class PoolMap {
@@ -17,6 +18,7 @@ class PoolMap {
     this.ys = Float64Array.from(pools.lat, this.yOf);
     this.paths = [data.notCovered, data.addressGaps, data.boundary].map((rings) => this.path(rings));
     this.overviews = data.overviews.map(({ bounds, jpeg: text }) => ({ bounds, image: jpeg(text) }));
+    this.streets = new Streets(this.xOf, this.yOf);
     const style = getComputedStyle(canvas);
     this.colour = (name) => style.getPropertyValue(`--${name}`);
     Object.assign(this, { canvas, onPick, shown: everyPool, visible: [], chosen: null });
@@ -155,15 +157,19 @@ class PoolMap {
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.translate(width / 2, height / 2);
-    const [reachX, reachY] = [width, height].map((side) => side / 2 / scale + 20);
+    [this.reachX, this.reachY] = [width, height].map((side) => side / 2 / scale + 20);
     this.visible = this.shown.filter(
-      (pool) => Math.abs(this.xs[pool] - this.x) < reachX && Math.abs(this.ys[pool] - this.y) < reachY,
+      (pool) =>
+        Math.abs(this.xs[pool] - this.x) < this.reachX && Math.abs(this.ys[pool] - this.y) < this.reachY,
     );
 
     pen.save();
     pen.scale(scale, scale);
     pen.translate(-this.x, -this.y);
+    pen.save();
+    pen.clip(this.paths.at(-1));
     this.drawImagery(pen);
+    pen.restore();
     this.drawGround(pen);
     pen.restore();
     this.drawPools(pen);
@@ -180,6 +186,11 @@ class PoolMap {
       const [left, top] = [this.xOf(west), this.yOf(north)];
       paint(image, left, top, this.xOf(east) - left, this.yOf(south) - top);
     }
+    // Streets take over as the overview blurs.
+    const sharpness = this.overviews.map(
+      ({ bounds, image }) => image.height / (this.yOf(bounds[1]) - this.yOf(bounds[3])),
+    );
+    if (this.scale > MOST_ENLARGEMENT * Math.max(0, ...sharpness)) this.streets.draw(pen, this);
     if (this.scale < PICTURES_FROM_PX_PER_M) return;
     // Close up, each pool's own picture lies sharp on the coarser overview.
     const sideM = data.pictures.side * data.pictures.pixelM;

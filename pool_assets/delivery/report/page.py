@@ -4,6 +4,7 @@ import math
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pool_assets.delivery.columns import PARTS
 from pool_assets.delivery.report.pictures import SHEET_COLUMNS, View, cut_pictures, draw_overviews
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = ("data.js", "map.js", "list.js", "main.js")
+_SCRIPTS = ("data.js", "streets.js", "map.js", "list.js", "main.js")
 _HOME_COLUMNS = ["pool_count", "pool_homes_nearby", "missing_parts", "change"]
 _POOL_COLUMNS = [
     *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
@@ -31,6 +32,7 @@ def write_report(
     tables: Mapping[str, pd.DataFrame],
     shapes: Mapping[str, gpd.GeoDataFrame],
     views: Sequence[View],
+    streets: gpd.GeoDataFrame | None,
     manifest: Mapping[str, Any],
 ) -> None:
     pools = _pools_with_homes(tables["pools"], tables["homes"])
@@ -44,6 +46,7 @@ def write_report(
         "boundary": _rings(shapes["boundary"]),
         "notCovered": _rings(coverage[coverage["state"] != "covered"]),
         "addressGaps": _rings(shapes["address_gaps"]),
+        "streets": [] if streets is None else _street_lines(streets, shapes["boundary"]),
         "nearbyM": manifest["nearby_m"],
         "compared": manifest["previous"] is not None,
     }
@@ -82,6 +85,19 @@ def _rings(polygons: gpd.GeoDataFrame) -> list[list[float]]:
     parts = shapely.get_parts(shapely.simplify(polygons.geometry.to_numpy(), _OUTLINE_DEG))
     rings = shapely.get_rings(shapely.orient_polygons(parts))
     return [np.round(shapely.get_coordinates(ring), 6).ravel().tolist() for ring in rings]
+
+
+def _street_lines(streets: gpd.GeoDataFrame, boundary: gpd.GeoDataFrame) -> list[list[Any]]:
+    """For each named line, its name and then its steps in 100,000ths of a degree."""
+    streets = streets[streets["name"] != ""]
+    near = shapely.clip_by_rect(streets.geometry.to_numpy(), *boundary.total_bounds)
+    lines, row = shapely.get_parts(shapely.simplify(near, 3 * _OUTLINE_DEG), return_index=True)
+    points = np.round(shapely.get_coordinates(lines) / _OUTLINE_DEG).astype(int)
+    steps = np.diff(points, axis=0, prepend=0).ravel().tolist()
+    ends = (2 * np.cumsum(shapely.get_num_coordinates(lines))).tolist()
+    names = streets["name"].to_numpy()[row]
+    spans = pairwise([0, *ends])
+    return [[name, *steps[start:end]] for name, (start, end) in zip(names, spans, strict=True)]
 
 
 def _percent(share: float) -> str:

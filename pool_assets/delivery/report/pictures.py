@@ -1,5 +1,6 @@
 """The report's imagery: an overview of each area, and every pool's picture on sprite sheets."""
 
+import math
 import os
 from base64 import b64encode
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ import pandas as pd
 import shapely
 
 from pool_assets.imagery import Imagery
+from pool_assets.imagery.preview import render_overview
+from pool_assets.project.ground import ELLIPSOID
 from pool_assets.project.progress import progress_bar
 
 SHEET_COLUMNS = 16
@@ -23,6 +26,7 @@ _SIZES = ((2_000, 128, 0.3), (15_000, 64, 0.5), (float("inf"), 32, 0.62))
 _SHEETS_PER_TASK = 4
 _MOST_THREADS = 8
 _OVERVIEW_PX = 2400
+_FINEST_OVERVIEW_M = 0.62
 _NO_IMAGERY = (232, 236, 238)
 
 
@@ -73,8 +77,9 @@ def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:
     """Pictures in degrees, to lie under the map. Several areas share the pixels of one."""
     overviews: list[dict[str, object]] = []
     for view in views:
-        side_px = int(_OVERVIEW_PX / len(views) ** 0.5)
-        picture = view.imagery.render("EPSG:4326", view.boundary.bounds, side_px, side_px)
+        diagonal_m = ELLIPSOID.inv(*view.boundary.bounds)[2]
+        side_px = min(_OVERVIEW_PX / len(views) ** 0.5, diagonal_m / _FINEST_OVERVIEW_M)
+        picture = render_overview(view.imagery, view.boundary, math.ceil(side_px))
         if picture is not None:
             colours = np.where(picture[..., 3:] > 0, picture[..., :3], np.uint8(_NO_IMAGERY))
             overviews.append({"bounds": view.boundary.bounds, "jpeg": _jpeg(colours)})

@@ -1,0 +1,130 @@
+"""An address on a suppression list reaches no client file."""
+
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pool_assets import lineage
+from pool_assets.delivery.columns import PARTS
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.delivery.suppression import Suppression
+from pool_assets.project.errors import InputError
+
+SPELLINGS = {
+    "direction": [[""], ["N", "North", "N."], ["SW", "Southwest", "S.W."]],
+    "name": [["Main"], ["O'Brien", "OBrien", "O’Brien"], ["Peña", "Pena"], ["1st", "First"]],
+    "kind": [["St", "Street", "St."], ["Ave", "Avenue", "Av"], ["Blvd", "Boulevard"]],
+}
+homes = st.tuples(st.integers(1, 4), *map(st.sampled_from, SPELLINGS.values()))
+
+
+def table(*rows):
+    return pd.DataFrame([f"{row}||||".split("|")[:6] for row in rows], columns=PARTS)
+
+
+@st.composite
+def spelled(draw, home):
+    number, *parts = home
+    street = draw(st.sampled_from([" ", "  "])).join(draw(st.sampled_from(p)) for p in parts)
+    return f"{number}|{draw(st.sampled_from([str.upper, str.lower, str]))(street)}"
+
+
+@given(st.lists(homes, min_size=1, max_size=4), st.lists(homes, max_size=6), st.data())
+def test_any_spelling_of_a_listed_home_matches_and_no_other_home_does(listed, others, data):
+    def same(ours, theirs):
+        directions = ours[1] == theirs[1] or [""] in (ours[1], theirs[1])
+        return directions and (ours[0], *ours[2:]) == (theirs[0], *theirs[2:])
+
+    def write(rows):
+        return table(*(data.draw(spelled(home)) for home in rows))
+
+    matched = Suppression.of(write(listed)).matches(write(listed + others))
+    assert list(matched) == [any(same(h, entry) for entry in listed) for h in listed + others]
+
+
+@pytest.mark.parametrize(
+    ("entry", "address", "matches"),
+    [
+        ("12|Main", "12|Main Street", True),
+        ("12|Main St Redlands", "12|Main Street", True),
+        ("12|Rue Haute Cannes", "12|r. Haute", True),
+        ("12|Main St", "12|Main St|Apt 4", True),
+        ("12|Main St|#4", "12|Main St|Apt 4", True),
+        ("12|Main St|#4", "12|Main St", True),
+        ("12|Main St|#4", "12|Main St|Apt 5", False),
+        ("12B|Main St", "12|Main St|Unit B", True),
+        ("12|Main St|b", "12 B|Main St", True),
+        ("12|Main St", "12B|Main St", False),
+        ("12|Main St", "112|Main St", False),
+        ("12|Main St", "12|Maine St", False),
+        ("12|E St", "12|North E Street", True),
+        ("12|North St", "12|South St", False),
+        ("12|Avenue E", "12|Avenue N", False),
+        ("12|Main St||LA", "12|Main St||Los Angeles", True),
+        ("12|Main St||||2134", "12|Main St||||02134-1234", True),
+        ("12|Main St||Boston||02143", "12|Main St||BOSTON||02134", True),
+        ("12|Main St||Salem||01970", "12|Main St||Boston||02134", False),
+    ],
+)
+def test_what_counts_as_the_same_home(entry, address, matches):
+    assert list(Suppression.of(table(entry)).matches(table(address))) == [matches]
+
+
+def test_a_postcode_taken_from_a_map_cannot_free_an_address():
+    address = table("12|Main St||||02134").assign(filled_parts="postcode")
+    assert Suppression.of(table("12|Main St||||02135")).matches(address).all()
+
+
+def test_an_opt_out_is_in_no_client_file_and_is_accounted_for(strip):
+    home, neighbour = strip.pool(10, 7, street="Quince Lane"), strip.pool(40, 9)
+    pools = [
+        home,
+        strip.pool(20, 7, street="Quince Lane", link_status="doubtful"),
+        strip.pool(30, 7, street="Quince Lane", address_id="b7", property_type="shared"),
+        neighbour | {"runner_up_id": "a7", "runner_up_address": "7 Quince Lane"},
+        strip.pool(70, 11, link_status="doubtful", runner_up_id="a9", runner_up_address="9 Main"),
+        strip.pool(90, 13, link_status="doubtful", runner_up_id="?", runner_up_address="Quince"),
+    ]
+    vanished = strip.pool(200, 8, street="Quince Lane")
+    strip.deliver(home, neighbour, vanished)
+    strip.suppress('Name,Address\nA,"7 QUINCE LN., Redlands"\nB,8 quince ln\nC,PO Box 12\nD,\n')
+    delivery = strip.deliver(*pools, addresses=strip.records(pools[:4]))
+
+    with zipfile.ZipFile(delivery.folder / "addresses.xlsx") as book:
+        everything = b"".join(map(book.read, book.namelist()))
+    everything += b"".join(file.read_bytes() for file in delivery.folder.iterdir())
+    for secret in ("Quince", "opt_outs", home["pool_id"], f"{home['lon']:.5f}"[:-1]):
+        assert secret.encode() not in everything
+    counts = delivery.counts
+    assert (counts["suppressed"], counts["homes"], counts["gone"], counts["pools"]) == (3, 1, 0, 6)
+    assert list(strip.latest()["pool_homes_nearby"]) == ["0"]
+    assert list(strip.latest("needs_review.csv")["runner_up_address"]) == ["9 Main", ""]
+    assert lineage.trace(strip.project, home["pool_id"])[0]["destination"] == "suppressed"
+
+
+def test_editing_the_projects_list_delivers_again(strip):
+    pools = strip.pool(10, 7), strip.pool(40, 9)
+    strip.configure(delivery="suppress = ['customers.csv']")
+    for rows, left in (("", ["7", "9"]), ("7;Main St\n", ["9"])):
+        (strip.project.root / "customers.csv").write_text(f"NUMBER;STREET\n{rows}")
+        strip.deliver(*pools, fingerprint="same")
+        assert list(strip.latest()["number"]) == left
+
+
+def test_a_list_that_cannot_be_read_or_understood_blocks(strip):
+    first = strip.deliver(strip.pool(10, 7))
+    lists = {
+        "name,phone\nA,555\n": "suppression list",
+        "address\n7 Main St\nthe blue house\n": "such as: the blue house",
+    }
+    for content, cause in lists.items():
+        strip.suppress(content)
+        with pytest.raises(InputError, match=cause):
+            strip.deliver(strip.pool(10, 7))
+    (strip.project.root / "opt_outs.csv").unlink()
+    with pytest.raises(InputError, match=r"suppression list.*opt_outs\.csv"):
+        strip.deliver(strip.pool(10, 7))
+    assert latest_delivery(strip.project, "east").name == first.name
