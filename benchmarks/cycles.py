@@ -23,10 +23,16 @@ from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.queue import order_by_doubt
 
 FIRST_LABELS = 200
-HEADER = (
-    "| Cycle | Pools labelled | F1, validation | F1, north | Corrections to new cells of east "
-    "| Corrections north would need | North's false marks in the queue's first fifth |\n"
-    "|---|---|---|---|---|---|---|"
+COLUMNS = (
+    "Cycle",
+    "Pools labelled",
+    "F1, validation",
+    "Corrections, next cells",
+    "F1, north",
+    "Corrections, north",
+    "Queue, north",
+    "False marks in its first fifth",
+    "Same, without faint candidates",
 )
 
 
@@ -54,21 +60,34 @@ def main(data: Path, folder: str, effort: float, seed: int) -> None:
     from pool_assets.defs.training_runs import rehearse
 
     east, north = (gpd.read_file(redlands / f"{name}_pools.geojson") for name in ("east", "north"))
-    print(HEADER, flush=True)
+    print_row(*COLUMNS)
+    print_row(*["---"] * len(COLUMNS))
     for checkpoint, review in rehearse(project, "east", east, FIRST_LABELS):
-        f1, corrections, early = score_north(Model.load(checkpoint.folder), redlands, north)
-        cells = [checkpoint.cycle, checkpoint.labels["pools"], f"{checkpoint.validation['f1']:.3f}"]
-        cells += [f"{f1:.3f}", share(review.corrections, review.pools), corrections, early]
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        print_row(
+            checkpoint.cycle,
+            checkpoint.labels["pools"],
+            f"{checkpoint.validation['f1']:.3f}",
+            share(review.corrections, review.pools),
+            *score_north(Model.load(checkpoint.folder), redlands, north),
+        )
+    print_row("Starter", "", "", "", *score_north(Model.starter(), redlands, north))
 
 
-def score_north(model: Model, redlands: Path, truth: gpd.GeoDataFrame) -> tuple[float, str, str]:
+def score_north(model: Model, redlands: Path, truth: gpd.GeoDataFrame) -> list[object]:
     candidates = scan(open_imagery(str(redlands / "north.tif")), model).candidates.to_frame()
     queue = order_by_doubt(candidates, model.threshold).reset_index(drop=True)
     marks = queue[queue["score"] >= model.threshold]
     score = score_points(marks, truth)
     early = int((marks.index[~score.hit] < len(queue) / 5).sum())
-    return score.f1, share(score.fp + score.fn, len(truth)), share(early, score.fp)
+    # Faint candidates lengthen the queue, and so its first fifth. This count leaves them out.
+    early_among_marks = int((~score.hit[: len(marks) // 5]).sum())
+    corrections = share(score.fp + score.fn, len(truth))
+    shares = share(early, score.fp), share(early_among_marks, score.fp)
+    return [f"{score.f1:.3f}", corrections, len(queue), *shares]
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def share(part: int, whole: int) -> str:
