@@ -26,17 +26,19 @@ PADDING_PX = CROP_PX // 2
 class Band:
     """Which screening scores count as doubtful, and how much the marker network's say weighs."""
 
-    low: float = 0.12
-    high: float = 0.9
+    floor: float = 0.1
+    """Marks from here up to `low` are not judged, and are kept only for reviewers."""
+    low: float = 0.25
+    high: float = 0.88
     marker_weight: float = 0.65
 
     def doubtful(self, marks: Marks) -> NDArray[np.bool_]:
-        return marks["screen_score"] < self.high
+        return (marks["screen_score"] >= self.low) & (marks["screen_score"] < self.high)
 
 
 def screen(network: Network, picture: Any, band: Band) -> Marks:
     """The candidates in an H × W × 3 picture."""
-    return suppress_marks(marks_above(network(picture[None])[0], band.low))
+    return suppress_marks(marks_above(network(picture[None])[0], band.floor))
 
 
 def crop_corners(marks: Marks, picture: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

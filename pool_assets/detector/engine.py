@@ -1,6 +1,7 @@
 """The steps of a scan that differ between a CPU and a GPU. Pictures are H × W × 3 bytes."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -28,6 +29,9 @@ class Read:
 class Engine(Protocol):
     band: Band
     screener: Network
+    marker: Network
+    crops_at_once: int
+    """The marker network's batch. Runtimes plan a network anew for each size, so it is fixed."""
 
     def read(self, reader: Reader, window: Window) -> Read: ...
 
@@ -37,8 +41,9 @@ class Engine(Protocol):
 
     def resize(self, picture: Any, scale_x: float, scale_y: float) -> Any: ...
 
-    def look_closer(self, marks: Marks, picture: Any) -> NDArray[np.float32]:
-        """The marker network's outputs for the crops around marks."""
+    def crops(self, marks: Marks, picture: Any) -> Any: ...
+
+    def join(self, crops: Sequence[Any]) -> Any: ...
 
 
 def read_picture(reader: Reader, window: Window) -> Read:
@@ -52,13 +57,12 @@ def read_picture(reader: Reader, window: Window) -> Read:
 
 
 class CpuEngine:
-    # A fixed batch spares OpenVINO from planning the network anew for each count of crops.
-    _CROPS_AT_ONCE = 2
+    crops_at_once = 8
 
     def __init__(self, model: Model) -> None:
         self.band = model.band
         self.screener = model.network("screen", "cpu")
-        self._marker = model.network("marker", "cpu", (self._CROPS_AT_ONCE, CROP_PX, CROP_PX, 3))
+        self.marker = model.network("marker", "cpu", (self.crops_at_once, CROP_PX, CROP_PX, 3))
 
     def read(self, reader: Reader, window: Window) -> Read:
         return read_picture(reader, window)
@@ -72,11 +76,11 @@ class CpuEngine:
     def resize(self, picture: NDArray, scale_x: float, scale_y: float) -> NDArray:
         return cv2.resize(picture, None, fx=scale_x, fy=scale_y, interpolation=cv2.INTER_LINEAR)
 
-    def look_closer(self, marks: Marks, picture: NDArray) -> NDArray[np.float32]:
-        spare = -len(marks) % self._CROPS_AT_ONCE
-        crops = cut_crops(np.resize(marks, len(marks) + spare), picture)
-        batches = np.split(crops, len(crops) // self._CROPS_AT_ONCE)
-        return np.concatenate([self._marker(batch) for batch in batches])[: len(marks)]
+    def crops(self, marks: Marks, picture: NDArray) -> NDArray:
+        return cut_crops(marks, picture)
+
+    def join(self, crops: Sequence[NDArray]) -> NDArray:
+        return np.concatenate(crops)
 
 
 _loading = threading.Lock()

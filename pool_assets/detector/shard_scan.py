@@ -28,6 +28,9 @@ _SHARED_PX = 8
 _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
 
+_Screened = tuple[Findings, Any]
+"""A tile's marks, in the pixels of the resized raster, and the crops of the doubtful ones."""
+
 
 def scan_shard(
     shard: Shard, engine: Engine, threads: Executor, on_tile: Callable[[], Any] = lambda: None
@@ -42,7 +45,7 @@ def scan_shard(
     finally:
         wait([job for job in reversed(jobs) if not job.cancel()])
         scanner.close()
-    return Findings.join([job.result() for job in jobs])
+    return scanner.finish([job.result() for job in jobs], threads)
 
 
 class _Scanner:
@@ -61,7 +64,7 @@ class _Scanner:
         for reader in self._readers:
             reader.close()
 
-    def submit(self, piece: Piece, threads: Executor) -> Future[Findings]:
+    def submit(self, piece: Piece, threads: Executor) -> Future[_Screened]:
         borders = self._borders_after(piece)
         promises = {b: self._handed_on[b] for b in borders if b in self._handed_on}
         job = threads.submit(self._scan, piece, promises)
@@ -69,7 +72,7 @@ class _Scanner:
         job.add_done_callback(lambda _: [promises.popitem()[1].cancel() for _ in list(promises)])
         return job
 
-    def _scan(self, piece: Piece, promises: dict[Window, Future]) -> Findings:
+    def _scan(self, piece: Piece, promises: dict[Window, Future]) -> _Screened:
         tile = piece.tile
         with self._reader() as reader:
             core = self._engine.read(reader, tile.window)
@@ -79,11 +82,27 @@ class _Scanner:
                 )
                 promise.set_result(None if part is None else self._engine.copy(part))
             window, picture = self._surround(piece, core.picture, reader)
-        marks = np.zeros(0, MARK) if picture is None else self._find(window, picture)
-        if core.pixels is None:
-            return Findings(marks, [], [])
-        errors = [core.pixels.error] if core.pixels.error else []
-        return Findings(marks, [tile_gaps(tile, core.pixels)], errors)
+        marks, crops = (
+            (np.zeros(0, MARK), None) if picture is None else self._screen(window, picture)
+        )
+        gaps = [] if core.pixels is None else [tile_gaps(tile, core.pixels)]
+        errors = [core.pixels.error] if core.pixels and core.pixels.error else []
+        return Findings(marks, gaps, errors), crops
+
+    def finish(self, screened: list[_Screened], threads: Executor) -> Findings:
+        """Judge the doubtful marks of all the tiles, in full batches, and place every mark."""
+        engine, findings = self._engine, Findings.join([part for part, _ in screened])
+        marks, doubtful = findings.marks, engine.band.doubtful(findings.marks)
+        if count := doubtful.sum():
+            crops = engine.join([crops for _, crops in screened if crops is not None])
+            shape = math.ceil(count / engine.crops_at_once), engine.crops_at_once
+            grids = threads.map(
+                lambda rows: engine.marker(crops[rows]), np.resize(np.arange(count), shape)
+            )
+            marks[doubtful] = judge(marks[doubtful], np.concatenate([*grids])[:count], engine.band)
+        columns, rows = marks["x"] / self._scale[0], marks["y"] / self._scale[1]
+        marks["x"], marks["y"] = self._raster.to_crs(columns, rows)
+        return findings
 
     def _surround(self, piece: Piece, core: Any, reader: Reader) -> tuple[Window, Any]:
         """The tile with its context, or None for the picture if all of it is blank."""
@@ -117,7 +136,7 @@ class _Scanner:
             return None
         return self._engine.read(reader, border).picture
 
-    def _find(self, window: Window, picture: Any) -> Marks:
+    def _screen(self, window: Window, picture: Any) -> tuple[Marks, Any]:
         if (self._scale != 1).any():
             picture = self._engine.resize(picture, *self._scale)
         band = self._engine.band
@@ -127,15 +146,10 @@ class _Scanner:
             np.minimum(width_px - marks["x"], height_px - marks["y"]) >= PADDING_PX
         )
         marks = marks[own]
-        doubtful = band.doubtful(marks)
-        if doubtful.any():
-            grids = self._engine.look_closer(marks[doubtful], picture)
-            marks[doubtful] = judge(marks[doubtful], grids, band)
-        marks["x"], marks["y"] = self._raster.to_crs(
-            window.col_off + marks["x"] / self._scale[0],
-            window.row_off + marks["y"] / self._scale[1],
-        )
-        return marks
+        crops = self._engine.crops(marks[band.doubtful(marks)], picture)
+        marks["x"] += window.col_off * self._scale[0]
+        marks["y"] += window.row_off * self._scale[1]
+        return marks, crops
 
     def _borders_before(self, piece: Piece) -> list[Window]:
         left, top, width, height = piece.tile.window.flatten()

@@ -29,7 +29,7 @@ def load_weights(module: nn.Module, folder: Path, name: str) -> nn.Module:
 def mixed_precision(device: str) -> torch.autocast:
     """Half precision on a GPU. CPUs stay in float32, which most of them run faster."""
     native = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16, enabled=native)
+    return torch.autocast("cuda", torch.bfloat16, enabled=native, cache_enabled=False)
 
 
 class TorchNetwork:

@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from pool_assets.training.scenes import Scene
 
+_CROPS_IN_CACHE = 8
+
 
 class Atlas:
     """Scenes end to end in one buffer. A place is a row of scene number, x and y."""
@@ -32,6 +34,12 @@ class Atlas:
         `centres` are places on whole pixels. `to_scene` (N × 2 × 2) maps offsets in a crop to
         offsets in its scene, and stretches none by more than `reach` along an axis.
         """
+        # A CPU works twice as fast on as many crops as fit its cache.
+        size = len(centres) if centres.is_cuda else _CROPS_IN_CACHE
+        parts = zip(centres.split(size), to_scene.split(size), strict=True)
+        return torch.cat([self._cut(*part, side_px, reach) for part in parts])
+
+    def _cut(self, centres: Tensor, to_scene: Tensor, side_px: int, reach: float) -> Tensor:
         half_px = math.ceil(side_px * reach / 2)
         scenes, x_px, y_px = centres.long().unbind(1)
         steps = torch.arange(-half_px, half_px, device=centres.device)

@@ -13,16 +13,18 @@ from torch.nn import functional
 
 from pool_assets.detector.marks import CELL_PX
 from pool_assets.training.atlas import Atlas
-from pool_assets.training.augment import degrade, recolour, turn_red_to_blue
+from pool_assets.training.augment import degrade, dye_water, recolour, tint_middle, turn_red_to_blue
 from pool_assets.training.props import PROP_PX, paint_props
 from pool_assets.training.scenes import Scene
 
-_SCALES = (0.75, 1.45)
-_REACH = _SCALES[1] * 1.25
+_SCALES = (0.78, 1.5)
+_REACH = _SCALES[1] * 1.3
 _NEAREST_POOLS = 8
 _GROUND_STEP_PX = 24
 _FAR_PX = 1e5
-_POOL_SHARE, _HARD_SHARE, _PROP_SHARE, _BLUED_SHARE = 0.4, 0.25, 0.12, 0.1
+_POOL_SHARE, _HARD_SHARE = 0.32, 0.3
+# Parts of a draw before it is shuffled: it starts with pools and ends with plain ground.
+_DYED, _TINTED, _BLUED, _PAINTED = (0, 0.04), (0.72, 0.79), (0.79, 0.9), (0.9, 1)
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,14 @@ class CropSampler:
         self._props, self._prop_pools = map(self._tensor, paint_props(props, seed))
 
     def focus_on(self, false_marks: Sequence[NDArray]) -> None:
-        """Draw hard negatives from these x, y rows of each scene, and from its rejected marks."""
-        points = [
-            np.vstack([marks, scene.negatives, scene.negatives])
+        """Draw hard negatives from each scene's rows of x, y and score, and its rejected marks."""
+        rows = [
+            np.vstack([marks, np.insert(scene.negatives, 2, 1.0, axis=1)])
             for marks, scene in zip(false_marks, self._scenes, strict=True)
         ]
-        self._hard = self._places(points) if any(map(len, points)) else self._ground
+        places, weights = self._places(rows)
+        if len(places):
+            self._hard = places[:, :3], weights * places[:, 3].sqrt()
 
     def draw(self, count: int, side_px: int, spread_px: float) -> Batch:
         """Shuffled crops, each with its subject within `spread_px` of the middle."""
@@ -80,12 +84,14 @@ class CropSampler:
             crops = self._atlas.cut(centres, to_scene, side_px, _REACH)
             pools_px = self._pools_in(centres, to_scene, side_px)
         pixels, checked = crops[:, :3], functional.avg_pool2d(crops[:, 3], CELL_PX) > 0.6
-        painted = slice(count - round(count * _PROP_SHARE), count)
-        blued = slice(painted.start - round(count * _BLUED_SHARE), painted.start)
-        no_pool = (pools_px[..., :2] - side_px / 2).abs().amax(2).amin(1) > side_px / 2 + 8
-        pixels[blued] = torch.where(
-            no_pool[blued, None, None, None], turn_red_to_blue(pixels[blued]), pixels[blued]
+        dyed, tinted, blued, painted = (
+            slice(round(count * first), round(count * last))
+            for first, last in (_DYED, _TINTED, _BLUED, _PAINTED)
         )
+        no_pool = (pools_px[..., :2] - side_px / 2).abs().amax(2).amin(1) > side_px / 2 + 8
+        pixels[dyed] = dye_water(pixels[dyed])
+        for part, fake in ((tinted, tint_middle), (blued, turn_red_to_blue)):
+            pixels[part] = fake(pixels[part]).where(no_pool[part, None, None, None], pixels[part])
         self._add_props(pixels[painted], pools_px[painted], no_pool[painted])
         batch = Batch(degrade(recolour(pixels.contiguous())), checked.float(), pools_px)
         return batch[torch.randperm(count, device=self._device)]

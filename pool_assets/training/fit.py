@@ -23,14 +23,14 @@ from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
 from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.files import fingerprint
 from pool_assets.training.crops import Batch, CropSampler
-from pool_assets.training.loop import Schedule, run_steps
+from pool_assets.training.loop import Schedule, replayed, run_steps
 from pool_assets.training.loss import marking_loss
 from pool_assets.training.recipes import Recipe
 from pool_assets.training.scenes import Scene
 from pool_assets.training.validation import Curve, curve_of, run_cascade
 
-_MINING_BAND = Band(low=0.03, high=0.0)
-_UNLABELLED_POOL_SCORE = 0.85
+_MINING_BAND = Band(floor=0.02, high=0.0)
+_UNLABELLED_POOL_SCORE = 0.93
 _BATCHES_PER_DRAW = 8
 _MARKER_SPREAD_PX = 10
 
@@ -88,6 +88,8 @@ class _Trainer:
         if start:
             load_weights(self.screener, start.folder, "screen")
             load_weights(self.marker, start.folder, "marker")
+        if device == "cpu":
+            _freeze_depthwise(self.marker)
         self.sampler = CropSampler(training, device, props=recipe.props, seed=seed)
         self.batches: Iterator[tuple[Batch, Tensor | None]] = iter(())
 
@@ -131,15 +133,17 @@ class _Trainer:
         *,
         with_marker: bool,
     ) -> list[float]:
+        forward = replayed(network, self.device)
+
         def step_loss() -> Tensor:
             batch, teacher_logits = next(self.batches)
-            return marking_loss(network(_channels_last(batch.pixels)), batch, teacher_logits)
+            return marking_loss(forward(batch.pixels), batch, teacher_logits).mean()
 
         return run_steps(
             network,
             step_loss,
             schedule,
-            validate=lambda: round(self.curve(with_marker=with_marker).smoothed_f1().max(), 4),
+            validate=lambda: round(self.curve(with_marker=with_marker).merit().max(), 4),
             state_file=self.progress / f"{name}.pt",
             seed=self.seed,
             device=self.device,
@@ -153,16 +157,31 @@ class _Trainer:
             outcome.marks[~outcome.hit & (outcome.marks["score"] < _UNLABELLED_POOL_SCORE)]
             for outcome in run_cascade(self.training, screener, None, _MINING_BAND)
         ]
-        self.sampler.focus_on([np.column_stack([m["x"], m["y"]]) for m in false_marks])
+        self.sampler.focus_on([np.column_stack([m["x"], m["y"], m["score"]]) for m in false_marks])
 
     def _marker_batches(self) -> Iterator[tuple[Batch, None]]:
+        """It judges small centred crops, and teaches on the screening network's larger ones."""
         size = self.recipe.marker_batch
+        large_size = size * CROP_PX**2 // self.recipe.screen_crop_px**2
         while True:
-            # It judges small centred crops, and teaches on the screening network's larger ones.
-            judged = self.sampler.draw(size * 3, CROP_PX, _MARKER_SPREAD_PX)
-            for at in range(0, size * 3, size):
-                yield judged[at : at + size], None
-            yield self._draw_for_screener(size * CROP_PX**2 // self.recipe.screen_crop_px**2), None
+            crops = self.sampler.draw(2 * size * _BATCHES_PER_DRAW, CROP_PX, _MARKER_SPREAD_PX)
+            judged = self._harder_half(crops)
+            large = self._harder_half(self._draw_for_screener(4 * large_size))
+            for first in range(_BATCHES_PER_DRAW):
+                yield judged[first::_BATCHES_PER_DRAW], None
+                if first % 4 == 3:
+                    yield large[first // 4 :: 2], None
+
+    def _harder_half(self, crops: Batch) -> Batch:
+        """Favour the crops that the screening network gets wrong: they are the marker's job."""
+        with torch.no_grad():
+            losses = marking_loss(self.screener(_channels_last(crops.pixels)), crops)
+            offsets_px = crops.pools[..., :2] - crops.pixels.shape[-1] / 2
+            has_pool = offsets_px.abs().amax(2).amin(1) < crops.pixels.shape[-1] / 2
+        # Crops with a pool always cost more, so each kind is measured against its own.
+        typical = torch.where(has_pool, losses[has_pool].mean(), losses[~has_pool].mean())
+        weights = (losses / (typical + 1e-6)).clamp(0.15, 3)
+        return crops[torch.multinomial(weights, len(weights) // 2)]
 
     def _screen_batches(self, taught_share: float) -> Iterator[tuple[Batch, Tensor | None]]:
         size = self.recipe.screen_batch
@@ -184,6 +203,13 @@ class _Trainer:
 
 def _channels_last(pixels: Tensor) -> Tensor:
     return pixels.contiguous(memory_format=torch.channels_last)
+
+
+def _freeze_depthwise(network: nn.Module) -> None:
+    """These few weights would take half of a step's time on a CPU."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.requires_grad_(False)
 
 
 def _imagenet_marker() -> MarkerNetwork:

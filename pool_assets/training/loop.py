@@ -80,6 +80,7 @@ def run_steps(
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
             optimizer.step()
+            del loss
         network.eval()
         history.append(float(validate()))
         if history[-1] >= max(history):
@@ -90,6 +91,25 @@ def run_steps(
     network.load_state_dict(state["best"])
     network.eval()
     return history
+
+
+def replayed(network: nn.Module, device: str) -> Callable[[Tensor], Tensor]:
+    """The network for training. On a GPU its passes replay as CUDA graphs, one for each shape.
+
+    Python cannot launch the many small kernels of a step as fast as a GPU finishes them.
+    """
+    graphs: dict[torch.Size, Any] = {}
+
+    def forward(pixels: Tensor) -> Tensor:
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        if device != "cuda":
+            return network(pixels)
+        if pixels.shape not in graphs:
+            wrapper = nn.Sequential(network).train(network.training)
+            graphs[pixels.shape] = torch.cuda.make_graphed_callables(wrapper, (pixels.clone(),))
+        return graphs[pixels.shape](pixels)
+
+    return forward
 
 
 def _stalled(history: list[float], schedule: Schedule) -> bool:

@@ -13,7 +13,7 @@ _TEACHER_WEIGHT = 0.6
 
 
 def marking_loss(outputs: Tensor, batch: Batch, teacher_logits: Tensor | None = None) -> Tensor:
-    """Cross-entropy of the cells' chances, plus the error in place and size near pools.
+    """For each crop, the cross-entropy of the cells' chances, plus the error in place and size near pools.
 
     `teacher_logits` (NaN for crops that the teacher did not see) soften the labels.
     """
@@ -40,4 +40,4 @@ def marking_loss(outputs: Tensor, batch: Batch, teacher_logits: Tensor | None = 
     place_errors = (outputs[:, 1:3].movedim(1, 3) - offsets_px / CELL_PX).abs().sum(3)
     size_errors = (outputs[:, 3] - (sizes_px / CELL_PX).log()).abs() * sized
     shape_errors = (place_errors + 0.5 * size_errors) * on_pool * (0.25 + chances)
-    return ((entropy * batch.checked).sum() + 0.4 * shape_errors.sum()) / len(outputs)
+    return (entropy * batch.checked + 0.4 * shape_errors).sum((1, 2))

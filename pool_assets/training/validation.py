@@ -16,6 +16,8 @@ from pool_assets.networks.runtime import Network
 from pool_assets.training.scenes import Scene
 
 THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
+_FALSE_MARK_WEIGHT = 2
+_USUAL_THRESHOLD = 0.6
 _WORST_KEPT = 24
 _JUDGED_AT_ONCE = 64
 
@@ -49,14 +51,20 @@ class Curve:
     def f1(self) -> NDArray:
         return 2 * self.true_marks / np.maximum(self.all_marks + self.pools, 1)
 
-    def smoothed_f1(self) -> NDArray:
-        """F1 averaged over nearby thresholds, since the peak of a small sample is mostly luck."""
-        weights = np.exp(-(((THRESHOLDS[:, None] - THRESHOLDS) / 0.12) ** 2) / 2)
-        return weights @ self.f1 / weights.sum(axis=1)
+    def merit(self) -> NDArray:
+        """F1 as training judges it: false marks count more, and nearby thresholds are averaged.
+
+        Labelled ground is richer in pools than a whole area, and a small sample's peak is luck.
+        """
+        false_marks = (self.all_marks - self.true_marks) * _FALSE_MARK_WEIGHT
+        f1 = 2 * self.true_marks / np.maximum(self.true_marks + false_marks + self.pools, 1)
+        weights = np.exp(-(((THRESHOLDS[:, None] - THRESHOLDS) / 0.08) ** 2) / 2)
+        return weights @ f1 / weights.sum(axis=1)
 
     def best_threshold(self) -> float:
-        # The small pull toward a half settles the flat curves of small or easy validation ground.
-        return float(THRESHOLDS[(self.smoothed_f1() - 0.1 * (THRESHOLDS - 0.5) ** 2).argmax()])
+        # The small pull settles the flat curves of small or easy validation ground.
+        pull = 0.1 * (THRESHOLDS - _USUAL_THRESHOLD) ** 2
+        return float(THRESHOLDS[(self.merit() - pull).argmax()])
 
 
 @dataclass(frozen=True)

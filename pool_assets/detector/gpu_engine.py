@@ -1,0 +1,87 @@
+"""Scanning on a GPU, which also decodes JPEG tiles, since decoding is the limit there."""
+
+from collections.abc import Sequence
+
+import rasterio
+import torch
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+from torch import Tensor
+from torch.nn import functional
+from torchvision.io import ImageReadMode, decode_jpeg
+
+from pool_assets.detector.cascade import crop_corners
+from pool_assets.detector.engine import Read, read_picture
+from pool_assets.detector.marks import CROP_PX, Marks
+from pool_assets.detector.model import Model
+from pool_assets.imagery.collars import SAMPLE_STEP_PX, may_hold_fill
+from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.jpeg_blocks import read_jpeg_blocks
+from pool_assets.imagery.pixels import overlap, slices_of
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.reader import Reader
+
+
+class GpuEngine:
+    crops_at_once = 512
+
+    def __init__(self, model: Model, device: str = "cuda") -> None:
+        self.band = model.band
+        self.screener = model.network("screen", device)
+        self.marker = model.network("marker", device)
+        self._device = device
+
+    def read(self, reader: Reader, window: Window) -> Read:
+        picture = self._decode(reader.raster, window)
+        if picture is not None:
+            return Read(picture, None)
+        read = read_picture(reader, window)
+        if read.picture is None:
+            return read
+        on_host = torch.from_numpy(read.picture)
+        if self._device == "cuda":
+            on_host = on_host.pin_memory()
+        return Read(on_host.to(self._device, non_blocking=True), read.pixels)
+
+    def black(self, height_px: int, width_px: int) -> Tensor:
+        return torch.zeros(height_px, width_px, 3, dtype=torch.uint8, device=self._device)
+
+    def copy(self, picture: Tensor) -> Tensor:
+        return picture.clone()
+
+    def resize(self, picture: Tensor, scale_x: float, scale_y: float) -> Tensor:
+        batch = picture[None].permute(0, 3, 1, 2).half()
+        resized = functional.interpolate(batch, scale_factor=(scale_y, scale_x), mode="bilinear")
+        return resized[0].permute(1, 2, 0).round_().byte()
+
+    def crops(self, marks: Marks, picture: Tensor) -> Tensor:
+        windows = picture.unfold(0, CROP_PX, 1).unfold(1, CROP_PX, 1).permute(0, 1, 3, 4, 2)
+        return windows[tuple(map(torch.from_numpy, crop_corners(marks, picture)))]
+
+    def join(self, crops: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(crops))
+
+    def _decode(self, raster: Raster, window: Window) -> Tensor | None:
+        """None for anything but plain ground in JPEG tiles: gaps and damage are the reader's job."""
+        source = raster.source
+        if not (isinstance(source, FileSource) and source.is_plain_rgb_file):
+            return None
+        if source.has_mask or overlap(window, raster.window) != window:
+            return None
+        try:
+            with rasterio.open(raster.path) as dataset:
+                blocks = read_jpeg_blocks(dataset, window)
+            if blocks is None:
+                return None
+            streams = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for _, jpeg in blocks]
+            decoded = torch.stack(decode_jpeg(streams, ImageReadMode.RGB, self._device))
+        except (OSError, RasterioError, RuntimeError):
+            return None
+        whole = rasterio.windows.union(blocks[0][0], blocks[-1][0])
+        side_px = decoded.shape[-1]
+        grid = decoded.view(whole.height // side_px, whole.width // side_px, 3, side_px, side_px)
+        mosaic = grid.permute(0, 3, 1, 4, 2).reshape(whole.height, whole.width, 3)
+        picture = mosaic[slices_of(window, whole)]
+        sample = picture[::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX].permute(2, 0, 1).contiguous()
+        is_doubtful = may_hold_fill(sample.cpu().numpy(), source.fills, source.pixel_m2)
+        return None if is_doubtful else picture
