@@ -40,14 +40,14 @@ address_layers = area_asset(
 geocoded_addresses = area_asset(
     "geocoded_addresses",
     "One row for each pool, with its best address, the runner-up and a confidence.",
-    deps=["pool_points", "address_layers"],
+    deps=["pool_points", "address_layers", "plot_outlines"],
     checks={"address_share": "Enough of the pools have an address."},
 )
 
 client_delivery = area_asset(
     "client_delivery",
     "The dated folder for the client, with one row for each household that has a pool.",
-    deps=["geocoded_addresses"],
+    deps=["geocoded_addresses", "pool_outlines"],
     checks={
         "schema": "The list has its documented columns and types.",
         "mailable": "Each row has every part of a postal address.",

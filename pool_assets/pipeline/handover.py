@@ -9,6 +9,7 @@ from pool_assets.addresses.open_data import credits_of
 from pool_assets.delivery.publish import deliver, delivery_inputs
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.pipeline.building import AreaRun
+from pool_assets.pipeline.outlining import with_areas
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint
 
@@ -28,7 +29,7 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
     delivery = deliver(
         run.project,
         run.name,
-        links=results["geocoded_addresses"].read("links"),
+        links=with_areas(run, results["geocoded_addresses"].read("links")),
         coverage=results["detections"].read("coverage"),
         gaps=results["geocoded_addresses"].read("gaps"),
         boundary=run.sources.boundary,

@@ -7,7 +7,6 @@ import geopandas as gpd
 import shapely
 
 from pool_assets.addresses.geocoders import answers_expire_at, geocode_links, has_expired
-from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import address_gaps, link_pools
 from pool_assets.addresses.linking.ranker import SHIPPED_RANKER
 from pool_assets.delivery.gates import enforce
@@ -17,6 +16,7 @@ from pool_assets.imagery.tiles import tile_index
 from pool_assets.pipeline.building import AreaRun, Stage
 from pool_assets.pipeline.checks import judge
 from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
+from pool_assets.pipeline.outlining import layers_for_linking, outline_stage
 from pool_assets.pipeline.pool_ids import assign_pool_ids
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import file_sha256, fingerprint, write_json
@@ -146,7 +146,7 @@ def _link(run: AreaRun, folder: Path) -> dict[str, Any]:
             gate for name in ("detections", "pool_points") for gate in judge(run, run.results[name])
         )
     pools = run.results["pool_points"].read("pools")
-    layers = AddressLayers.load(run.results["address_layers"].folder)
+    layers = layers_for_linking(run)
     links = link_pools(pools, layers, run.settings.linking, choices=run.link_choices)
     links = geocode_links(
         links,
@@ -187,11 +187,22 @@ pool_points = Stage("pool_points", (detections,), _verdict_inputs, _settle_pools
 address_layers = Stage(
     "address_layers", (study_area,), lambda run: run.sources.address_inputs(), _load_addresses
 )
+pool_outlines = outline_stage("pools", pool_points)
+building_outlines = outline_stage("buildings", imagery_tiles, address_layers)
+plot_outlines = outline_stage("plots", building_outlines)
 geocoded_addresses = Stage(
-    "geocoded_addresses", (address_layers, pool_points), _link_inputs, _link, _unanswered
+    "geocoded_addresses",
+    (address_layers, pool_points, plot_outlines),
+    _link_inputs,
+    _link,
+    _unanswered,
 )
 client_delivery = Stage(
-    "client_delivery", (geocoded_addresses,), delivery_stage_inputs, hand_over, not_the_latest
+    "client_delivery",
+    (geocoded_addresses, pool_outlines),
+    delivery_stage_inputs,
+    hand_over,
+    not_the_latest,
 )
 
 
