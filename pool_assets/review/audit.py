@@ -31,8 +31,9 @@ def draw_audit(project: Project, area: str, reviewer: str, *, size: int, seed: i
     pool_ids = sorted(_homes(delivery.folder).index)
     if not pool_ids:
         raise InputError(f"The latest delivery of '{area}' has no rows, so none can be audited.")
-    sample = np.random.default_rng(seed).permutation(pool_ids)[:size].tolist()
     audit_id = fingerprint(area, delivery.name, seed)
+    # The seed alone could draw, from the next delivery, the very rows that this audit got mended.
+    sample = np.random.default_rng(int(audit_id, 16)).permutation(pool_ids)[:size].tolist()
     entry = AuditSample(audit_id, area, delivery.name, len(pool_ids), seed, json.dumps(sample))
     VerdictStore(project.verdicts_file).record(reviewer, [entry], source="audit")
 

@@ -2,12 +2,15 @@
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.project.artefacts import Artefact
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.project.folder import Project
 from pool_assets.project.ground import ELLIPSOID, earth_centred_m
 from pool_assets.review.audit import wrong_houses
+from pool_assets.review.edits import DUPLICATE
 from pool_assets.review.spots import claim, places_m
 from pool_assets.review.verdicts import VerdictStore
 
@@ -17,30 +20,45 @@ MOST_SHAPES = 600
 AUDIT_REASON = "An audit found this pool at the wrong house."
 
 
-def links_to_settle(linked: Artefact, store: VerdictStore) -> gpd.GeoDataFrame:
+def links_to_settle(project: Project, area: str) -> gpd.GeoDataFrame:
     """Audited errors, then doubtful links from the closest call down, then pools with no address.
 
     Pools that were settled or rejected since the links were made are left out.
     """
+    store = VerdictStore(project.verdicts_file)
+    linked = project.artefacts.require("geocoded_addresses", area)
     links = linked.read("links").reset_index(drop=True)
-    choice = links["pool_id"].map(store.link_choices(links))
-    # The linker sends a choice back when its address has left the data.
-    lapsed = links["link_method"] == "outdated_choice"
-    since = store.standing("links", "created_at >= ?", linked.created_at)
-    chosen_again = links["pool_id"].isin(since["pool_id"])
-    is_open = choice.isna() | (lapsed & ~chosen_again)
+    pool_ids, status = links["pool_id"], links["link_status"]
 
+    # A delivery holds back some links that the linker was sure of, such as far-apart twins.
+    held_back = pool_ids.map(_held_back(project, area)).astype(object).where(status == "linked")
+    audited = pool_ids.isin(wrong_houses(store, area))
+    reason = links["review_reason"].mask(held_back.notna(), held_back).mask(audited, AUDIT_REASON)
+    urgency = np.select(
+        [audited, (status == "doubtful") | held_back.notna(), status == "no_address"], [1, 2, 3], 0
+    )
+    links = links.assign(review_reason=reason, urgency=urgency)
+    waiting = links[(urgency > 0) & ~_settled(links, store, linked.created_at)]
+    return waiting.sort_values(["urgency", "runner_up_confidence"], ascending=[True, False])
+
+
+def _held_back(project: Project, area: str) -> dict[str, str]:
+    delivery = latest_delivery(project, area)
+    if delivery is None:
+        return {}
+    rows = delivery.read("needs_review", ["pool_id", "review_reason"])
+    return dict(zip(rows["pool_id"], rows["review_reason"], strict=True))
+
+
+def _settled(links: gpd.GeoDataFrame, store: VerdictStore, linked_at: str) -> pd.Series:
+    chosen = links["pool_id"].isin(list(store.link_choices(links)))
+    # The linker sends a choice back when its address has left the data.
+    chosen_since = store.standing("links", "created_at >= ?", linked_at)["pool_id"]
+    lapsed = (links["link_method"] == "outdated_choice") & ~links["pool_id"].isin(chosen_since)
     spots = store.spots()
     rows = claim(places_m(spots), places_m(links), spots["reach_m"])
-    rejected = rows[spots["verdict"].eq("not_pool") | spots["reason"].eq("duplicate")]
-    audited = links["pool_id"].isin(wrong_houses(store, linked.area))
-    links = links.assign(
-        review_reason=links["review_reason"].mask(audited, AUDIT_REASON),
-        urgency=np.select([audited, links["link_status"] == "doubtful"], [0, 1], 2),
-    )
-    wanted = audited | links["link_status"].isin(["doubtful", "no_address"])
-    waiting = links[wanted & is_open & ~links.index.isin(rejected)]
-    return waiting.sort_values(["urgency", "runner_up_confidence"], ascending=[True, False])
+    rejected = rows[spots["verdict"].eq("not_pool") | spots["reason"].eq(DUPLICATE)]
+    return (chosen & ~lapsed) | links.index.isin(rejected)
 
 
 def surroundings(layers: AddressLayers, lon: float, lat: float) -> dict[str, gpd.GeoDataFrame]:

@@ -61,9 +61,7 @@ class _Answering(Saving):
 def next_links(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
     project = area.project
     revision = area.store.revision()
-    waiting = links_to_settle(
-        project.artefacts.require("geocoded_addresses", area.name), area.store
-    )
+    waiting = links_to_settle(project, area.name)
     waiting = waiting[~waiting["pool_id"].isin(arguments.skipped)]
     held = leases.take((project, "links"), arguments.reviewer, waiting["pool_id"], BATCH)
     batch = waiting[waiting["pool_id"].isin(held)]

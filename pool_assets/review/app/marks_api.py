@@ -86,8 +86,8 @@ def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[li
     """How far east and north the other pools on a crop lie."""
     lons, lats = pools["lon"].to_numpy(), pools["lat"].to_numpy()
     near = (np.hypot(lons - lon, lats - lat) < 4 * MARGIN_DEGREES) & (pools.index != own)
-    origin = np.full((2, near.sum()), [[lon], [lat]])
-    azimuth, _, distance_m = ELLIPSOID.inv(*origin, lons[near], lats[near])
+    ones = np.ones(near.sum())
+    azimuth, _, distance_m = ELLIPSOID.inv(lon * ones, lat * ones, lons[near], lats[near])
     offsets_m = distance_m * np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))])
     return offsets_m.T.round(1).tolist()
 

@@ -73,7 +73,7 @@ def _edits(before: gpd.GeoDataFrame, after: gpd.GeoDataFrame, checked: set[int])
             "row": rows,
             "lon": lon,
             "lat": lat,
-            "moved_m": ELLIPSOID.inv(*origins.T, lon, lat)[2],
+            "moved_m": ELLIPSOID.inv(origins[:, 0], origins[:, 1], lon, lat)[2],
             "verdict": _meanings(after, "verdict", "marks", _VERDICTS, "pool, not_pool or unsure"),
             "reason": _text(after, "reason").map(lambda text: _REASONS.get(plain_name(text), "")),
         }

@@ -135,7 +135,8 @@ async function answerRows(root, session, state) {
   await queue.refill();
   if (signal.aborted) return;
   const newer = state.latest && state.latest !== state.result.delivery && queue.waiting > 0;
-  const offer = newer && h("", {}, h("h2", {}, "There is a newer delivery"), drawForm(session, state));
+  const offer =
+    newer && h("", {}, h("h2", {}, "There is a newer delivery"), drawForm(session, state));
   fill(results, rates(state.result));
   fill(root, h(".view", {}, canvas, idle, h("aside", {}, asking, results, offer)));
   draw = lotMap(canvas, session);

@@ -4,7 +4,12 @@ import { COLOURS } from "./basemap.js";
 import { complain, h, toast } from "./dom.js";
 
 const ICON_PX = 34;
-const WORLD = [[-85, -180], [85, -180], [85, 180], [-85, 180]];
+const WORLD = [
+  [-85, -180],
+  [85, -180],
+  [85, 180],
+  [-85, 180],
+];
 
 export function toneOf(mark) {
   if (mark.verdict) return { pool: "good", not_pool: "bad", unsure: "unsure" }[mark.verdict];
@@ -37,7 +42,10 @@ export class CellEditor {
       interactive: false,
     });
     const { type, coordinates } = this.ground;
-    const rings = L.GeoJSON.coordsToLatLngs(type === "Polygon" ? coordinates : coordinates.flat(), 1);
+    const rings = L.GeoJSON.coordsToLatLngs(
+      type === "Polygon" ? coordinates : coordinates.flat(),
+      1,
+    );
     const veil = { stroke: false, fillColor: "#000", fillOpacity: 0.45, interactive: false };
     this.frame.addLayer(L.polygon([WORLD, ...rings], veil)).addLayer(outline);
     this.map.fitBounds(outline.getBounds(), { padding: [4, 4], animate: false });
@@ -67,7 +75,9 @@ export class CellEditor {
     this.layer.clearLayers();
     for (const mark of this.marks) {
       const icon = L.divIcon({ className: `mark ${toneOf(mark)}`, html: h(""), iconSize: ICON_PX });
-      const marker = L.marker([mark.lat, mark.lon], { icon, draggable: true, keyboard: false })
+      // A pan that starts on a faint or rejected mark must not make a pool of it.
+      const draggable = mark.is_pool || mark.verdict === "unsure";
+      const marker = L.marker([mark.lat, mark.lon], { icon, draggable, keyboard: false })
         .on("click", () => this.select(mark))
         .on("dblclick", () => this.judge(mark, { verdict: "pool" }))
         .on("contextmenu", () => this.judge(mark, { verdict: "delete" }))
@@ -94,10 +104,7 @@ export class CellEditor {
 
   #move(mark, { lat, lng }) {
     this.#dragging = false;
-    // Nudging a mark is no reason to overturn a verdict on it.
-    const verdict = mark.verdict || "pool";
-    const reason = verdict === "not_pool" ? mark.reason : "";
-    this.judge(mark, { verdict, reason, moved_to: [lng, lat] });
+    this.judge(mark, { verdict: mark.verdict || "pool", moved_to: [lng, lat] });
   }
 
   judge(mark, change) {

@@ -57,7 +57,8 @@ export async function cells(root, session) {
     map.fitBounds(bounds, { animate: false });
     const own = new Set(cellsFor(grid, api.reviewer));
     for (const cell of grid.cells) {
-      const colour = cell.status === "to_do" && !own.has(cell) ? "#fff" : STATUS_COLOURS[cell.status];
+      const colour =
+        cell.status === "to_do" && !own.has(cell) ? "#fff" : STATUS_COLOURS[cell.status];
       L.polygon(cell.ring, { color: colour, weight: 1, fillOpacity: colour === "#fff" ? 0 : 0.35 })
         .bindTooltip(() => h("span", {}, describeCell(cell)), { sticky: true })
         .on("click", () => open(cell.cell))
@@ -134,7 +135,13 @@ export async function cells(root, session) {
     const list = cellList(grid, api.reviewer, editor.cell, open);
     if (!cell) {
       const key = h("p.quiet", {}, "Blue cells are yours, yellow are started, green are checked.");
-      return fill(panel, h("h1", {}, "Validation grid"), key, teamPanel(grid, api.reviewer, share), list);
+      return fill(
+        panel,
+        h("h1", {}, "Validation grid"),
+        key,
+        teamPanel(grid, api.reviewer, share),
+        list,
+      );
     }
     const pools = editor.marks.filter((mark) => mark.inside && mark.is_pool).length;
     const [checkButton, ...others] = cellCommands().map(commandButton);
@@ -142,7 +149,11 @@ export async function cells(root, session) {
       panel,
       h("h1", {}, describeCell(cell)),
       h("p.tally", {}, plural(pools, "pool")),
-      h("p.quiet", {}, "Checking says that every yellow or green ring is a pool, and none is missed."),
+      h(
+        "p.quiet",
+        {},
+        "Checking says that every yellow or green ring is a pool, and none is missed.",
+      ),
       h(".commands", {}, checkButton, h(".commands.pairs", {}, others)),
       editor.selected ? selection(editor.selected) : instructions(),
       list,

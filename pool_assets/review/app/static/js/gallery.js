@@ -5,13 +5,12 @@ import { commandButton, listenForKeys } from "./keys.js";
 import { WorkQueue } from "./queue.js";
 import { CONFLICTS, VERDICTS, modelCall } from "./verdicts.js";
 
-const CANVAS_PX = 900;
 const CLOSE_UP_M = 36;
 const THUMBNAILS = 6;
 
 export async function gallery(root, { api, summary, signal }) {
-  const closeUp = h("canvas.close-up", { width: CANVAS_PX, height: CANVAS_PX });
-  const context = h("canvas.context", { width: CANVAS_PX, height: CANVAS_PX });
+  const closeUp = h("canvas.close-up", { width: 720, height: 720 });
+  const context = h("canvas.context", { width: 480, height: 480 });
   const [stage, strip, facts, buttons] = [h(".stage"), h(".strip"), h(".facts"), h(".commands")];
   let ringsShown = true;
 
@@ -26,7 +25,7 @@ export async function gallery(root, { api, summary, signal }) {
 
   function loadCrop(item) {
     const src = api.url("crop", { lon: item.lon, lat: item.lat, imagery: summary.imagery });
-    item.image = h("img", { src, alt: "" });
+    item.image = h("img", { fetchPriority: "low", alt: "", src });
     item.image.decode().then(
       () => {
         item.ready = true;
@@ -49,14 +48,18 @@ export async function gallery(root, { api, summary, signal }) {
   }
 
   const commands = () => [
-    ...VERDICTS.map((choice) => ({ ...choice, run: () => judge(choice), disabled: !queue.current })),
+    ...VERDICTS.map((choice) => ({
+      ...choice,
+      run: () => judge(choice),
+      disabled: !queue.current,
+    })),
     queue.undoCommand(),
     { keys: ["H"], label: ringsShown ? "Hide rings" : "Show rings", run: toggleRings },
   ];
 
   function draw(canvas, item, widthM) {
     const pen = canvas.getContext("2d");
-    const [pixelsPerM, middle] = [CANVAS_PX / widthM, CANVAS_PX / 2];
+    const [pixelsPerM, middle] = [canvas.width / widthM, canvas.width / 2];
     const side = summary.crop_m * pixelsPerM;
     pen.reset();
     if (!item.ready) return;
@@ -66,7 +69,7 @@ export async function gallery(root, { api, summary, signal }) {
     const ring = (east, north, radiusM, colour) => {
       pen.beginPath();
       pen.arc(middle + east * pixelsPerM, middle - north * pixelsPerM, radiusM * pixelsPerM, 0, 7);
-      Object.assign(pen, { strokeStyle: "#0007", lineWidth: 7 }).stroke();
+      Object.assign(pen, { strokeStyle: "#0007", lineWidth: 6 }).stroke();
       Object.assign(pen, { strokeStyle: colour, lineWidth: 3 }).stroke();
     };
     for (const [east, north] of item.neighbours) ring(east, north, 0.9, "#fff");
@@ -85,8 +88,19 @@ export async function gallery(root, { api, summary, signal }) {
     );
     fill(
       strip,
-      h(".past", {}, queue.history.slice(-THUMBNAILS).map((d) => thumbnail(d.item, d.outcome))),
-      h(".next", {}, queue.items.slice(1, THUMBNAILS + 1).map((next) => thumbnail(next, "plain"))),
+      h(
+        ".past",
+        {},
+        queue.history
+          .slice(-THUMBNAILS)
+          .reverse()
+          .map((d) => thumbnail(d.item, d.outcome)),
+      ),
+      h(
+        ".next",
+        {},
+        queue.items.slice(1, THUMBNAILS + 1).map((next) => thumbnail(next, "plain")),
+      ),
     );
     stage.dataset.shown = item?.ready ? queue.keyOf(item) : "";
     if (!item) return fill(stage, queue.idleNotice("Every mark has a verdict", finished(api.area)));

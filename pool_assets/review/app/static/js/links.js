@@ -5,7 +5,8 @@ import { commandButton, listenForKeys } from "./keys.js";
 import { addressText, linkedAddress, loadSurroundings, lotMap } from "./lots.js";
 import { WorkQueue } from "./queue.js";
 
-const OFFERED = 6;
+// Leaflet takes the key 6 for zooming out.
+const OFFERED = 5;
 
 // The linker's choice, its runner-up, then the nearest others.
 function offers(item) {
@@ -16,7 +17,9 @@ function offers(item) {
   }));
   const others = (item.addresses ?? []).filter(({ address_id }) => address_id !== item.address_id);
   const isRunnerUp = ({ address_id }) => address_id === item.runner_up_id;
-  const runnerUp = others.filter(isRunnerUp).map((a) => ({ ...a, chance: item.runner_up_confidence }));
+  const runnerUp = others
+    .filter(isRunnerUp)
+    .map((a) => ({ ...a, chance: item.runner_up_confidence }));
   return [...own, ...runnerUp, ...others.filter((address) => !isRunnerUp(address))]
     .slice(0, OFFERED)
     .map((address, place) => ({ ...address, badge: String(place + 1) }));
@@ -84,10 +87,14 @@ export async function links(root, session) {
       panel,
       h("h1", {}, "Whose pool is this?"),
       h("p.tally", {}, `${count(queue.waiting)} to go`),
-      item && h("p.quiet.call", {}, `${item.review_reason} Pick here, or click a number on the map.`),
+      item &&
+        h("p.quiet.call", {}, `${item.review_reason} Pick here, or click a number on the map.`),
       h(".commands", {}, buttons.slice(0, -4), h("hr"), buttons.slice(-4)),
     );
-    const next = [h("p", {}, "To deliver with your choices:"), h("pre", {}, `pool-assets run ${api.area}`)];
+    const next = [
+      h("p", {}, "To deliver with your choices:"),
+      h("pre", {}, `pool-assets run ${api.area}`),
+    ];
     fill(idle, !item && queue.idleNotice("No links left to settle", next));
     if (item) draw(queue.items, offers(item), choose);
   }

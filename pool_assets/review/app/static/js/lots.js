@@ -15,7 +15,9 @@ export const addressText = ({ number, street, unit }) =>
 
 // The address that a pool is linked to. A geocoder's is not among the surroundings.
 export const linkedAddress = (item) =>
-  item.address_lon === null ? [] : [{ ...item, place: [item.address_lat, item.address_lon], linked: true }];
+  item.address_lon === null
+    ? []
+    : [{ ...item, place: [item.address_lat, item.address_lon], linked: true }];
 
 // Fetches an item's surroundings ahead of its turn.
 export function loadSurroundings(api, item, loaded) {

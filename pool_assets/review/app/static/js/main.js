@@ -7,7 +7,12 @@ import { advice, fill, h, notice } from "./dom.js";
 import { gallery } from "./gallery.js";
 import { links } from "./links.js";
 
-const VIEWS = new Map([["Gallery", gallery], ["Map", cells], ["Links", links], ["Audit", audit]]);
+const VIEWS = new Map([
+  ["Gallery", gallery],
+  ["Map", cells],
+  ["Links", links],
+  ["Audit", audit],
+]);
 const $ = (selector) => document.querySelector(selector);
 // Each tab keeps its own name, so that two people can share a browser.
 let reviewer = sessionStorage.reviewer ?? localStorage.reviewer;
@@ -31,7 +36,10 @@ function showHeader(areas, area, view) {
   const tab = (name) =>
     h("a", { href: `#${area}/${name.toLowerCase()}`, ariaCurrent: name === view }, name);
   fill($("#tabs"), [...VIEWS.keys()].map(tab));
-  fill($("#area"), areas.map((name) => h("option", { selected: name === area }, name)));
+  fill(
+    $("#area"),
+    areas.map((name) => h("option", { selected: name === area }, name)),
+  );
   $("#area").hidden = false;
   $("#area").onchange = ({ target }) => {
     target.blur();
@@ -49,7 +57,10 @@ async function show(root, signal) {
   const area = areas.includes(named) ? named : areas[0];
   const view = [...VIEWS.keys()].find((name) => name.toLowerCase() === wanted) ?? "Gallery";
   showHeader(areas, area, view);
-  fill($("#team"), reviewers.map((name) => h("option", { value: name })));
+  fill(
+    $("#team"),
+    reviewers.map((name) => h("option", { value: name })),
+  );
   if (!reviewer) return askName();
   $("#who").textContent = sessionStorage.reviewer = reviewer;
   const api = new AreaApi(area, reviewer);
@@ -64,7 +75,9 @@ function route() {
   // Each view gets its own element, so that a slow one cannot draw over the next.
   const root = h(".page", {}, h("p.loading", {}, "Loading…"));
   fill($("main"), root);
-  show(root, leaving.signal).catch((error) => fill(root, notice("Not ready", advice(error.message))));
+  show(root, leaving.signal).catch((error) =>
+    fill(root, notice("Not ready", advice(error.message))),
+  );
 }
 
 $("#who").onclick = askName;
