@@ -108,6 +108,7 @@ class Survey:
                 *((pull[site] * outward.conj()).real for pull in frontages.pulls),
                 (frontages.far_kerb[site] * back).real,
                 np.abs(frontages.far_kerb)[site],
+                *(count[site] for count in frontages.company),
                 _log(sideways(from_site, frontages.kerb[site])[0]),
                 *_in_the_way(self.to_sites, self.to_sites, others),
                 *_in_the_way(self.to_sites, scene.to_neighbours, houses),

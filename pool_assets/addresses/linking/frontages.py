@@ -31,6 +31,8 @@ class Frontages:
     """The mean direction to all neighbours, the same side, the other side, and other streets."""
     far_kerb: Places
     """Points across the kerb to the side where a second line of addresses stands."""
+    company: list[Floats]
+    """How many neighbours there are of each kind in `along_street`."""
 
     def __init__(self, sites: Sites) -> None:
         near, real = nearest(sites.places, sites.places, NEIGHBOURS + 1, REACH_M)
@@ -71,10 +73,17 @@ class Frontages:
         self.spacing_m = distance_m[:, [0, 1, 3]]
         self._near = near
         self._kinds = (weight * same_side, weight * other_side, in_line, opposite)
+        self.company = [np.log1p(kind.sum(axis=1)) for kind in self._kinds]
 
     def along_street(self, values: NDArray) -> list[NDArray]:
         """The neighbours' mean value: on this side and the other, by number and then by position."""
         return [_mean(values[self._near], kind) for kind in self._kinds]
+
+    def along_side(self, values: NDArray) -> NDArray:
+        """The mean over a longer stretch of a site's own side of the street."""
+        own_side = self._kinds[0] + self._kinds[2]
+        near = (values + 3 * _mean(values[self._near], own_side)) / 4
+        return _mean(near[self._near], own_side)
 
 
 def _mean(values: NDArray, weights: Floats) -> NDArray:

@@ -92,11 +92,21 @@ class Hearsay:
     def _about_facing(self, claims: Floats) -> list[Floats]:
         """Lots side by side run the same way from their addresses, and those opposite run back."""
         site, frontages, back = self.scene.candidates, self.survey.frontages, self._way.conj()
-        taken = self._totals(claims)
-        facing = self._totals(claims * self._way) / np.maximum(taken, 1)
+        taken, behind = self._totals(claims), self._totals(claims * self._way)
+        facing = behind / np.maximum(taken, 1)
         run = (claims * self._way).sum(axis=1)
         runs, lines = (self._round_about(values)[:, None] for values in (run, run * unit(run)))
+        # Claims from both sides of one line of addresses mean that the other line is missing.
+        strength = frontages.along_side(taken)[site]
+        across = 1j * frontages.kerb[site]
+        lean = (frontages.along_side(behind)[site] * across.conj()).real
+        against = np.maximum(strength - lean * np.sign((across * back).real), 0) / 2
+        rival = against / (strength + 0.02)
         return [
+            rival,
+            np.sqrt(against),
+            rival * np.exp(-2 * frontages.company[1][site]),
+            rival * np.exp(-2 * frontages.company[3][site]),
             *((mean[site] * back).real for mean in frontages.along_street(facing)),
             *(mean[site] for mean in frontages.along_street(np.minimum(taken, 4))[::2]),
             (runs * back).real,

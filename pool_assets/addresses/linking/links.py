@@ -12,10 +12,11 @@ from pool_assets.addresses.linking.answers import NONE, Answers, text_at
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.nearby import link_nearby
 from pool_assets.addresses.linking.parcels import link_by_parcel
-from pool_assets.addresses.linking.plane import Plane, centres, zones
+from pool_assets.addresses.linking.plane import Plane, centres, nearest, zones
 from pool_assets.addresses.linking.property_types import property_types
 from pool_assets.addresses.linking.ranker import Ranker, shipped_ranker
 from pool_assets.addresses.linking.surroundings import Surroundings
+from pool_assets.project.errors import InputError
 from pool_assets.project.ground import ELLIPSOID, WGS84, Floats
 from pool_assets.project.settings.linking import LinkingSettings
 
@@ -29,6 +30,7 @@ ADDRESS_COLUMNS = (
     "postcode",
     "address_source",
 )
+RUNNER_UP_REACH_M = 150.0
 _DEFAULTS = LinkingSettings()
 
 
@@ -45,6 +47,8 @@ def link_pools(
     `choices` maps a `pool_id` to the `address_id` that a reviewer chose, or to "" for none.
     """
     pool_points = centres(pools.geometry.to_crs(WGS84).to_numpy())
+    if len(pool_points) != len(pools):
+        raise InputError("Some pools have no geometry. Drop those rows and link again.")
     addresses = layers.addresses
     address_points = centres(addresses.geometry.to_numpy())
 
@@ -80,24 +84,32 @@ def link_pools(
         "link_status": _text(status),
         "review_reason": _text(reason),
     }
-    return pools.assign(**pd.DataFrame(columns).set_axis(pools.index))
+    # A GeoPackage cannot hold both `LON` and `lon`.
+    kept = pools.loc[:, ~pools.columns.astype(str).str.lower().isin(columns)]
+    return kept.assign(**pd.DataFrame(columns).set_axis(pools.index))
 
 
 def _answer(
     pools: Floats, layers: AddressLayers, address_points: Floats, ranker: Ranker | None
 ) -> Answers:
     plane = Plane.around(pools)
+    places, address_places = plane.places(pools), plane.places(address_points)
     answers, lots = Answers.blank(len(pools)), None
     if layers.parcels is not None and len(layers.parcels):
         lots = Lots(layers, address_points, plane)
         answers = link_by_parcel(pools, layers, lots)
     if (asked := answers.method == "").any():
-        surroundings = Surroundings(layers, address_points, plane)
-        nearby = link_nearby(
-            plane.places(pools), asked, surroundings, lots, ranker or shipped_ranker()
-        )
+        surroundings = Surroundings(layers, address_places, plane)
+        nearby = link_nearby(places, asked, surroundings, lots, ranker or shipped_ranker())
         rest = np.flatnonzero(asked)
         answers.put(rest, nearby.take(rest))
+    # Where nothing else has a chance, a reviewer still wants to see the next nearest address.
+    alone = np.flatnonzero(answers.runner_up == NONE)
+    near, real = nearest(address_places, places[alone], 2, RUNNER_UP_REACH_M)
+    near[~real] = NONE
+    answers.runner_up[alone] = np.where(
+        near[:, 0] == answers.address[alone], near[:, 1], near[:, 0]
+    )
     return answers
 
 

@@ -11,7 +11,7 @@ from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.answers import ranks
 from pool_assets.addresses.linking.plane import Flags, Places, Plane, Rows, Shapes, centres, nearest
 from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
-from pool_assets.project.ground import WGS84, Floats, reproject
+from pool_assets.project.ground import WGS84, reproject
 
 POOLS_A_BATCH = 2000
 CONTEXT_M = 250.0
@@ -27,10 +27,9 @@ NOT_STREETS = (
 class Surroundings:
     """An area's layers on one plane, from which the scene round any pools can be cut."""
 
-    def __init__(self, layers: AddressLayers, address_points: Floats, plane: Plane) -> None:
+    def __init__(self, layers: AddressLayers, places: Places, plane: Plane) -> None:
         self.plane = plane
         self.records = layers.addresses
-        places = plane.places(address_points)
         self.site_record, self.site_records = _distinct_places(places, self.records)
         chosen = self.records[["street", "number"]].iloc[self.site_record]
         self.sites = Sites.of(places[self.site_record], chosen["street"], chosen["number"])

@@ -13,7 +13,7 @@ class LinkingSettings(Section):
         description="Least confidence of a link that is delivered; the rest go to review.",
     )
     min_confidence_points_alone: float = Field(
-        0.75,
+        0.8,
         ge=0,
         le=1,
         description="The same, for pools with neither a parcel nor a building to go by.",

@@ -1,0 +1,91 @@
+"""Small street plans, drawn in metres."""
+
+from dataclasses import dataclass, field, replace
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from shapely import affinity
+
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.linking import link_pools
+from pool_assets.addresses.records import COLUMNS
+from pool_assets.project.ground import WGS84, local_crs
+
+WIDTH_M, DEPTH_M, STREET_M = 22, 38, 14
+BLOCK_M = 2 * DEPTH_M + STREET_M
+
+
+def address(x, y, number, street="Oak Street", **more):
+    identity = f"{number} {street}"
+    record = {"address_id": identity, "number": str(number), "street": street}
+    return dict.fromkeys(COLUMNS, "") | record | {"geometry": shapely.Point(x, y)} | more
+
+
+def parcel(*bounds, key="", use=""):
+    return {"geometry": shapely.box(*bounds), "parcel_key": key, "use": use}
+
+
+def building(*bounds, use=""):
+    return {"geometry": shapely.box(*bounds), "use": use}
+
+
+def street(*points, kind="residential"):
+    return {"geometry": shapely.LineString(points), "name": "", "kind": kind}
+
+
+@dataclass(frozen=True)
+class Plan:
+    pools: list
+    addresses: list
+    parcels: list = field(default_factory=list)
+    buildings: list = field(default_factory=list)
+    streets: list = field(default_factory=list)
+    owners: list = field(default_factory=list)
+    origin: tuple = (-117.2, 34.0)
+    turn_degrees: float = 0
+
+    def only(self, *evidence):
+        absent = {"parcels", "buildings", "streets"} - set(evidence)
+        return replace(self, **{name: [] for name in absent})
+
+    def frame(self, rows):
+        frame = gpd.GeoDataFrame(rows, crs=local_crs(*self.origin))
+        turned = [affinity.rotate(shape, self.turn_degrees, (0, 0)) for shape in frame.geometry]
+        return frame.set_geometry(turned, crs=frame.crs).to_crs(WGS84)
+
+    def layers(self):
+        names = ("addresses", "parcels", "buildings", "streets")
+        return AddressLayers(**{n: self.frame(getattr(self, n)) for n in names if getattr(self, n)})
+
+    def pool_frame(self):
+        rows = [
+            {"pool_id": f"p{n}", "geometry": shapely.Point(xy)} for n, xy in enumerate(self.pools)
+        ]
+        return self.frame(rows)
+
+    def link(self, **options):
+        return link_pools(self.pool_frame(), self.layers(), **options)
+
+
+def suburb(seed=0, *, on_roofs=False, blocks=3, lots=8, unaddressed=()):
+    """Blocks of back-to-back lots, with a pool behind every second house or so."""
+    random = np.random.default_rng(seed)
+    plan = Plan([], [])
+    for block, side, lot in np.ndindex(blocks, 2, lots):
+        west, way = lot * WIDTH_M, 1 - 2 * side
+        front = block * BLOCK_M + side * 2 * DEPTH_M
+        x, y = west + random.uniform(9, 13), front + way * random.uniform(11, 14)
+        plan.parcels.append(parcel(west, front, west + WIDTH_M, front + way * DEPTH_M))
+        plan.buildings.append(building(x - 7, y - 5, x + 7, y + 5))
+        spot = (x, y) if on_roofs else (west + random.uniform(3, 19), front - way * 0.2)
+        record = address(*spot, 100 + 2 * lot + side, f"Street {block + side}")
+        if block not in unaddressed:
+            plan.addresses.append(record)
+        if random.random() < 0.5:
+            plan.pools.append((west + random.uniform(5, 17), y + way * random.uniform(10, 17)))
+            plan.owners.append("" if block in unaddressed else record["address_id"])
+    for block in range(blocks + 1):
+        y = block * BLOCK_M - STREET_M / 2
+        plan.streets.append(street((-20, y), (lots * WIDTH_M + 20, y)))
+    return plan

@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.linking import address_gaps, link_pools, surroundings
+from pool_assets.addresses.linking.ranker import Ranker
+from pool_assets.project.errors import FormatVersionError
+from pool_assets.project.settings.linking import LinkingSettings
+from pool_assets_tests.addresses.linking.plans import Plan, address, building, street, suburb
+
+plans = st.builds(
+    lambda seed, on_roofs, evidence: suburb(seed, on_roofs=on_roofs, blocks=2, lots=5).only(
+        *evidence
+    ),
+    st.integers(0, 1000),
+    st.booleans(),
+    st.sets(st.sampled_from(["parcels", "buildings", "streets"])),
+)
+few = settings(max_examples=12)
+
+
+def assert_same_links(first, second, tolerance):
+    assert list(first.address_id) == list(second.address_id)
+    assert np.allclose(first.link_confidence, second.link_confidence, atol=tolerance)
+
+
+@few
+@given(plans, st.randoms(use_true_random=True))
+def test_the_order_of_rows_does_not_matter(plan, random):
+    layers = ("addresses", "parcels", "buildings", "streets")
+    shuffled = {name: random.sample(rows := getattr(plan, name), len(rows)) for name in layers}
+    backwards = replace(plan, pools=plan.pools[::-1], **shuffled).link()
+
+    assert_same_links(plan.link(), backwards[::-1], 0.002)
+
+
+@few
+@given(plans, st.integers(-179, 179), st.integers(-70, 70), st.floats(0, 360))
+def test_moving_and_turning_the_map_does_not_matter(plan, lon, lat, turn_degrees):
+    moved = replace(plan, origin=(lon, lat), turn_degrees=turn_degrees)
+
+    assert_same_links(plan.link(), moved.link(), 0.02)
+
+
+@few
+@given(plans)
+def test_confidences_are_chances_and_decide_the_status(plan):
+    links = plan.link(
+        settings=LinkingSettings(min_confidence=0.95, min_confidence_points_alone=0.95)
+    )
+
+    assert (links.link_confidence + links.runner_up_confidence).between(0, 1.001).all()
+    assert (links.runner_up_id != links.address_id).all()
+    assert links.link_status.eq("linked").equals(links.link_confidence >= 0.95)
+    assert links.link_status.eq("linked").equals(links.review_reason == "")
+
+
+def test_a_pool_follows_its_house_rather_than_the_nearest_address():
+    homes = [address(0, 0, 1), address(16, 20, 3)]
+    houses = [building(-6, -5, 6, 18), building(12, 14, 24, 26)]
+    link = Plan([(1, 23)], homes, buildings=houses).link().iloc[0]
+
+    assert (link.number, link.link_method) == ("1", "buildings")
+
+
+def test_a_street_parts_a_pool_from_an_address_but_a_drive_does_not():
+    def number_with(kind):
+        homes = [address(0, -19, 1), address(0, 22, 2)]
+        return (
+            Plan([(0, 0)], homes, streets=[street((-99, -9), (99, -9), kind=kind)]).link().number[0]
+        )
+
+    assert (number_with("residential"), number_with("service")) == ("2", "1")
+
+
+def test_batches_agree_with_the_whole(monkeypatch):
+    plan = suburb(blocks=8).only("buildings")
+    whole = plan.link()
+    monkeypatch.setattr(surroundings, "POOLS_A_BATCH", 20)
+
+    assert_same_links(whole, plan.link(), 0.01)
+
+
+def test_towns_on_two_continents_link_as_each_does_alone():
+    towns = [replace(suburb(blocks=1).only(), origin=spot) for spot in ((-117, 34), (151, -34))]
+    pools = pd.concat([town.pool_frame() for town in towns])
+    addresses = pd.concat([town.layers().addresses for town in towns])
+    links = link_pools(pools, AddressLayers(addresses))
+
+    assert_same_links(links, pd.concat([town.link() for town in towns]), 0.002)
+    assert links.link_distance_m.max() < 60
+
+
+def test_a_pool_far_from_everything_has_no_address():
+    links = Plan([(300, 0), (5000, 0)], [address(0, 0, 1), address(20, 0, 3)]).link()
+
+    assert set(links.link_status) == {"no_address"}
+    assert links.address_lon.isna().all()
+
+
+def test_a_reviewers_choices_stand():
+    plan = suburb(blocks=1)
+    other = plan.owners[-1]
+    links = plan.link(choices={"p0": other, "p1": "", "p2": "gone", "elsewhere": other})
+
+    assert list(links.address_id[:4]) == [other, "", *plan.owners[2:4]]
+    assert list(links.link_status[:4]) == ["linked", "no_address", "doubtful", "linked"]
+    assert list(links.link_method[:2]) == ["reviewer", "reviewer"]
+    assert links.runner_up_id[0] == plan.owners[0]
+
+
+def test_no_pools_and_no_addresses_give_the_same_columns():
+    plan = suburb(blocks=1)
+    whole = plan.link()
+    no_pools = link_pools(plan.pool_frame()[:0], plan.layers())
+    no_addresses = link_pools(plan.pool_frame(), AddressLayers())
+
+    assert no_pools.dtypes.equals(whole.dtypes)
+    assert no_addresses.dtypes.equals(whole.dtypes)
+    assert set(no_addresses.link_status) == {"no_address"}
+    assert address_gaps(no_pools, plan.layers()).empty
+    assert address_gaps(whole, plan.layers()).empty
+
+
+def test_houses_far_from_any_address_are_a_gap_even_without_pools():
+    plan = suburb(unaddressed=[1, 2]).only("buildings")
+    plan = replace(plan, pools=plan.pools[:2])
+    gaps = address_gaps(plan.link(), plan.layers())
+
+    assert gaps.pools.sum() == 0
+    assert gaps.houses.sum() == 24
+
+
+def test_a_ranker_from_a_later_release_is_refused(tmp_path):
+    np.savez(tmp_path / "ranker.npz", format_version=99)
+
+    with pytest.raises(FormatVersionError):
+        Ranker.load(tmp_path / "ranker.npz")
