@@ -42,14 +42,14 @@ def export(name: str, project: Project, output: Path, reviewer: str | None) -> N
 @click.option(
     "--reviewer", help="Who edited a file that was exported for nobody.  [default: your login]"
 )
-@click.option("--allow-deletions", is_flag=True, help="Accept that most marks were deleted.")
-def import_(file: Path, project: Project, reviewer: str | None, allow_deletions: bool) -> None:
+@click.option("--force", is_flag=True, help="Accept that most marks were deleted or moved.")
+def import_(file: Path, project: Project, reviewer: str | None, force: bool) -> None:
     """Record the edits in an exported file as verdicts. A second import changes nothing."""
     from pool_assets.review.area import login_name, reviewer_name
     from pool_assets.review.qgis.imports import import_work
 
     name = login_name() if reviewer is None else reviewer_name(reviewer)
-    done = import_work(project, file, name, allow_deletions=allow_deletions)
+    done = import_work(project, file, name, force=force)
     if done.counts:
         counts = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(done.counts.items()))
         click.echo(f"{counts.capitalize()}. To deliver with them: pool-assets run {done.area}")

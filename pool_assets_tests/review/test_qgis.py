@@ -136,7 +136,8 @@ def test_a_reviewers_export_has_their_cells_and_their_name(area, cli, store, tmp
     [
         ("marks", put(0, verdict="perhaps"), "'perhaps'"),
         ("marks", lambda marks: marks.drop(columns="mark_id"), "lost its `mark_id`"),
-        ("marks", lambda marks: marks[:2], "--allow-deletions"),
+        ("marks", lambda marks: marks[:2], "--force"),
+        ("marks", lambda marks: marks.set_geometry(marks.translate(2e-5, 0)), "--force"),
         ("cells", put(0, checked="?"), "`checked` is '?'"),
         ("cells", lambda cells: cells.assign(export_id="../x"), "not exported from"),
     ],
@@ -146,6 +147,12 @@ def test_an_unclear_file_is_refused_whole(work, cli, store, layer, edit, cause):
     change(work, layer, edit)
     assert cause in cli("qgis", "import", work).output
     assert store.revision() == 0
+
+
+def test_a_sweeping_change_can_be_insisted_on(area, work, cli):
+    change(work, "marks", lambda marks: marks[:0])
+    cli("qgis", "import", work, "--force")
+    assert pools(area) == []
 
 
 def test_another_kind_of_file_is_refused(area, town, cli):

@@ -19,8 +19,8 @@ from pool_assets.review.qgis.edited import EditedFile, read_edited
 from pool_assets.review.spots import places_m
 from pool_assets.review.verdicts import VerdictStore
 
-# Past both, a filtered layer saved over the whole one is likelier than so many false marks.
-MANY_DELETIONS, MANY_DELETIONS_SHARE = 20, 0.5
+# Past both, a layer saved with a filter or a wrong CRS is likelier than so many wrong marks.
+SWEEPING_COUNT, SWEEPING_SHARE = 20, 0.5
 # Names the action that records which save of a file was imported.
 _SAVE = "save"
 
@@ -34,9 +34,7 @@ class Imported:
     overtaken: list[str]
 
 
-def import_work(
-    project: Project, path: Path, reviewer: str, *, allow_deletions: bool = False
-) -> Imported:
+def import_work(project: Project, path: Path, reviewer: str, *, force: bool = False) -> Imported:
     """All of a file's new edits are saved, or none. The same file may come back many times.
 
     Edits are credited to the reviewer that the file was exported for, else to `reviewer`.
@@ -44,8 +42,8 @@ def import_work(
     edited = read_edited(project, path)
     export, store = edited.export, VerdictStore(project.verdicts_file)
     reviewer = export.reviewer or reviewer
-    if not allow_deletions:
-        _refuse_mass_deletion(edited)
+    if not force:
+        _refuse_sweeping_change(edited)
 
     # An action's ID is `edit@time saved`, where `edit` is a fingerprint of what it did.
     source = f"qgis:{export.export_id}"
@@ -137,14 +135,12 @@ def _kind(edit: Edit, was_exported: bool) -> str:
     return {"delete": "deleted", "not_pool": "rejected", "unsure": "unsure"}[edit.verdict]
 
 
-def _refuse_mass_deletion(edited: EditedFile) -> None:
-    deleted, total = (
-        sum(edit.verdict == "delete" for edit in edited.edits),
-        len(edited.export.marks),
-    )
-    if deleted > max(MANY_DELETIONS, MANY_DELETIONS_SHARE * total):
+def _refuse_sweeping_change(edited: EditedFile) -> None:
+    lost = sum(edit.verdict == "delete" or edit.moved_to is not None for edit in edited.edits)
+    total = len(edited.export.marks)
+    if lost > max(SWEEPING_COUNT, SWEEPING_SHARE * total):
         raise InputError(
-            f"{deleted:,} of the {total:,} exported marks are gone from this file. If the layer "
-            "was saved with a filter or a selection, save all of it. If those marks are all "
-            "false, add --allow-deletions."
+            f"{lost:,} of the {total:,} exported marks are gone or moved. If the layer was saved "
+            "with a filter, a selection or a wrong CRS, save it again. If you meant it, "
+            "add --force."
         )
