@@ -85,7 +85,8 @@ MEANINGS = {
 def select(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     """A table's columns and no others, in order and rounded."""
     names = [name for name in TABLES[table] if name in frame]
-    return pd.DataFrame(frame[names]).round(DECIMALS).reset_index(drop=True)
+    rounded = {name: frame[name].round(DECIMALS[name]) for name in names if name in DECIMALS}
+    return pd.DataFrame(frame[names]).assign(**rounded).reset_index(drop=True)
 
 
 def data_dictionary() -> pd.DataFrame:

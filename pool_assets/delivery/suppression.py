@@ -43,9 +43,8 @@ class Suppression:
     @classmethod
     def load(cls, sources: Mapping[str, Mapping[str, str]]) -> Self:
         """A list that cannot be read, or has a row that cannot be understood, is an error."""
-        nothing = pd.DataFrame(columns=PARTS, dtype=str)
         lists = [_read_list(source, columns) for source, columns in sources.items()]
-        return cls.of(pd.concat([nothing, *lists], ignore_index=True))
+        return cls.of(pd.concat(lists)) if lists else cls(pd.DataFrame())
 
     def matches(self, addresses: pd.DataFrame) -> np.ndarray:
         """Which addresses are on a list.

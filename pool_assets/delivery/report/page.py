@@ -3,6 +3,7 @@
 import math
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pool_assets.delivery.columns import PARTS
 from pool_assets.delivery.report.pictures import SHEET_COLUMNS, View, cut_pictures, draw_overviews
@@ -51,12 +52,7 @@ def write_report(
         "compared": manifest["previous"] is not None,
     }
     script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    templates = Environment(
-        loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined
-    )
-    templates.filters |= {"count": "{:,}".format, "percent": _percent, "km2": _km2}
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    page = templates.get_template("report.html").generate(
+    page = _template().generate(
         **manifest,
         data=data,
         sheets=pictures.sheets,
@@ -65,6 +61,16 @@ def write_report(
     )
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(page)
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters |= {"count": "{:,}".format, "percent": _percent, "km2": _km2}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return templates.get_template("report.html")
 
 
 def _pools_with_homes(pools: pd.DataFrame, homes: pd.DataFrame) -> pd.DataFrame:

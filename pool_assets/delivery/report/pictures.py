@@ -23,7 +23,8 @@ SHEET_PICTURES = SHEET_COLUMNS**2
 # (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
 # bleeds into the next. At 0.62 m the first overview of most imagery will do: a quarter of the work.
 _SIZES = ((2_000, 128, 0.3), (15_000, 64, 0.5), (float("inf"), 32, 0.62))
-_SHEETS_PER_TASK = 4
+# The blocks between two tasks are decoded twice, so tasks are large.
+_MOST_SHEETS_PER_TASK = 24
 _MOST_THREADS = 8
 _OVERVIEW_PX = 2400
 _FINEST_OVERVIEW_M = 0.62
@@ -58,14 +59,16 @@ def cut_pictures(pools: pd.DataFrame, views: Sequence[View]) -> Pictures:
         crops = imagery.crops(lon[rows], lat[rows], side_px, pixel_m)
         return [_jpeg(_sheet(batch)) for batch in _batches(crops, SHEET_PICTURES)]
 
+    workers = min(os.cpu_count() or 1, _MOST_THREADS)
+    task_sheets = min(len(pools) // SHEET_PICTURES // workers + 1, _MOST_SHEETS_PER_TASK)
     tasks = [
         (view.imagery, rows)
         for view in views
-        for rows in _batches(_rows_by_place(pools, view), SHEET_PICTURES * _SHEETS_PER_TASK)
+        for rows in _batches(_rows_by_place(pools, view), SHEET_PICTURES * task_sheets)
     ]
     sheets: list[str] = []
     slots = np.full(len(pools), -1)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(workers) as threads:
         results = progress_bar(threads.map(cut, tasks), "Cutting pictures", total=len(tasks))
         for (_, rows), made in zip(tasks, results, strict=True):
             slots[rows] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
