@@ -21,7 +21,8 @@ def execute(
 ) -> dg.ExecuteInProcessResult:
     """Run a job, or some of its assets, in this process and on the project's own instance.
 
-    A failure that the user can act on is raised as a `PoolAssetsError`.
+    A failure that the user can act on is raised as a `PoolAssetsError`, and a stop by signal as
+    `KeyboardInterrupt`.
     """
     from pool_assets.definitions import defs
 
@@ -44,3 +45,5 @@ def execute(
             )
         except dg.Failure as failure:
             raise PoolAssetsError(failure.description) from None
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

@@ -36,6 +36,7 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
         imagery=run.sources.imagery,
         addresses=layers.addresses,
         postcodes=layers.postcodes,
+        streets=layers.streets,
         provenance=provenance,
         audit=inputs["audit"],
         fingerprint=fingerprint(provenance["artefacts"], inputs),

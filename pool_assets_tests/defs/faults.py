@@ -1,5 +1,8 @@
 """Runs that meet a fault, each in a process forked from one that has done the imports."""
 
+import io
+import json
+import logging
 import multiprocessing
 import os
 import resource
@@ -9,6 +12,7 @@ import threading
 from contextlib import redirect_stderr, redirect_stdout
 
 from pool_assets.cli import main
+from pool_assets.pipeline import building
 from pool_assets.pipeline.stages import run_area
 
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -16,6 +20,7 @@ _PROCESSES.set_forkserver_preload(
     [
         *("pool_assets.definitions", "pool_assets.pipeline.stages", __name__),
         *("duckdb", "openvino", "pyarrow.parquet", "pyogrio", "pytest"),
+        "dagster._core.storage.sqlite_storage",
     ]
 )
 # Python's audit events for each step that changes a file or opens a database.
@@ -23,7 +28,7 @@ _CHANGES = {"os.rename", "os.mkdir", "os.symlink", "os.remove", "os.rmdir", "sql
 
 
 def start(project, *areas, dagster=True, kill_at=None, file_limit_bytes=None):
-    """Start a run. `kill_at` counts changes to files; its fraction is a delay of up to 10 ms."""
+    """Start a run. `kill_at` is (stages finished, changes to files since, further seconds)."""
     process = _PROCESSES.Process(
         target=_run, args=(project, areas, dagster, kill_at, file_limit_bytes)
     )
@@ -42,37 +47,48 @@ def output(project):
 
 
 def changes_made(project):
-    return int((project.root / "changes.txt").read_text())
+    """How many changes the last run made before each stage's end, and after the last."""
+    return json.loads((project.root / "changes.json").read_text())
+
+
+def _die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+class _Watcher(logging.Handler):
+    def __init__(self, kill_at):
+        super().__init__()
+        self.kill_at, self.changes = kill_at, [0]
+
+    def emit(self, record):
+        self.changes.append(0)
+        if self.kill_at and len(self.changes) - 1 > self.kill_at[0]:
+            _die()
+
+    def audit(self, event, _arguments):
+        if event in _CHANGES:
+            self.changes[-1] += 1
+            if self.kill_at and self.kill_at[:2] == (len(self.changes) - 1, self.changes[-1]):
+                # A delay lets the kill land inside GDAL's, SQLite's or DuckDB's own writes.
+                threading.Timer(self.kill_at[2], _die).start() if self.kill_at[2] else _die()
 
 
 def _run(project, areas, dagster, kill_at, file_limit_bytes):
-    changes = 0
-
-    def die():
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    def count(event, _arguments):
-        nonlocal changes
-        if event in _CHANGES:
-            changes += 1
-            if kill_at and changes == int(kill_at):
-                # A delay lets the kill land inside GDAL's, SQLite's or DuckDB's own writes.
-                delay_s = (kill_at % 1) / 100
-                threading.Timer(delay_s, die).start() if delay_s > 0.005 else die()
-
-    sys.addaudithook(count)
+    watcher, stage_log = _Watcher(kill_at), logging.getLogger(building.__name__)
+    stage_log.setLevel(logging.INFO)
+    stage_log.addHandler(watcher)
+    sys.addaudithook(watcher.audit)
+    printed = io.StringIO()
     if file_limit_bytes:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit_bytes, file_limit_bytes))
-    with (
-        (project.root / "output.txt").open("a") as file,
-        redirect_stdout(file),
-        redirect_stderr(file),
-    ):
-        try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit_bytes, resource.RLIM_INFINITY))
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
             if dagster:
                 main(["run", *areas, "--project", str(project.root)])
             run_area(project, *areas)
-        finally:
-            (project.root / "changes.txt").write_text(str(changes))
-    if kill_at:
-        die()
+    finally:
+        if kill_at:
+            _die()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        (project.root / "changes.json").write_text(json.dumps(watcher.changes))
+        (project.root / "output.txt").write_text(printed.getvalue())

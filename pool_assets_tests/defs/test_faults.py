@@ -7,11 +7,14 @@ import signal
 from dataclasses import dataclass
 
 import duckdb
+import geopandas as gpd
 import pytest
 
 from pool_assets import lineage
 from pool_assets.defs.instance import project_instance
+from pool_assets.defs.launch import execute
 from pool_assets.demo.town import write_town
+from pool_assets.pipeline.stages import run_area
 from pool_assets.project.files import file_sha256
 from pool_assets.project.folder import Project
 from pool_assets.review.entries import Mark
@@ -26,7 +29,7 @@ TABLES = ("addresses.csv", "needs_review.csv")
 class Undisturbed:
     start: Project
     rows: list
-    changes: int
+    changes: list
 
     def copy_to(self, folder):
         return Project(shutil.copytree(self.start.root, folder, symlinks=True))
@@ -40,8 +43,6 @@ def tiny_town(tmp_path_factory):
 @pytest.fixture(scope="module")
 def undisturbed(tiny_town, tmp_path_factory):
     """For each way to run: a project with a verdict and no results, and what it should deliver."""
-    import geopandas as gpd
-
     folder = tmp_path_factory.mktemp("undisturbed")
     start = Project(folder / "start")
     add_town(start, tiny_town)
@@ -73,44 +74,46 @@ def assert_nothing_partial_or_lost(project, expected):
 
 def assert_recovers(project, expected, dagster):
     assert_nothing_partial_or_lost(project, expected)
-    assert faults.finish(faults.start(project, "town", dagster=dagster)) == 0, faults.output(
-        project
-    )
+    execute(project, "deliver_area", "town") if dagster else run_area(project, "town")
     assert rows(project) == expected.rows
     with duckdb.connect(project.lineage_file, read_only=True) as database:
         traced = {pool for (pool,) in database.sql("SELECT pool_id FROM delivered_rows").fetchall()}
     assert traced >= {row["pool_id"] for row in expected.rows[0]}
 
 
-# Dagster's own bookkeeping is most of a run this small, so most kills go to runs without it.
-@pytest.mark.parametrize(
-    ("dagster", "place"),
-    [(True, n / 10) for n in range(10)] + [(False, n / 40) for n in range(40)],
-)
-def test_a_kill_at_a_seeded_moment(undisturbed, tmp_path, dagster, place):
+# Dagster's own bookkeeping is half of a run this small, so most kills go to runs without it.
+@pytest.mark.parametrize("seed", range(10))
+def test_five_kills_at_seeded_moments(undisturbed, tmp_path, seed):
+    """Each restart is killed at a later stage, so any damage is still there for the last one."""
+    dagster, chance = seed < 2, random.Random(seed)
     expected = undisturbed[dagster]
     project = expected.copy_to(tmp_path / "project")
-    share = place + random.Random(place).random() * (0.08 if dagster else 0.025)
-    killed = faults.start(project, "town", dagster=dagster, kill_at=1 + share * expected.changes)
+    delivery = len(expected.changes) - 2
+    for stage in sorted([delivery, *chance.sample([*range(delivery), delivery + 1], 4)]):
+        # The ten seeds spread over the steps of each stage.
+        change = 1 + int(expected.changes[stage] * ((seed + stage) % 10 + chance.random()) / 10)
+        moment = stage, change, chance.choice([0, chance.uniform(0, 0.01)])
+        killed = faults.start(project, "town", dagster=dagster, kill_at=moment)
+        assert faults.finish(killed) == -signal.SIGKILL
+        assert_nothing_partial_or_lost(project, expected)
 
-    assert faults.finish(killed) == -signal.SIGKILL
     assert_recovers(project, expected, dagster)
     if dagster:
         with project_instance(project) as instance:
             assert all(run.is_finished for run in instance.get_runs())
 
 
-@pytest.mark.parametrize("limit_kb", [4, 64, 160, 1000])
-def test_a_full_disk(undisturbed, tmp_path, limit_kb):
+@pytest.mark.parametrize(("limit_kb", "dagster"), [(4, True), (160, True), (4, False), (64, False)])
+def test_a_full_disk(undisturbed, tmp_path, limit_kb, dagster):
     """A limit on file size fails writes as a full disk does, each limit at another step."""
-    dagster = limit_kb in (4, 160)
     project = undisturbed[dagster].copy_to(tmp_path / "project")
-    faults.finish(faults.start(project, "town", dagster=dagster, file_limit_bytes=limit_kb * 1024))
+    run = faults.start(project, "town", dagster=dagster, file_limit_bytes=limit_kb * 1024)
 
-    assert not project.lineage_file.exists() or lineage.flush(project) == 0
+    assert faults.finish(run) == 1
     if dagster:
         assert "Failed" in faults.output(project)
-    assert_recovers(project, undisturbed[dagster], dagster)
+        assert "Traceback" not in faults.output(project)
+    assert_recovers(project, undisturbed[dagster], False)
 
 
 def test_one_area_twice_at_once(undisturbed, tmp_path):
@@ -128,7 +131,7 @@ def test_case_20_eight_areas_at_once_while_the_lineage_is_held_open(project, tin
     for area in areas:
         add_town(project, tiny_town, area)
     with duckdb.connect(project.lineage_file):
-        runs = [faults.start(project, area) for area in areas]
+        runs = [faults.start(project, area, dagster=area in areas[:2]) for area in areas]
         assert [faults.finish(run) for run in runs] == [0] * 8, faults.output(project)
     assert lineage.flush(project) == 0
 

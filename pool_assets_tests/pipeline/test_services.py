@@ -1,0 +1,93 @@
+"""Whole runs on services, each played by a loopback server."""
+
+import geopandas as gpd
+import pytest
+
+from pool_assets.addresses.geocoders.google import KEY_VARIABLE
+from pool_assets.addresses.open_data import overpass
+from pool_assets.pipeline.stages import out_of_date, run_area
+from pool_assets.project.errors import GateError
+from pool_assets_tests.addresses.geocoders.services import KEY, Gazetteer, google_status
+from pool_assets_tests.addresses.open_data.services import address_tags, node, overpass_over
+from pool_assets_tests.imagery.servers import Server, serve_naip, serve_xyz
+from pool_assets_tests.pipeline.towns import add_town, delivered
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def block(town):
+    """A box of about 200 m inside the town, and the pools in it."""
+    pools = gpd.read_file(town.truth).representative_point()
+    lon, lat = pools.x.mean(), pools.y.mean()
+    return (lon - 1e-3, lat - 1e-3, lon + 1e-3, lat + 1e-3), pools
+
+
+def files_holding(project, secret):
+    files = (path for path in project.root.rglob("*") if path.is_file())
+    return [path.name for path in files if secret.encode() in path.read_bytes()]
+
+
+def test_a_box_and_open_data_are_enough(server, cli, project, town, block, monkeypatch):
+    bbox, pools = block
+    serve_naip(server, [("2026-06-01", town.imagery)])
+    server.routes["/overpass"] = overpass_over(
+        [node(n, pool, **address_tags(str(n + 1))) for n, pool in enumerate(pools.translate(1e-4))]
+    )
+    monkeypatch.setenv("POOL_ASSETS_NAIP_URL", server.url)
+    monkeypatch.setenv(overpass.URL_VARIABLE, f"{server.url}/overpass")
+    sources = ("--imagery", "naip", "--addresses", "osm")
+
+    added = cli("area", "add", "town", "--bbox", ",".join(map(str, bbox)), *sources)
+    assert added.exit_code == 0, added.output
+    run_area(project, "town")
+    assert delivered(project) + delivered(project, table="needs_review.csv")
+    assert out_of_date(project, "town") == ""
+    assert files_holding(project, "SECRET") == []
+
+
+def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
+    server, project, town, block
+):
+    url = serve_xyz(server, town.imagery)
+    [(route, working)] = server.routes.items()
+    server.routes[route] = lambda request, *tile: (
+        (500, {}, b"") if int(tile[1]) % 3 == 0 else working(request, *tile)
+    )
+    add_town(project, town, imagery=f"{url}?token=SECRET", bbox=block[0], reading={"retries": 0})
+    with pytest.raises(GateError, match="could not be read"):
+        run_area(project, "town")
+
+    server.routes[route] = working
+    run_area(project, "town")
+    assert delivered(project)
+    assert out_of_date(project, "town") == ""
+    assert files_holding(project, "SECRET") == ["pool_assets.toml"]
+
+
+def test_case_19_a_spent_quota_fails_the_run_and_the_key_is_in_no_file(
+    server, cli, project, town, block, monkeypatch
+):
+    bbox, pools = block
+    google = Gazetteer(pools.get_coordinates().to_numpy()).google
+    server.routes[".*"] = lambda request: (
+        google(request) if len(server.requests) <= 3 else google_status("OVER_DAILY_LIMIT")
+    )
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    add_town(project, town, bbox=bbox, addresses=None, parcels=None)
+    with project.settings_file.open("a") as file:
+        file.write(f'[geocoder]\nprovider="google"\nmax_requests=99\ngoogle_url="{server.url}"\n')
+
+    stopped = cli("run")
+    assert stopped.exit_code == 1
+    assert "pending" in stopped.output
+    assert KEY not in stopped.output
+    assert not project.deliveries.exists()
+
+    server.routes[".*"] = google
+    assert run_area(project, "town").metadata["pools"] > 3
+    assert files_holding(project, KEY) == []
