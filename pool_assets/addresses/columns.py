@@ -8,6 +8,7 @@ from functools import reduce
 import pandas as pd
 import pyarrow as pa
 
+from pool_assets.addresses.column_names import ADDRESS_NAMES, ROLE_NAMES
 from pool_assets.addresses.text import (
     PARTS,
     hold_numbers,
@@ -18,53 +19,8 @@ from pool_assets.addresses.text import (
 )
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import POSITION_SETTINGS
-from pool_assets.vectors.names import find_column, find_columns, listed
+from pool_assets.vectors.names import find_column, find_columns, listed, plain_name
 
-# Best first. On a parcel, the situs is the property's address and anything else may be the owner's.
-_ADDRESS_NAMES = {
-    "number": "situs_number situs_num situs_no AddNo_Full addr:housenumber house_number house_num "
-    "house_no street_number street_num street_no address_number addr_num addr_number Add_Number "
-    "st_num st_number building_number number numero num no nr hausnummer",
-    "number_suffix": "rep AddNum_Suf number_suffix house_number_suffix num_suffix",
-    "street": "situs_street StNam_Full addr:street street full_street_name street_full nom_voie "
-    "street_name st_name str_name road road_name addr:place calle rue voie strasse",
-    "street_direction": "St_PreDir predir pre_direction street_predir street_dir street_direction "
-    "street_prefix st_dir",
-    "street_pretype": "St_PreTyp",
-    "street_type": "St_PosTyp street_type street_suffix st_type st_suffix str_type road_type",
-    "street_postdirection": "St_PosDir postdir post_direction street_postdir",
-    "unit": "situs_unit unit addr:unit unit_number unit_num unit_no apartment apt apt_number "
-    "apt_no apt_suite apt_unit flat suite address_2 address_line_2 street_2 street_address_2",
-    "city": "situs_city site_city property_city postal_city Post_City Post_Comm addr:city city "
-    "town city_town town_city nom_commune Inc_Muni municipality locality suburb commune ville "
-    "municipio ciudad",
-    "region": "situs_state site_state property_state addr:state addr:province state region "
-    "province state_province state_code provincia",
-    "postcode": "situs_zip site_zip property_zip addr:postcode postcode postal_code zip_code zip "
-    "zip5 zip_postal_code code_postal codigo_postal plz",
-    "address": "situs_address situs_addr situs site_address site_addr property_address prop_addr "
-    "service_address street_address address_line_1 address_1 street_1 address full_address "
-    "full_addr addr:full addr customer_address home_address adresse direccion",
-    "address_levels": "address_levels",
-}
-_KEY = {"parcel_key": "parcel_key parcel_id apn pid pin parcel_number parcel_num parcel_no "
-        "parcel ain cad_parcelles refcat"}  # fmt: skip
-_USE = "use land_use use_desc use_description use_type property_type property_use current_use"
-_ROLE_NAMES = {
-    "addresses": _ADDRESS_NAMES | _KEY | {"use": f"{_USE} Addr_Type address_type"},
-    "parcels": _ADDRESS_NAMES | {"parcel_key": f"{_KEY['parcel_key']} id", "use": _USE},
-    "buildings": _ADDRESS_NAMES | {"use": f"{_USE} building building_type class subtype usage"},
-    "streets": {
-        "name": "name full_name street_name st_name street road_name",
-        "kind": "kind highway fclass class road_class road_type subtype",
-    },
-    "postcodes": {
-        "postcode": _ADDRESS_NAMES["postcode"] + " ZCTA5CE20 ZCTA5CE10 zcta5 zcta",
-        "city": _ADDRESS_NAMES["city"] + " PO_NAME",
-        "region": _ADDRESS_NAMES["region"] + " stusps",
-    },
-    "suppress": _ADDRESS_NAMES,
-}
 _STREET_PIECES = (
     "street_direction",
     "street_pretype",
@@ -73,6 +29,7 @@ _STREET_PIECES = (
     "street_postdirection",
 )
 _WHOLE_STREET_NAMES = ("StNam_Full", "addr:street", "full_street_name", "street_full")
+_BAN_STREET = "nom_voie"
 _FILLED_IN_TURN = ("city", "use", "unit")
 _STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", "VT")
 _LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
@@ -82,14 +39,14 @@ Recognised = dict[str, list[str]]
 
 def known_names(role: str, columns: Mapping[str, str]) -> list[str]:
     """Every column name worth reading for a role."""
-    return [*columns.values(), *" ".join(_ROLE_NAMES[role].values()).split()]
+    return [*columns.values(), *" ".join(ROLE_NAMES[role].values()).split()]
 
 
 def check_mapping(columns: Mapping[str, str]) -> None:
-    fields = sorted({*POSITION_SETTINGS, *(f for names in _ROLE_NAMES.values() for f in names)})
+    fields = sorted({*POSITION_SETTINGS, *(f for names in ROLE_NAMES.values() for f in names)})
     for key in columns:
         role, _, field = key.rpartition(".")
-        if field not in fields or (role and role not in _ROLE_NAMES):
+        if field not in fields or (role and role not in ROLE_NAMES):
             raise InputError(
                 f"'{key}' cannot be mapped in `columns`. Write ours = \"yours\", where ours is one "
                 f'of {", ".join(fields)}, or is limited to one layer, as in "parcels.use".'
@@ -98,9 +55,20 @@ def check_mapping(columns: Mapping[str, str]) -> None:
 
 def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
     """For each of our fields that the file has, the columns that fill it."""
-    fields = _ROLE_NAMES[role]
-    mapped = {f: find_columns(header, [columns[f]])[:1] for f in fields if f in columns}
+    fields = ROLE_NAMES[role]
+    mapped = {
+        field: [theirs] if theirs in header else find_columns(header, [theirs])[:1]
+        for field, theirs in columns.items()
+        if field in fields
+    }
     free = [name for name in header if [name] not in mapped.values()]
+    if _about_site(find_columns(free, f"{fields.get('street')} {fields.get('address')}".split())):
+        # Beside a site address, a plain "city" or "zip" is the owner's.
+        plain = find_columns(free, " ".join(ADDRESS_NAMES.values()).split())
+        free = [name for name in free if name not in plain or _about_site([name])]
+    if not find_column(header, [_BAN_STREET]):
+        # Outside the French BAN, "rep" is a salesperson.
+        free = [name for name in free if plain_name(name) != "rep"]
     found: Recognised = {}
     for field, names in fields.items():
         candidates = mapped.get(field) or find_columns(free, names.split())
@@ -111,6 +79,19 @@ def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> R
     if find_column(found.get("number", []), ["AddNo_Full"]):
         found.pop("number_suffix", None)
     return found
+
+
+def _about_site(names: Sequence[str]) -> bool:
+    return any(plain_name(name).startswith(("situs", "site", "prop")) for name in names)
+
+
+def may_be_owners(found: Recognised, header: Sequence[str], columns: Mapping[str, str]) -> bool:
+    """Whether a table names owners and has one address, with nothing to say whose it is."""
+    used = [*found.get("street", []), *found.get("address", [])]
+    if _about_site(used) or {"street", "address"} & columns.keys():
+        return False
+    others = [name for name in map(plain_name, header) if name.startswith(("own", "mail"))]
+    return bool(others) and not any("addr" in name or "street" in name for name in others)
 
 
 def has_addresses(found: Recognised) -> bool:
@@ -222,7 +203,7 @@ def _smallest_level(text: str) -> str:
 
 def _in_five_digit_country(frame: pd.DataFrame) -> bool:
     """In North America and France a short numeric postcode has lost zeros; elsewhere it has not."""
-    if find_column(list(frame.columns), ["nom_voie"]):
+    if find_column(list(frame.columns), [_BAN_STREET]):
         return True
     if "geometry" not in frame or frame.empty:
         return False

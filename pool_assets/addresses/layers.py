@@ -17,6 +17,7 @@ from pool_assets.addresses.columns import (
     field_text,
     has_addresses,
     known_names,
+    may_be_owners,
     recognise,
     require_addresses,
 )
@@ -98,6 +99,8 @@ def load_address_layers(
     frames = {role: loader.read_shapes(role, source) for role, source in given.items() if source}
     homes = loader.read_addresses(addresses, frames.get("parcels")) if addresses else None
     loader.check_mapping_used()
+    if loader.unclear and not addresses:
+        raise loader.unclear
     homes = records.no_records() if homes is None else homes
     for role, offered in loader.own_addresses.items():
         homes = records.add_missing(homes, offered, frames[role].geometry)
@@ -135,6 +138,7 @@ class _Loader:
         self.area, self.columns = area, columns
         self.notes: dict[str, Any] = {}
         self.own_addresses: dict[str, gpd.GeoDataFrame] = {}
+        self.unclear: InputError | None = None
         self._headers: dict[str, list[str]] = {}
 
     def read_shapes(self, role: str, source: str | Path) -> gpd.GeoDataFrame:
@@ -147,7 +151,14 @@ class _Loader:
         fields = {name: field_text(layer.frame, found, name) for name in _FIELDS[role]}
         if role == "parcels":
             fields = {"parcel_key": records.lot_keys(layer.frame, found)} | fields
-        if has_addresses(found):
+        mapping = columns_for(role, self.columns)
+        if has_addresses(found) and may_be_owners(found, layer.header, mapping):
+            self.unclear = InputError(
+                f"{layer.source} names owners, so its address may be the owner's and not the "
+                "property's. Give an address file, or confirm the column by mapping it: "
+                'columns = { address = "..." } or { street = "..." }'
+            )
+        elif has_addresses(found):
             keys = fields.get("parcel_key", pd.Series("", layer.frame.index, dtype="str"))
             own, _ = records.make_records(layer.frame, found, keys, layer.source)
             self.own_addresses[role] = own[own["number"] != ""]

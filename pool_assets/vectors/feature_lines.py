@@ -36,8 +36,9 @@ def is_line_delimited(part: Part) -> bool:
     with part.open() as file:
         first = file.read(limits.MEGABYTE).removeprefix(b"\xef\xbb\xbf").strip(_PADDING.encode())
     try:
-        return json.loads(first.splitlines()[0]).get("type") == "Feature"
-    except (AttributeError, IndexError, RecursionError, ValueError):
+        line, _next, *_ = first.splitlines()
+        return json.loads(line).get("type") == "Feature"
+    except (AttributeError, RecursionError, ValueError):
         return False
 
 

@@ -21,6 +21,7 @@ from pool_assets.vectors.streams import BATCH_ROWS, Bounds, Request, Stream
 _INDEXED = (".gpkg", ".shp", ".fgb", ".gdb")
 # A small file is read whole, so that every row left out gets its true reason.
 _INDEX_FROM_ROWS = 50_000
+_LAST_STRAIGHT_TYPE = 7
 
 
 @contextmanager
@@ -33,17 +34,20 @@ def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
         info = pyogrio.read_info(part.gdal_path, layer=part.layer)
         total_rows, header = info["features"], list(info["fields"])
         options["columns"] = request.select(header)
+        options["return_fids"] = True
         if request.bounds and info["crs"] and total_rows > _INDEX_FROM_ROWS:
-            options |= {"bbox": _bounds_in(info["crs"], request.bounds), "return_fids": True}
+            options["bbox"] = _bounds_in(info["crs"], request.bounds)
     with pyogrio.open_arrow(
         part.gdal_path, layer=part.layer, batch_size=BATCH_ROWS, use_pyarrow=True, **options
     ) as (meta, reader):
         header = header or list(meta["fields"])
         limits.check_columns(part.label, len(header))
         geometry = (meta["geometry_name"] or "wkb_geometry") if meta["geometry_type"] else None
-        order = reader.schema.names[0] if "bbox" in options else None
+        order = reader.schema.names[0] if "return_fids" in options else None
         kept = [*request.select(header), *filter(None, [geometry, order])]
         batches = (_checked_text(pa.table(batch).select(kept), part) for batch in reader)
+        if geometry and order and part.suffix != ".shp":
+            batches = (_straightened(batch, geometry, order, part) for batch in batches)
         # GDAL calls any GeoJSON without a CRS WGS 84, whatever its numbers are.
         crs = None if part.suffix in JSON and meta["crs"] == WGS84 else meta["crs"]
         yield Stream(header, batches, geometry, crs, total_rows, order)
@@ -61,6 +65,11 @@ def _check_whole_shapefile(path: Path) -> None:
 
 
 def _checked_text(batch: pa.Table, part: Part) -> pa.Table:
+    # A GeoJSON property that is sometimes a number and sometimes text is typed as JSON.
+    plain = [
+        (field.name, getattr(field.type, "storage_type", field.type)) for field in batch.schema
+    ]
+    batch = batch.cast(pa.schema(plain))
     try:
         batch.validate(full=True)
     except pa.ArrowInvalid:
@@ -68,6 +77,23 @@ def _checked_text(batch: pa.Table, part: Part) -> pa.Table:
             f"{part.label} holds text that is not UTF-8. Export it again with that encoding."
         ) from None
     return batch
+
+
+def _straightened(batch: pa.Table, geometry: str, row_id: str, part: Part) -> pa.Table:
+    """County parcels often have true arcs, which only GDAL's row reader turns into segments."""
+    starts = pc.binary_slice(batch[geometry], 0, 5)
+    curved_starts = [
+        start
+        for start in pc.unique(starts).drop_null().to_pylist()
+        if int.from_bytes(start[1:], "little" if start[0] else "big") % 1000 > _LAST_STRAIGHT_TYPE
+    ]
+    if not curved_starts:
+        return batch
+    curved = pc.is_in(starts, pa.array(curved_starts)).combine_chunks()
+    ids = batch[row_id].filter(curved).to_numpy()
+    straight = pyogrio.raw.read(part.gdal_path, part.layer, columns=[], fids=ids)[2]
+    shapes = pc.replace_with_mask(batch[geometry], curved, pa.array(straight, pa.binary()))
+    return batch.drop_columns(geometry).append_column(geometry, shapes)
 
 
 @contextmanager

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 _SHAPEFILE_NAME_LENGTH = 10
+_LONGEST_NAME = 200
 _BRACKETED = re.compile(r"(?<=\S)\s*[(\[].*[)\]]\s*$")
 
 
@@ -14,6 +16,7 @@ def without_accents(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """`Zip Code`, `ZIP_CODE` and `zip-code (5 digits)` are all `zipcode`."""
     name = _BRACKETED.sub("", name).replace("#", "no")
@@ -22,18 +25,14 @@ def plain_name(name: str) -> str:
 
 def find_columns(header: Sequence[str], known: Iterable[str]) -> list[str]:
     """The columns that bear one of the known names, in the order of those names."""
-    spelled = [(column, plain_name(column)) for column in header]
-    known = list(known)
+    spelled: dict[str, list[str]] = {}
+    for column in filter(None, header):
+        spelled.setdefault(plain_name(column[:_LONGEST_NAME]), []).append(column)
     wanted = [plain_name(name) for name in known]
-    exact = [name for name in known if name in header and plain_name(name) != name]
-    whole = [column for name in wanted for column, plain in spelled if plain and plain == name]
-    cut_short = [
-        column
-        for name in wanted
-        for column, plain in spelled
-        if len(column) == _SHAPEFILE_NAME_LENGTH and len(plain) > 7 and name.startswith(plain)
-    ]
-    return list(dict.fromkeys(exact + whole + cut_short))
+    whole = [column for name in wanted if name for column in spelled.get(name, ())]
+    tens = [(c, plain_name(c)) for c in header if len(c) == _SHAPEFILE_NAME_LENGTH]
+    cut_short = [c for name in wanted for c, plain in tens if plain[7:] and name.startswith(plain)]
+    return list(dict.fromkeys(whole + cut_short))
 
 
 def find_column(header: Sequence[str], known: Iterable[str]) -> str | None:

@@ -118,7 +118,7 @@ class Placer:
         if self.within is not None:
             west, south, east, north = self.within.bounds
             near = (bounds[:, :2] <= (east, north)) & (bounds[:, 2:] >= (west, south))
-            self._drop(keep, ~near.all(axis=1), OUTSIDE)
+            self._drop(keep, ~(near[:, 0] & near[:, 1]), OUTSIDE)
 
     def _drop(self, keep: Mask, unwanted: Mask, reason: str) -> None:
         self.left_out[reason] += int((keep & unwanted).sum())

@@ -1,5 +1,6 @@
 """Layers and tables from any supported file, filtered to an area while they are read."""
 
+import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -211,7 +212,10 @@ def _open(part: Part, request: Request) -> Iterator[Stream]:
 @contextmanager
 def _explained(source: str | Path) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            # Both are dealt with here.
+            warnings.filterwarnings("ignore", "Measured|Non closed ring")
+            yield
     except UnicodeError:
         raise InputError(
             f'{source} is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8") or XLSX.'
@@ -219,6 +223,10 @@ def _explained(source: str | Path) -> Iterator[None]:
     except ProjError as error:
         raise InputError(
             f"The CRS of {source} cannot be used ({str(error)[:200]}). Give one such as EPSG:2229."
+        ) from None
+    except NotImplementedError as error:
+        raise InputError(
+            f"{source} cannot be read ({error}). Save it as GeoPackage or Shapefile."
         ) from None
     except PermissionError:
         raise

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import pyogrio
+import shapely
 
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
@@ -24,6 +25,7 @@ JSON = (".geojson", ".json", ".geojsonl", ".geojsons", ".jsonl", ".ndjson")
 _LAYERED = (".gpkg", ".kml", ".gdb")
 _READABLE = (*DELIMITED, *WORKBOOKS, *PARQUET, *JSON, *_LAYERED, ".shp", ".fgb")
 _SIDECARS = {".shp": (".dbf", ".shx", ".prj", ".cpg"), **dict.fromkeys(DELIMITED, (".prj",))}
+_MOST_FOLDERS_LOOKED_INTO = 12
 _DIMENSIONS = {"Point": POINTS, "LineString": LINES, "Polygon": POLYGONS}
 
 
@@ -176,11 +178,22 @@ def _layers(file: Part, known_names: Collection[str]) -> list[Part]:
         return [replace(file, layer=sheet) for sheet in sheets]
     if file.suffix not in _LAYERED:
         return [file]
-    return [
+    layers = [
         replace(file, layer=name, dimension=_dimension(shape or ""))
         for name, shape in pyogrio.list_layers(file.gdal_path)
         if name != "layer_styles"
     ]
+    if file.suffix == ".kml" and 1 < len(layers) <= _MOST_FOLDERS_LOOKED_INTO:
+        # KML's folders state no kind of shape, and many are empty.
+        firsts = (
+            pyogrio.raw.read(file.gdal_path, part.layer, max_features=1)[2] for part in layers
+        )
+        return [
+            replace(part, dimension=int(shapely.get_dimensions(shapely.from_wkb(first[0], "fix"))))
+            for part, first in zip(layers, firsts, strict=True)
+            if len(first)
+        ]
+    return layers
 
 
 def _dimension(geometry_type: str) -> int | None:

@@ -122,10 +122,11 @@ def test_a_table_is_joined_to_parcels_by_key_however_it_is_spelled(tmp_path):
 
 def test_a_parcels_own_address_is_used_where_no_point_gives_one(tmp_path):
     situs = ["1 Oak Court", "2 Oak Court", "3 Oak Court"]
-    lots = layer(LOTS, situs_address=situs, address="9 Owner Way", land_use="SFR")
+    lots = layer(LOTS, situs_address=situs, address="9 Owner Way", city="Miami", land_use="SFR")
     parcels = save(lots, tmp_path, "gpkg")
     alone = load_address_layers(parcels=parcels)
     assert alone.addresses["number"].tolist() == ["1", "2", "3"]
+    assert set(alone.addresses["city"]) == {""}
     assert alone.addresses["parcel_key"].tolist() == alone.parcels["parcel_key"].tolist()
 
     at_the_gate = shapely.Point(-71.1305, 42.35299)
@@ -133,6 +134,15 @@ def test_a_parcels_own_address_is_used_where_no_point_gives_one(tmp_path):
     both = load_address_layers(addresses=save(points, tmp_path, "csv"), parcels=parcels)
     assert both.addresses["number"].tolist() == ["1A", "2", "3"]
     assert both.addresses["address_source"].tolist() == ["layer.csv", "layer.csv", "layer.gpkg"]
+
+
+def test_a_parcels_address_that_may_be_the_owners_is_not_used_unasked(tmp_path):
+    parcels = save(layer(LOTS[:1], OWNER="A", ADDRESS=["9 Palm Way"]), tmp_path, "gpkg")
+    with pytest.raises(InputError, match="may be the owner's"):
+        load_address_layers(parcels=parcels)
+    assert len(load_address_layers(parcels=parcels, columns={"address": "ADDRESS"}).addresses) == 1
+    both = load_address_layers(parcels=parcels, addresses=save(addresses()[3:], tmp_path, "csv"))
+    assert both.addresses["street"].tolist() == ["Far Road"]
 
 
 def test_houses_just_outside_the_area_are_kept(tmp_path):

@@ -155,6 +155,8 @@ def test_case_16_numeric_columns_and_cells_read_as_their_owner_sees_them(tmp_pat
         "Name,Street,City,State,Zip\nAnn,12 Main St Apt 4,Allston,MA,2134",
         "Address 1;Address 2;City;State;Postal code\n12 Main St;Apt 4;Allston;MA;02134\n;;;;",
         "Opt-outs\nnumber,street,unit,city,region,postcode\n12,Main St,Apt 4,Allston,MA,02134",
+        "Rep,Number,Street,Unit,City,State,Zip\nJo,12,Main St,Apt 4,Allston,MA,02134",
+        'Name,Mailing Address\nAnn,"12 Main St Apt 4, Allston, MA 02134"',
         "No,Address,Unit,Town,State,Zip\n1,12 Main St,Apt 4,Allston,MA,02134",
         "Number,Street,Unit,Town,State,Zip\n1,12 Main St,Apt 4,Allston,MA,02134",
         "House number,Address,Unit,Town,State,Zip\n12,Main St,Apt 4,Allston,MA,02134",

@@ -1,9 +1,12 @@
 import json
 import sqlite3
+import struct
 from contextlib import closing
 
 import geopandas as gpd
 import numpy as np
+import pyarrow as pa
+import pyogrio
 import pytest
 import shapely
 
@@ -112,6 +115,33 @@ def test_polygons_are_repaired_flattened_and_counted(tmp_path, form):
         "missing or unreadable coordinates": 1,
         "points where polygons are needed": 1,
     }
+
+
+def test_arcs_become_segments(tmp_path):
+    circle = struct.pack("<BIIBII10d", 1, 10, 1, 1, 8, 5, 0, 0, 1, 1, 2, 0, 1, -1, 0, 0)
+    table = pa.table({"shape": [LOT.wkb, circle, None]})
+    file = tmp_path / "a.gpkg"
+    pyogrio.write_arrow(
+        table, file, geometry_name="shape", geometry_type="Unknown", crs="EPSG:4326"
+    )
+    areas = shapely.area(read_layer(file, role="parcels").frame.geometry)
+    np.testing.assert_allclose(areas, [LOT.area, np.pi], rtol=0.01)
+
+
+def test_a_boundary_is_found_among_a_kmls_folders_and_in_a_lone_feature(tmp_path):
+    ring = " ".join(f"{x},{y},0" for x, y in LOT.exterior.coords)
+    marks = {
+        "Pins": "<Point><coordinates>1,2</coordinates></Point>",
+        "Untitled": "<Polygon><outerBoundaryIs><LinearRing>"
+        f"<coordinates>{ring}</coordinates></LinearRing></outerBoundaryIs></Polygon>",
+    }
+    folders = "".join(
+        f"<Folder><name>{n}</name><Placemark>{m}</Placemark></Folder>" for n, m in marks.items()
+    )
+    (tmp_path / "a.kml").write_text(f"<kml><Document>{folders}<Folder/></Document></kml>")
+    assert read_boundary(tmp_path / "a.kml").equals(LOT)
+    (tmp_path / "a.geojson").write_text(json.dumps(next(shapes(LOT).iterfeatures())))
+    assert read_boundary(tmp_path / "a.geojson").equals(LOT)
 
 
 def test_a_layer_of_the_wrong_shapes_is_refused(tmp_path):

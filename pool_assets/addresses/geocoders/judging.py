@@ -33,7 +33,8 @@ def choose_places(answers: Sequence[Answer], points: Floats, reach_m: float) -> 
         columns=list(types),
     ).astype(types)
     lon, lat = places["lon"].to_numpy(), places["lat"].to_numpy()
-    places["distance_m"] = ELLIPSOID.inv(*points[places.index].T, lon, lat)[2]
+    asked_lon, asked_lat = points[places.index].T
+    places["distance_m"] = ELLIPSOID.inv(asked_lon, asked_lat, lon, lat)[2]
     places = places[places["distance_m"] <= reach_m]
     places = places.sort_values(["exact", "distance_m"], ascending=[False, True])
     places = _first_with_rival(places)

@@ -103,6 +103,7 @@ def _put_places(
     if places.empty:
         return
     rows, lon, lat = places.index, places["lon"].to_numpy(), places["lat"].to_numpy()
+    distance_m = ELLIPSOID.inv(to_houses["lon"].values, to_houses["lat"].values, lon, lat)[2]
     has_house = to_houses["house"] >= 0
     kind = links["property_type"][rows]
     kind = kind.mask(kind == "unknown", to_houses["property_type"].where(has_house, "unknown"))
@@ -114,9 +115,7 @@ def _put_places(
         "address_lat": lat,
         "link_method": np.where(has_house, "geocoded_house", "geocoded_pool"),
         "link_confidence": confidence,
-        "link_distance_m": np.round(
-            ELLIPSOID.inv(*to_houses[["lon", "lat"]].T.values, lon, lat)[2], 1
-        ),
+        "link_distance_m": np.round(distance_m, 1),
         "runner_up_id": "",
         "runner_up_address": "",
         "runner_up_confidence": 0.0,

@@ -67,7 +67,7 @@ def _places(reply: dict[str, Any]) -> list[Place]:
     if address.get("country_code") in _COUNTRIES_WITH_STATE_CODES:
         region = address.get("ISO3166-2-lvl4", "")[3:] or region
     towns = (address.get(kind) for kind in ("city", "town", "village", "hamlet", "municipality"))
-    # An interpolated number comes as a "house" whose object is the street, not a node of its own.
+    # An interpolated number comes as place=house on a way, and a mapped one on a node or building.
     interpolated = reply.get("type") in ("house", "houses") and reply.get("category") == "place"
     return [
         Place(

@@ -6,6 +6,7 @@ import shapely
 
 from pool_assets.addresses.layers import load_address_layers
 from pool_assets.addresses.open_data import credits_of, fetch_extracts, overpass
+from pool_assets.pipeline.stages import run_area
 from pool_assets.project.errors import InputError, LimitError, ServiceError
 from pool_assets.project.files import read_json
 from pool_assets_tests.addresses.open_data.services import (
@@ -127,8 +128,6 @@ def test_an_area_is_delivered_from_openstreetmap_alone(server, town, project, cl
     )
     added = cli("area", "add", "town", "--imagery", town.imagery, "--addresses", "osm")
     assert "osm.gpkg:buildings" in added.output
-
-    from pool_assets.pipeline.stages import run_area
 
     run_area(project, "town")
     homes = {(row["number"], row["street"]) for row in delivered(project)}
