@@ -59,3 +59,16 @@ def test_link_finds_the_right_parcel_in_a_real_town(cli, real_data, tmp_path):
     parts = ["true_parcel_id", "number", "street"]
 
     assert len(links.merge(key[parts].drop_duplicates())) / len(links) >= 0.995
+
+
+def test_link_gives_most_redlands_pools_an_address_from_points_alone(cli, real_data, tmp_path):
+    folder = real_data / "redlands"
+    pools, addresses = folder / "north_pools.geojson", folder / "addresses.csv"
+    cli("link", pools, "--addresses", addresses, "-o", tmp_path / "links.csv")
+    links = read(tmp_path / "links.csv")
+    linked = links[links.link_status == "linked"]
+
+    assert len(linked) > 0.6 * len(links)
+    assert linked.link_distance_m.astype(float).quantile(0.95) < 40
+    assert 10 < (links.property_type == "shared").sum() < 50
+    assert (links.link_status == "no_address").sum() > 40

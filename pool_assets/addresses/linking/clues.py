@@ -164,8 +164,7 @@ class Survey:
 
 
 def stack(columns: list[NDArray]) -> Clues:
-    columns = np.broadcast_arrays(*columns)
-    return np.moveaxis(np.array(columns, np.float32), 0, -1)
+    return np.moveaxis(np.array(np.broadcast_arrays(*columns), np.float32), 0, -1)
 
 
 def sideways(offset: Places, direction: Places) -> tuple[Floats, Floats]:

@@ -76,7 +76,7 @@ class Frontages:
         self.company = [np.log1p(kind.sum(axis=1)) for kind in self._kinds]
 
     def along_street(self, values: NDArray) -> list[NDArray]:
-        """The neighbours' mean value: on this side and the other, by number and then by position."""
+        """The mean on this side of the street and on the other: by number, then by position."""
         return [_mean(values[self._near], kind) for kind in self._kinds]
 
     def along_side(self, values: NDArray) -> NDArray:

@@ -114,7 +114,7 @@ class Hearsay:
             np.log(sideways(self.survey.to_sites, np.sqrt(unit(lines)))[1] + 2),
         ]
 
-    def _heard(self, chance: Floats) -> Floats:
+    def _heard(self, chance: Floats) -> NDArray:
         """Things × neighbours × candidates: the neighbour's chance for the thing's candidate."""
         return np.append(chance.astype(np.float32), np.float32(0)).take(self._slots)
 

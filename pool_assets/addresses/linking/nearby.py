@@ -20,7 +20,7 @@ REACH_BOUNDS_M = (60.0, 250.0)
 NO_ADDRESS_CHANCE = 0.9
 CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
-GARDEN_DEPTHS_M = (20.0, 23.0)
+GARDEN_DEPTHS_M = (19.0, 20.5)
 METHODS = ("points", "streets", "buildings", "buildings_streets")
 
 
@@ -101,7 +101,7 @@ def _doubt_back_fences(chance: Floats, to_sites: Places, applies: Flags) -> Floa
     With only points to go by, the fence may stand anywhere between them.
     """
     pool, best = np.arange(len(chance)), chance.argmax(axis=1)
-    opposite = (unit(to_sites) * unit(to_sites[pool, best]).conj()[:, None]).real < -0.7
+    opposite = (unit(to_sites) * unit(to_sites[pool, best]).conj()[:, None]).real < -0.8
     distance_m = np.where(applies & opposite, np.abs(to_sites), 1e3)
     rival = distance_m.argmin(axis=1)
     own_m, rival_m = np.abs(to_sites[pool, best]), distance_m[pool, rival]

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from pool_assets.project.ground import WGS84, Floats, local_crs, reproject, transformer
 
-Places = NDArray[np.complex128]
+Places = NDArray[np.complexfloating]
 Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Shapes = NDArray[Any]

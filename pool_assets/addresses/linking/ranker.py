@@ -86,9 +86,9 @@ class Debate:
             heard = self._hearsay.about_neighbours(self.scores["first"])
             return np.concatenate([self.survey.about_neighbours(), heard], 2), scene.is_neighbour
         latest = self.scores["first" if stage == ROUNDS[0] else STAGES[STAGES.index(stage) - 1]]
-        heard = self._hearsay.about_sites(self.scores["first"], self.scores["same_lot"], latest)
+        columns = self._hearsay.about_sites(self.scores["first"], self.scores["same_lot"], latest)
         rows = scene.things.is_pool if stage == "pools" else slice(None)
-        clues = [self.site_clues[rows], stack([column[rows] for column in heard])]
+        clues = [self.site_clues[rows], stack([column[rows] for column in columns])]
         return np.concatenate(clues, axis=2), scene.is_candidate[rows]
 
     def settle(self, score: Callable[[str, Clues, Flags], Floats]) -> Floats:

@@ -9,12 +9,22 @@ import shapely
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.answers import ranks
-from pool_assets.addresses.linking.plane import Flags, Places, Plane, Rows, Shapes, centres, nearest
+from pool_assets.addresses.linking.plane import (
+    Places,
+    Plane,
+    Rows,
+    Shapes,
+    as_columns,
+    centres,
+    nearest,
+)
 from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
 from pool_assets.project.ground import WGS84, reproject
 
 POOLS_A_BATCH = 2000
-CONTEXT_M = 250.0
+REACH_M = 1000.0
+STREETS_REACH_M = 250.0
+NEIGHBOURS_A_POOL = 40
 BUILDINGS_A_POOL = 20
 SITES_A_POOL = 40
 LEAST_BUILDING_M2 = 4.0
@@ -48,22 +58,24 @@ class Surroundings:
         buildings = _near_any(self.building_places, pools, BUILDINGS_A_POOL)
         footprints = self.plane.shapes(self.footprints[buildings])
         kept = shapely.area(footprints) >= LEAST_BUILDING_M2
-        low, high = _corners(pools, CONTEXT_M)
-        ground = shapely.box(low.real, low.imag, high.real, high.imag)
-        rows = self.streets.query(reproject(ground.segmentize(2000), self.plane.crs, WGS84))
+        corners = as_columns(pools) - STREETS_REACH_M, as_columns(pools) + STREETS_REACH_M
+        squares = reproject(shapely.box(*np.hstack(corners).T), self.plane.crs, WGS84)
+        lines = self.streets.geometries[np.unique(self.streets.query(squares)[1])]
         scene = Scene.of(
             Things.of(pools, footprints[kept]),
             self.sites.take(site_rows),
-            Streets(self.plane.shapes(self.streets.geometries[np.sort(rows)])),
+            Streets(self.plane.shapes(lines)),
         )
         return scene, site_rows, buildings[kept]
 
 
 def batches(pools: Places, rows: Rows) -> Iterator[tuple[Rows, Rows]]:
-    """Compact groups of these rows, each with all the rows in and round it. Memory stays flat."""
+    """Compact groups of these rows, each with the rows in and round it. Memory stays flat."""
     if len(rows) <= POOLS_A_BATCH:
-        yield rows, np.flatnonzero(_in_box(pools, *_corners(pools[rows], CONTEXT_M)))
-        return
+        context = np.union1d(rows, _near_any(pools, pools[rows], NEIGHBOURS_A_POOL))
+        if len(context) <= 2 * POOLS_A_BATCH + NEIGHBOURS_A_POOL:
+            yield rows, context
+            return
     across = max(pools[rows].real, pools[rows].imag, key=np.ptp)
     for half in np.array_split(rows[np.argsort(across)], 2):
         yield from batches(pools, half)
@@ -91,19 +103,14 @@ def _street_lines(streets: gpd.GeoDataFrame | None) -> Shapes:
     return streets.geometry.to_numpy()[~minor]
 
 
-def _corners(places: Places, margin_m: float) -> tuple[complex, complex]:
-    margin = margin_m * (1 + 1j)
-    low, high = (complex(bound(places.real), bound(places.imag)) for bound in (np.min, np.max))
-    return low - margin, high + margin
-
-
-def _in_box(places: Places, low: complex, high: complex) -> Flags:
-    east, north = places.real, places.imag
-    return (east >= low.real) & (east <= high.real) & (north >= low.imag) & (north <= high.imag)
-
-
 def _near_any(places: Places, pools: Places, count: int) -> Rows:
     """The rows that are among the nearest to any pool."""
-    rows = np.flatnonzero(_in_box(places, *_corners(pools, 4 * CONTEXT_M)))
-    near, real = nearest(places[rows], pools, count, 4 * CONTEXT_M)
+    east, north = places.real, places.imag
+    rows = np.flatnonzero(
+        (east > pools.real.min() - REACH_M)
+        & (east < pools.real.max() + REACH_M)
+        & (north > pools.imag.min() - REACH_M)
+        & (north < pools.imag.max() + REACH_M)
+    )
+    near, real = nearest(places[rows], pools, count, REACH_M)
     return rows[np.unique(near[real])]

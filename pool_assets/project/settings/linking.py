@@ -7,13 +7,13 @@ from pool_assets.project.settings.section import Section
 
 class LinkingSettings(Section):
     min_confidence: float = Field(
-        0.85,
+        default=0.85,
         ge=0,
         le=1,
         description="Least confidence of a link that is delivered; the rest go to review.",
     )
     min_confidence_points_alone: float = Field(
-        0.8,
+        default=0.8,
         ge=0,
         le=1,
         description="The same, for pools with neither a parcel nor a building to go by.",
