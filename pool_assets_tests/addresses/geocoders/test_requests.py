@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from pool_assets.addresses.geocoders import GeocoderStoppedError, forget_expired, google
 from pool_assets.addresses.geocoders.nominatim import Nominatim
 from pool_assets.addresses.geocoders.store import DAY_S, store_file
+from pool_assets.imagery.remote import client
 from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.geocoder import GeocoderSettings
 from pool_assets_tests.addresses.geocoders.services import (
@@ -86,6 +87,8 @@ def test_case_19_a_spent_quota_leaves_the_rest_pending_and_a_rerun_pays_for_thos
 
     server.routes[".*"] = getattr(TOWN, provider)
     server.requests.clear()
+    # As in a new process: the HTTP client shuns a failing host for half a minute.
+    client._shared_host.cache_clear()
     links = geocode(project, server.url, TWENTY_POOLS, provider=provider)
     assert links["number"].tolist() == [str(number) for number in range(1, 21)]
     assert len(server.requests) == 15
