@@ -59,7 +59,9 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
     settings = project.settings().delivery
     homes = gather_homes(draft.pools, settings)
-    homes, dropped = compare(homes, draft.pools, draft.coverage, previous, draft.suppression)
+    homes, dropped = compare(
+        homes, draft.pools, draft.coverage, previous, draft.suppression, folder.name
+    )
     hidden = draft.pools["destination"] == "suppressed"
     tables = _tables(in_street_order(draft.pools[~hidden]), homes, dropped)
     checks = [

@@ -33,12 +33,13 @@ def compare(
     ground: gpd.GeoDataFrame,
     previous: Delivery | None,
     suppression: Suppression,
+    name: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The homes with a `change` each, and the earlier homes that are no longer listed.
 
     A home whose ground was not imaged is remembered until it is, however many deliveries later.
     """
-    homes = homes.assign(change="new", change_note="")
+    homes = homes.assign(change="new", change_note="", first_listed=name)
     if previous is None:
         return homes, homes.iloc[:0]
     carried = previous.read("dropped")
@@ -47,12 +48,14 @@ def compare(
     before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
     old_pools = previous.read("pools", ["household_id", "lon", "lat"])
 
-    new = ~_known_to(homes, before)
+    earlier = _same_household(homes, before)
+    new = earlier < 0
+    homes.loc[~new, "first_listed"] = before["first_listed"].to_numpy()[earlier[~new]]
     homes["change"] = homes["change"].where(new, "unchanged")
     homes.loc[new, "change_note"] = _why_new(homes[new], old_pools, previous.read("coverage"))
 
-    dropped = before[~_known_to(before, homes)]
-    # Without its town and postcode, an address matches the lists more widely: the safe side.
+    dropped = before[_same_household(before, homes) < 0]
+    # Without its postcode, an address matches the lists more widely: the safe side.
     dropped = dropped[~suppression.matches(dropped.assign(postcode=""))]
     sites = pd.concat([old_pools, dropped])[["household_id", "lon", "lat"]]
     fate = _fates(
@@ -64,11 +67,14 @@ def compare(
     return homes, in_street_order(dropped[fate != "suppressed"])
 
 
-def _known_to(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """By ID, else by text and place, since a fresh address file gives its records new IDs."""
-    known = rows["household_id"].isin(others["household_id"]).to_numpy(copy=True)
-    known[~known] = _same_address(rows[~known], others) >= 0
-    return known
+def _same_household(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Each row's position in `others`, or -1.
+
+    By ID, else by text and place, since a fresh address file gives its records new IDs.
+    """
+    found = pd.Index(others["household_id"]).get_indexer(rows["household_id"])
+    found[found < 0] = _same_address(rows[found < 0], others)
+    return found
 
 
 def _same_address(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:

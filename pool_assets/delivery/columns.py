@@ -12,8 +12,8 @@ _RUNNER_UP = ["runner_up_address", "runner_up_confidence"]
 TABLES = {
     "homes": [
         *PARTS, "mailable", "missing_parts", "pool_count", "area_m2", "pool_homes_nearby", "change",
-        "property_type", *_LINK, "score", "confirmed", "address_source", "filled_parts",
-        "address_lon", "address_lat", "study_area", "household_id", "pool_id",
+        "first_listed", "property_type", *_LINK, "score", "confirmed", "address_source",
+        "filled_parts", "address_lon", "address_lat", "study_area", "household_id", "pool_id",
     ],
     "needs_review": [
         *PARTS, "review_reason", *_RUNNER_UP, "area_m2", "property_type", *_LINK, "link_status",
@@ -23,7 +23,7 @@ TABLES = {
         *PARTS, "property_type", "area_m2", *_LINK, "link_status", "score", "address_source",
         "study_area", "pool_id",
     ],
-    "changes": ["change", *PARTS, "change_note", "lon", "lat", "household_id"],
+    "changes": ["change", *PARTS, "change_note", "first_listed", "lon", "lat", "household_id"],
     "pools": [
         "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
         "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
@@ -60,6 +60,7 @@ MEANINGS = {
         "imaged and shows no pool), not_imaged, or unlisted (the pool is still there)."
     ),
     "change_note": "The reason for the change, in words.",
+    "first_listed": "The delivery, named by its date and time, that first listed this household.",
     "property_type": "home, shared, non-residential or unknown.",
     "lon": "Longitude of the pool (a household's surest), in WGS 84 degrees.",
     "lat": "Latitude of the pool (a household's surest), in WGS 84 degrees.",

@@ -41,11 +41,12 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
     parts = {area: _latest(project, area) for area in sorted(set(areas))}
     check_size(sum(part.counts["pools"] for part in parts.values()))
     merged_from = {area: part.name for area, part in parts.items()}
+    views, notes = _views(project, parts) if settings.delivery.pictures else ([], [])
 
     with delivering(project, name) as folder:
-        key = fingerprint(merged_from, delivery_inputs(project, *parts))
+        key = fingerprint(merged_from, delivery_inputs(project, *parts), notes)
         previous = latest_delivery(project, name)
-        if previous and previous.manifest["fingerprint"] == key:
+        if previous and previous.is_whole and previous.manifest["fingerprint"] == key:
             return previous
 
         suppression = Suppression.load(sources)
@@ -53,7 +54,6 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
         pools = suppression.hide_runners_up(place_pools(pools, suppressed), None)
         boundary = _union(_stack(parts, "boundary"))
         coverage = _merged_coverage(_stack(parts, "coverage"))
-        views, notes = _views(project, parts) if settings.delivery.pictures else ([], [])
         draft = Draft(
             pools=pools,
             suppression=suppression,
@@ -126,7 +126,7 @@ def _views(project: Project, parts: Mapping[str, Delivery]) -> tuple[list[View],
             imagery, boundary = open_area(project, project.area(area))
         except PoolAssetsError:
             imagery = None
-        if imagery and imagery.signature == part.manifest["imagery"][0]["signature"]:
+        if imagery and imagery.identity == part.manifest["imagery"][0]["identity"]:
             views.append(View(imagery, boundary, area))
         else:
             message = (

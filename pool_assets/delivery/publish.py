@@ -74,7 +74,7 @@ def deliver(
     with delivering(project, area) as folder:
         fingerprint = files.fingerprint(fingerprint, delivery_inputs(project, area))
         previous = latest_delivery(project, area)
-        if previous and previous.manifest["fingerprint"] == fingerprint:
+        if previous and previous.is_whole and previous.manifest["fingerprint"] == fingerprint:
             return previous
 
         suppression = Suppression.load(list_sources(project, area))
@@ -130,7 +130,7 @@ def _facts(
                 "source": public_name(imagery.label),
                 "date": imagery.date,
                 "pixel_size_m": round(imagery.pixel_size_m, 3),
-                "signature": imagery.signature,
+                "identity": imagery.identity,
             }
         ],
         "models": [{key: model.get(key) for key in ("name", "hash", "threshold", "precision")}],
@@ -140,7 +140,7 @@ def _facts(
         "artefacts": provenance.get("artefacts", {}),
         # Verdicts and suppression only improve a list, so an audit outlasts them.
         "basis": files.fingerprint(
-            imagery.signature,
+            imagery.identity,
             model.get("hash"),
             model.get("threshold"),
             provenance.get("artefacts", {}).get("address_layers"),

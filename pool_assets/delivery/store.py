@@ -47,6 +47,14 @@ class Delivery:
 
         return [Gate(**gate) for gate in self.manifest["checks"]]
 
+    @property
+    def is_whole(self) -> bool:
+        """False once someone has moved a file away or saved over it."""
+        sizes = {file.name: file.stat().st_size for file in self.folder.iterdir()}
+        return all(
+            sizes.get(name) == file["bytes"] for name, file in self.manifest["files"].items()
+        )
+
     def read(self, layer: str, columns: list[str] | None = None) -> "gpd.GeoDataFrame":
         """A layer of the GeoPackage, which unlike a CSV keeps every type and character."""
         import pyogrio

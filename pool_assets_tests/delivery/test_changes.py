@@ -14,7 +14,7 @@ def test_gone_means_imaged_and_not_there(strip):
     kept, removed, doubted = strip.pool(10, 1), strip.pool(50, 2), strip.pool(90, 3)
     relinked, rekeyed, at_edge = strip.pool(130, 4), strip.pool(170, 5), strip.pool(399, 6)
     unseen, half_seen = strip.pool(700, 7), [strip.pool(380, 8), strip.pool(420, 8, score=0.6)]
-    strip.deliver(kept, removed, doubted, relinked, rekeyed, at_edge, unseen, *half_seen)
+    first = strip.deliver(kept, removed, doubted, relinked, rekeyed, at_edge, unseen, *half_seen)
     assert set(changes(strip).values()) == {"new"}
 
     second = strip.deliver(
@@ -32,7 +32,8 @@ def test_gone_means_imaged_and_not_there(strip):
     assert list(strip.latest()["change"]) == ["unchanged", "unchanged", "new", "new"]
     assert [second.counts[name] for name in ("new", "gone", "not_imaged")] == [2, 1, 3]
 
-    strip.deliver(unseen, strip.pool(600, 10))
+    last = strip.deliver(unseen, strip.pool(250, 9), strip.pool(600, 10))
+    assert list(strip.latest()["first_listed"]) == [first.name, second.name, last.name]
     third = changes(strip)
     assert (third["7"], third["6"], third["10"], "2" in third) == (
         "unchanged",

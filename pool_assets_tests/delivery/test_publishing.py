@@ -27,12 +27,13 @@ def test_deliveries_are_dated_read_only_checksummed_and_not_repeated(strip):
     first = strip.deliver(strip.pool(10, 1), fingerprint="a")
     again = strip.deliver(strip.pool(10, 1), fingerprint="a")
     assert (again.name, again.reused, again.gates) == (first.name, True, first.gates)
-    second = strip.deliver(strip.pool(50, 2), fingerprint="b")
+    (first.folder / "report.html").unlink()
+    second = strip.deliver(strip.pool(10, 1), fingerprint="a")
     assert visible(strip) == [first.name, second.name, "latest"]
     assert second.manifest["previous"] == first.name
 
-    listed = json.loads((first.folder / "manifest.json").read_text())["files"]
-    for file in first.folder.iterdir():
+    listed = json.loads((second.folder / "manifest.json").read_text())["files"]
+    for file in second.folder.iterdir():
         assert not file.stat().st_mode & 0o222
         assert file.name == "manifest.json" or listed.pop(file.name)["sha256"] == file_sha256(file)
     assert not listed
