@@ -175,7 +175,8 @@ cycle_assets = [asset for cycle in CYCLES for asset in _assets_of(cycle)]
 
 train_next_cycle = dg.define_asset_job(
     "train_next_cycle",
-    dg.AssetSelection.groups(TRAINING_GROUP) | dg.AssetSelection.assets("verdicts"),
+    dg.AssetSelection.groups(TRAINING_GROUP)
+    | dg.AssetSelection.assets("verdicts", "production_model"),
     description="Trains the next cycle, promotes it if it is better, and marks ground for review.",
     config=training_config(CycleConfig(train=True)),
 )

@@ -6,6 +6,6 @@ from pool_assets.defs.materializing import AREA_GROUP
 
 deliver_area = dg.define_asset_job(
     "deliver_area",
-    dg.AssetSelection.groups(AREA_GROUP).upstream(depth=1),
+    dg.AssetSelection.groups(AREA_GROUP),
     description="Takes one study area from imagery to delivery, reusing what has not changed.",
 )

@@ -2,11 +2,12 @@
 
 import dagster as dg
 
-from pool_assets.defs.cycles import CYCLES, TRAINING_GROUP, cycle_key
+from pool_assets.defs.cycles import CYCLES, cycle_key
+from pool_assets.defs.materializing import AREA_GROUP
 from pool_assets.defs.resources import ProjectResource, plain_failures
 
 
-@dg.asset(deps=[cycle_key(cycle, "checkpoint") for cycle in CYCLES], group_name=TRAINING_GROUP)
+@dg.asset(deps=[cycle_key(cycle, "checkpoint") for cycle in CYCLES], group_name=AREA_GROUP)
 def production_model(project: ProjectResource) -> dg.MaterializeResult:
     """The starter model, until a checkpoint beats it on the validation ground."""
     from pool_assets.pipeline.cycle_stages import record_model
