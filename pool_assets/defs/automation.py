@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import dagster as dg
 
 from pool_assets import lineage
+from pool_assets.defs.cycles import CYCLES, cycle_key
 from pool_assets.defs.instance import fail_dead_runs
 from pool_assets.defs.jobs import deliver_area
 from pool_assets.defs.partitions import PARTITION_TAG, partition_changes, study_areas
@@ -54,14 +55,24 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
         lineage.flush(folder)
         forget_expired(folder)
     added, removed = partition_changes(folder, context.instance)
-    if not (added or removed):
+    idle = _idle_checkpoints(context.instance)
+    if not (added or removed or idle):
         return dg.SensorResult(skip_reason="No new area. To add one, run `pool-assets area add`.")
     return dg.SensorResult(
         dynamic_partitions_requests=[
             study_areas.build_add_request(added),
             study_areas.build_delete_request(removed),
-        ]
+        ],
+        asset_events=idle,
     )
+
+
+def _idle_checkpoints(instance: dg.DagsterInstance) -> list[dg.AssetMaterialization]:
+    """A delivery needs no training, but the UI warns of failure while a parent has no event."""
+    keys = [cycle_key(cycle, "checkpoint") for cycle in CYCLES]
+    seen = instance.get_latest_materialization_events(keys)
+    metadata = {"trained": False, "summary": "Not trained: the production model stays."}
+    return [dg.AssetMaterialization(key, metadata=metadata) for key in keys if not seen.get(key)]
 
 
 def _refresh(

@@ -87,5 +87,7 @@ def _open(home: Path) -> dg.DagsterInstance:
             with config.open("a", encoding="utf-8") as file:
                 file.write("\ntelemetry:\n  enabled: false\n")
         return dg.DagsterInstance.from_config(str(home))
-    except (dg.DagsterError, yaml.YAMLError) as error:
-        raise InputError(f"Dagster cannot start with the settings in {config}: {error}") from None
+    except Exception as error:  # Each storage backend and database driver has its own.
+        raise InputError(
+            f"Dagster cannot start with the settings in {config}: {error.__cause__ or error}"
+        ) from None

@@ -39,6 +39,8 @@ def serve(project: Project, port: int, on_ready: Callable[[str], None], *, verbo
         os.chdir(project.dagster_home)
         os.environ.update(DAGSTER_HOME=str(project.dagster_home), DAGSTER_DISABLE_TELEMETRY="1")
         os.environ[HOME_VARIABLE] = str(project.root)
+        # Dagster's 60 s is too short to look at many areas while scans fill the cores.
+        os.environ.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "900")
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(stop, signal.default_int_handler)
         threading.Thread(target=_announce, args=(port, on_ready), daemon=True).start()

@@ -74,3 +74,4 @@ def test_the_sensor_follows_the_settings_file(project, instance, town):
         tick = watch_project.evaluate_tick(context)
     assert [each.partition_keys for each in tick.dynamic_partitions_requests] == [["new"], ["old"]]
     assert not tick.run_requests
+    assert {event.metadata["trained"].value for event in tick.asset_events} == {False}

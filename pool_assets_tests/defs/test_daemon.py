@@ -84,7 +84,7 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_pa
             services = psutil.Process(ui.pid).children(recursive=True)
         finally:
             ui.terminate()
-            ui.wait(120)
+            ui.wait(PATIENCE_S)
 
         assert max(at_once) <= 2
         [scheduled] = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": "timed"}))
