@@ -4,7 +4,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.open_data import credits_of
 from pool_assets.delivery.publish import deliver, delivery_inputs
 from pool_assets.delivery.store import latest_delivery
@@ -24,7 +23,12 @@ def delivery_stage_inputs(run: AreaRun) -> dict[str, Any]:
 def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
     results = run.results
     inputs = delivery_stage_inputs(run)
-    layers = AddressLayers.load(results["address_layers"].folder)
+    stored = results["address_layers"]
+    # Parcels and buildings would only add to the run's peak of memory.
+    layers = {
+        role: stored.read(role) if stored.has(role) else None
+        for role in ("addresses", "postcodes", "streets")
+    }
     provenance = _provenance(run)
     delivery = deliver(
         run.project,
@@ -34,9 +38,7 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
         gaps=results["geocoded_addresses"].read("gaps"),
         boundary=run.sources.boundary,
         imagery=run.sources.imagery,
-        addresses=layers.addresses,
-        postcodes=layers.postcodes,
-        streets=layers.streets,
+        **layers,
         provenance=provenance,
         audit=inputs["audit"],
         fingerprint=fingerprint(provenance["artefacts"], inputs),
@@ -52,8 +54,11 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
 def not_the_latest(run: AreaRun, result: Artefact) -> str:
     """Inputs that return to an earlier state must be delivered again, as must a deleted list."""
     latest = latest_delivery(run.project, run.name)
-    is_latest = latest is not None and latest.name == result.metadata["delivery"]
-    return "" if is_latest else "the latest delivery is missing or is of other inputs"
+    return (
+        ""
+        if latest and latest.name == result.metadata["delivery"] and latest.is_whole
+        else "the latest delivery is missing, edited or of other inputs"
+    )
 
 
 def _provenance(run: AreaRun) -> dict[str, Any]:
