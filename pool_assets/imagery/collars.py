@@ -82,9 +82,14 @@ def find_fill(
     return found
 
 
-def may_hold_fill(sample: NDArray[Any], fills: tuple[Fill, ...], pixel_m2: float) -> bool:
+def may_hold_fill(
+    sample: NDArray[Any],
+    fills: tuple[Fill, ...],
+    pixel_m2: float,
+    at_edge: tuple[bool, bool, bool, bool],
+) -> bool:
     """Whether `find_fill` might find any in a window, given one pixel in `SAMPLE_STEP_PX`."""
-    sample_m2, at_edge = pixel_m2 * SAMPLE_STEP_PX**2, (True, True, True, True)
+    sample_m2 = pixel_m2 * SAMPLE_STEP_PX**2
     matches = ((fill.matches(sample), fill) for fill in fills)
     return any(h.any() and _fill_patches(h, fill, sample_m2, at_edge).any() for h, fill in matches)
 

@@ -12,7 +12,6 @@ from rasterio.windows import Window
 
 from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows
 from pool_assets.imagery.decoding import FileSource
-from pool_assets.imagery.pixels import split
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import InputError
@@ -96,7 +95,8 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
         for window in _top_down(spread_windows(raster.width, raster.height, across)):
             take(window)
         if not found:
-            for window in split(raster.window, (1024, 1024)):
+            # A mostly empty raster.
+            for window in spread_windows(raster.width, raster.height, across=64, side_px=1024):
                 take(window)
                 if len(found) == across:
                     break

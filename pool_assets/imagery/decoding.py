@@ -1,7 +1,9 @@
 """Decoding a file through GDAL."""
 
+import logging
 import math
 import os
+import re
 import warnings
 import weakref
 from contextlib import AbstractContextManager, ExitStack
@@ -21,14 +23,27 @@ from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.jpeg_blocks import decode_jpeg_blocks
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
+from pool_assets.imagery.remote.urls import without_tokens
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import ServiceError
 
 _CACHE_MB_PER_CORE = 128
 _MOST_CACHE_MB = 2048
+# The only way to learn which of a VRT's members failed.
+_FILE_AT_FAULT = re.compile(r"(.+\.\w+), band \d")
 
 # Files with no place on the ground are refused with a better message.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+
+def _hide_tokens(record: logging.LogRecord) -> bool:
+    """GDAL fetches a VRT's remote members itself, and quotes their URLs."""
+    record.msg, record.args = without_tokens(record.getMessage()), None
+    return True
+
+
+for _name in ("rasterio._env", "rasterio._err"):
+    logging.getLogger(_name).addFilter(_hide_tokens)
 
 
 def gdal_environment() -> rasterio.Env:
@@ -39,6 +54,8 @@ def gdal_environment() -> rasterio.Env:
         GDAL_PNG_WHOLE_IMAGE_OPTIM=False,
         # A VRT's own threads would run without these options. Callers have threads already.
         VRT_NUM_THREADS=1,
+        GDAL_HTTP_MAX_RETRY=3,
+        GDAL_HTTP_RETRY_DELAY=1,
     )
 
 
@@ -77,6 +94,7 @@ class FileSource:
     block_shape: tuple[int, int]
     is_sequential: bool
     pixel_m2: float
+    is_south_up: bool = False
     scaling: Scaling | None = None
     step: int = 1
 
@@ -84,7 +102,9 @@ class FileSource:
     def is_plain_rgb_file(self) -> bool:
         """Whether the stored bytes of a local file are the pixels that a read gives."""
         is_rgb = self.bands.colours == (1, 2, 3) and self.scaling is None
-        return is_rgb and self.step == 1 and "://" not in self.location.label
+        return (
+            is_rgb and self.step == 1 and not self.is_south_up and "://" not in self.location.label
+        )
 
     def connect(self) -> "FileDecoder":
         return FileDecoder(self)
@@ -127,7 +147,7 @@ class FileDecoder:
         if scaling is None:
             return pixels
         if pixels.valid is not None and not pixels.valid.any():
-            return replace(pixels, values=np.zeros(pixels.values.shape, np.uint8))
+            return replace(pixels, values=np.broadcast_to(np.uint8(0), pixels.values.shape))
         return replace(pixels, values=scaling.apply(pixels.values))
 
     def read_stored(self, window: Window, all_bands: bool) -> Pixels:
@@ -163,8 +183,15 @@ class FileDecoder:
         if self._dataset is None:
             self._dataset = self._open_files.enter_context(location.open())
         stored = Window(*(step * number for number in window.flatten()))
+        if self._source.is_south_up:
+            top = self._dataset.height - stored.row_off - stored.height
+            stored = Window(stored.col_off, top, stored.width, stored.height)
         with location.fetching(self._dataset, stored, step):
-            return self._decode(self._dataset, window, stored, bands)
+            pixels = self._decode(self._dataset, window, stored, bands)
+        if not self._source.is_south_up:
+            return pixels
+        valid = None if pixels.valid is None else pixels.valid[::-1].copy()
+        return replace(pixels, values=pixels.values[:, ::-1], valid=valid)
 
     def _decode(
         self, dataset: DatasetReader, window: Window, stored: Window, bands: list[int]
@@ -200,9 +227,12 @@ class FileDecoder:
 
 def root_cause(error: BaseException) -> str:
     """GDAL's own words, which rasterio keeps at the end of a chain."""
+    member = ""
     while error.__cause__ is not None:
         error = error.__cause__
-    return str(error).strip()
+        if found := _FILE_AT_FAULT.match(str(error)):
+            member = f" (in {found[1]})"
+    return without_tokens(str(error).strip() + member)
 
 
 def _is_unwritten(dataset: DatasetReader, window: Window) -> bool:

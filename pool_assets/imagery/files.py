@@ -2,8 +2,8 @@
 
 import glob
 import hashlib
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -65,7 +65,10 @@ def open_files(source: str, reading: ImagerySettings, bounds: Bounds | None) -> 
     paths = _find_files(source)
     rasters, contents, notes = [], set(), []
     for path in progress_bar(paths, "Opening imagery", unit="file"):
-        with opened(LocalFile(path)) as dataset:
+        with (
+            _one_of_many() if len(paths) > 1 else nullcontext(),
+            opened(LocalFile(path)) as dataset,
+        ):
             is_picture = path.suffix.lower() in _PICTURE_SUFFIXES
             if len(paths) > 1 and is_picture and dataset.transform.is_identity:
                 notes.append(f"{path.name} was left out: it has no world file.")
@@ -81,6 +84,15 @@ def open_files(source: str, reading: ImagerySettings, bounds: Bounds | None) -> 
     imagery = build_mosaic(source, "files", settle_colours(rasters, reading), bounds, notes)
     places = sorted(raster.transform[:6] for raster in rasters)
     return replace(imagery, identity=fingerprint(sorted(contents), places))
+
+
+@contextmanager
+def _one_of_many() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        hint = "To leave this file out, give a glob that matches only the others."
+        raise type(error)(f"{error} {hint}") from None
 
 
 def _find_files(source: str) -> list[Path]:
@@ -119,15 +131,14 @@ def _inspect(
 
 def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
     """A much-read overview as a file of its own, which is exact and can be decoded faster."""
-    if max(overview.pixel_size_m) > _MUCH_READ_M:
+    source = cast(FileSource, overview.source)
+    if max(overview.pixel_size_m) > _MUCH_READ_M or source.is_south_up:
         return overview
     location = LocalFile(path, level)
     with opened(location) as dataset:
         grid = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
         blocks = dataset.block_shapes[0]
-    source = replace(
-        cast(FileSource, overview.source), location=location, step=1, block_shape=blocks
-    )
+    source = replace(source, location=location, step=1, block_shape=blocks)
     return replace(overview, **grid, block_shape=blocks, source=source)
 
 
@@ -135,9 +146,11 @@ def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
     """The file, its sidecars, and every member of a VRT, however deeply nested."""
     # QGIS rewrites this sidecar on merely showing a file. What it says is in the signature anyway.
     files = [Path(name) for name in dataset.files if not name.endswith(".aux.xml")]
-    for nested in [file for file in files if file.suffix.lower() == ".vrt" and file not in seen]:
-        seen.add(nested)
-        with opened(LocalFile(nested)) as member:
+    members = files[1:] if dataset.driver == "VRT" else []
+    # Each is opened now, since a VRT may later give black for a member that it cannot open.
+    for path in [file for file in members if not str(file).startswith("/vsi") and file not in seen]:
+        seen.add(path)
+        with opened(LocalFile(path)) as member:
             files += _files_of(member, seen)
     if dataset.driver in ("MBTiles", "GPKG"):
         files.append(Path(f"{dataset.name}-wal"))

@@ -53,7 +53,13 @@ def inspect_file(
     if not dataset.count:
         raise InputError(f"{label} holds no single image. Export the one to scan as a GeoTIFF.")
     bands = choose_bands(dataset, label, reading.bands)
-    grid = Grid(_crs_of(dataset, label, reading), dataset.transform, dataset.width, dataset.height)
+    is_sequential = dataset.driver in ("JPEG", "PNG")
+    # Read north-up, so that the networks see the same picture and find the same points.
+    is_south_up = dataset.transform.e > 0 and dataset.transform.b == 0 and not is_sequential
+    flip = Affine(1, 0, 0, 0, -1, dataset.height) if is_south_up else Affine.identity()
+    grid = Grid(
+        _crs_of(dataset, label, reading), dataset.transform @ flip, dataset.width, dataset.height
+    )
     footprint, pixel_size_m = place_grid(grid, label, reading)
     dtype = dataset.dtypes[0]
     _check_storage(dataset, label)
@@ -65,7 +71,8 @@ def inspect_file(
         dataset.nodata,
         has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
         block_shape=dataset.block_shapes[0],
-        is_sequential=dataset.driver in ("JPEG", "PNG"),
+        is_sequential=is_sequential,
+        is_south_up=is_south_up,
         pixel_m2=pixel_size_m[0] * pixel_size_m[1],
     )
     raster = Raster(

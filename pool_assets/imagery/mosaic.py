@@ -77,13 +77,21 @@ class Imagery:
         return cut_crops(self.rasters, lon, lat, size_px, pixel_m)
 
     def render(
-        self, crs: Any, bounds: Bounds, width_px: int, height_px: int, *, all_bands: bool = False
+        self,
+        crs: Any,
+        bounds: Bounds,
+        width_px: int,
+        height_px: int,
+        *,
+        all_bands: bool = False,
+        strict: bool = False,
     ) -> NDArray[np.uint8]:
         """A view in any CRS, as height × width × RGBA. No data is transparent.
 
-        With `all_bands`, the other bands come between blue and alpha.
+        With `all_bands`, the other bands come between blue and alpha. Unreadable ground is
+        transparent too, unless `strict` makes it an error.
         """
-        return render_view(self.rasters, crs, bounds, width_px, height_px, all_bands)
+        return render_view(self.rasters, crs, bounds, width_px, height_px, all_bands, strict)
 
 
 def build_mosaic(

@@ -27,9 +27,10 @@ class Pixels:
 
     @classmethod
     def blank(cls, window: Window, band_count: int, dtype: Any = np.uint8) -> Self:
-        """No data at all. The arrays take up memory only once they are written to."""
+        """No data at all. The values take up no memory, and so are read-only."""
         shape = (window.height, window.width)
-        return cls(np.zeros((band_count, *shape), dtype), np.zeros(shape, bool), None, "", window)
+        values = np.broadcast_to(np.zeros((), dtype), (band_count, *shape))
+        return cls(values, np.zeros(shape, bool), None, "", window)
 
 
 class Decoder(Protocol):

@@ -1,5 +1,6 @@
 """From what the user typed to imagery."""
 
+import re
 from pathlib import Path
 
 from pool_assets.imagery.files import open_files
@@ -22,7 +23,7 @@ def open_imagery(
     `bounds` (west, south, east, north in degrees) is the ground wanted. Services need it, and
     files away from it are left out. Remote bytes are kept under `cache_dir`.
     """
-    source = str(source)
+    source = re.sub("^/vsis3/", "s3://", str(source).removeprefix("/vsicurl/"))
     if bounds is not None:
         bounds = _checked(bounds)
     if source == "naip" or "://" in source:

@@ -17,6 +17,7 @@ from pool_assets.imagery.pixels import Pixels, cells_of, interleaved, overlap, s
 from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.reader import Reader
 from pool_assets.imagery.warp import paint, resample
+from pool_assets.project.errors import InputError
 from pool_assets.project.ground import ELLIPSOID, Floats
 
 # Past this many source pixels to one of the view, reading them all would only cost memory.
@@ -44,6 +45,7 @@ def render_view(
     width_px: int,
     height_px: int,
     all_bands: bool,
+    strict: bool,
 ) -> NDArray[np.uint8]:
     name = crs if isinstance(crs, str) else CRS(crs).srs
     grid = Grid(name, from_bounds(*bounds, width_px, height_px), width_px, height_px)
@@ -56,6 +58,10 @@ def render_view(
         if (level := _level_for_view(rasters[rank], pixel_m)) is not None:
             with level.open() as reader:
                 canvas = paint(canvas, grid, reader, all_bands)
+    if strict and canvas.error:
+        raise InputError(
+            f"Part of the imagery could not be read: {canvas.error}. Repair it and run again."
+        )
     shown = np.ones((height_px, width_px), bool) if canvas.valid is None else canvas.valid
     return np.dstack([*canvas.values, shown * np.uint8(255)])
 

@@ -31,6 +31,7 @@ def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = Fals
     reach = overlap(extent, canvas.window)
     if valid is None or reach is None or (all_bands and raster.band_count != len(canvas.values)):
         return canvas
+    values = np.require(canvas.values, requirements="W")
     failed, error = canvas.failed, canvas.error
     for piece in split(reach, _PIECE_SHAPE):
         missing = ~valid[slices_of(piece, canvas.window)]
@@ -41,7 +42,7 @@ def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = Fals
         drawn = _draw(target, grid, reader, all_bands)
         place = slices_of(target, canvas.window)
         fresh = ~valid[place] if drawn.valid is None else ~valid[place] & drawn.valid
-        np.copyto(canvas.values[:, *place], drawn.values, where=fresh)
+        np.copyto(values[:, *place], drawn.values, where=fresh)
         valid[place] |= fresh
         if drawn.failed is not None:
             failed = np.zeros_like(valid) if failed is None else failed
@@ -49,7 +50,7 @@ def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = Fals
             error = error or drawn.error
     if failed is not None and not (failed := failed & ~valid).any():
         failed, error = None, ""
-    return Pixels(canvas.values, None if valid.all() else valid, failed, error, canvas.window)
+    return Pixels(values, None if valid.all() else valid, failed, error, canvas.window)
 
 
 def enclosing_window(cols: Floats, rows: Floats, margin_px: int = 1) -> Window:

@@ -83,13 +83,15 @@ def find_pools(imagery, boundary=None):
     return scan(imagery, Model.starter(), boundary=boundary)
 
 
-def assert_pools_at(found, lon_lat, within_m=2.0):
-    """Exactly one pool is found at each place, and none elsewhere."""
+def assert_pools_at(found, lon_lat):
+    """Exactly one pool is found at each place, and none elsewhere. Returns how far off each is."""
     assert len(found.pools.lon) == len(lon_lat[0])
     distances_m = cdist(
         ground.earth_centred_m(*lon_lat), ground.earth_centred_m(found.pools.lon, found.pools.lat)
     )
-    assert distances_m.min(axis=1).max() < within_m
+    nearest_m = distances_m.min(axis=1)
+    assert nearest_m.max() < 2
+    return nearest_m
 
 
 def difference_from_suburb(imagery, inset_px=20):

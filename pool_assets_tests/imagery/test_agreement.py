@@ -13,4 +13,5 @@ def test_part_of_a_real_scene_gives_the_same_pools_in_every_form(real_data, tmp_
     rows = list(measure_agreement(part, tmp_path, list(FORMS)[:6]))
 
     assert rows[0].pools > 50
+    # The whole scene must reach 0.97. Here each borderline pool counts seven times as much.
     assert [row for row in rows if row.f1 < 0.95 or row.covered_share < 0.999] == []

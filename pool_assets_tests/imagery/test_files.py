@@ -233,7 +233,7 @@ def test_band_order_comes_from_names_tags_or_the_setting(tmp_path):
 def test_a_damaged_file_in_a_folder_is_named(tmp_path, content):
     save(tmp_path / "good.tif")
     (tmp_path / "bad.tif").write_bytes(content)
-    with pytest.raises(InputError, match=r"bad\.tif cannot be read"):
+    with pytest.raises(InputError, match=r"bad\.tif cannot be read.*give a glob"):
         open_imagery(tmp_path)
 
 

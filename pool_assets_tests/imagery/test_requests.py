@@ -20,7 +20,7 @@ from pool_assets.imagery.tiles import plan_tiles, tile_index
 from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets_tests.imagery import servers
-from pool_assets_tests.imagery.scenes import area, difference_from_suburb, save, suburb
+from pool_assets_tests.imagery.scenes import area, difference_from_suburb, save, save_vrt, suburb
 
 BOUNDS = area(inset_px=10).bounds
 QUICK = ImagerySettings(requests_per_second=5000)
@@ -181,6 +181,17 @@ def test_a_refused_connection_names_the_host_and_not_the_token():
     while error:
         assert "SECRET" not in str(error)
         error = error.__context__
+
+
+def test_gdals_own_words_on_a_vrts_remote_member_hold_no_token(tmp_path, caplog, capfd):
+    caplog.set_level(logging.DEBUG)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        member = f"/vsicurl/http://127.0.0.1:{unheard.getsockname()[1]}/a.tif?sig=SECRET"
+        pixels = read_all(open_imagery(save_vrt(tmp_path / "a.vrt", {(0, 0): member}, 64, 64)))
+
+    assert not pixels.valid.any()
+    assert "SECRET" not in pixels.error + caplog.text + "".join(capfd.readouterr())
 
 
 def test_an_unset_variable_is_named(server):

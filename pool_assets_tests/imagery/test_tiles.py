@@ -180,7 +180,18 @@ def test_a_burnt_out_roof_stays_in_views_and_masked_ground_stays_out_of_crops(tm
     assert imagery.crops(*places([(300, 300)]), 64, 0.3).min() == 255
 
     masked = save(tmp_path / "masked.tif", edit=lambda file: file.write_mask(values[0] < 255))
-    assert not open_imagery(masked).crops(*places([(300, 300)]), 64, 0.3).any()
+    for path in (masked, save_sparse(tmp_path / "empty.tif", 640, 640, tiled=True)):
+        assert not open_imagery(path).crops(*places([(300, 300)]), 64, 0.3).any()
+
+
+def test_a_view_leaves_out_unreadable_ground_or_refuses_it(tmp_path):
+    path = save(tmp_path / "cut.tif")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    imagery, view = open_imagery(path), ("EPSG:4326", area().bounds, 640, 640)
+
+    assert (imagery.render(*view)[..., 3] > 0).mean() == pytest.approx(0.47, abs=0.04)
+    with pytest.raises(InputError, match=r"cut\.tif"):
+        imagery.render(*view, strict=True)
 
 
 def test_views_from_far_away_or_of_other_ground(tmp_path):

@@ -1,1 +1,1 @@
-"""Imagery on servers. Every request goes through one `Client`, and GDAL never sees a URL."""
+"""Imagery on servers. Every request goes through one `Client`, so GDAL is given no URL."""

@@ -8,6 +8,7 @@ from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_URL = re.compile(r"https?://[^\s'\"`]+")
 _SHOWN_PARAMETERS = {"layer", "layers", "collections"}
 # Signatures are renewed while the imagery stays the same. The short names are Azure's.
 _SECRET_PARAMETER = re.compile(
@@ -28,6 +29,11 @@ def public_url(source: str) -> str:
     path = ["…" if _looks_like_key(folder) else folder for folder in folders]
     shown = urlencode([pair for pair in parse_qsl(query) if pair[0].lower() in _SHOWN_PARAMETERS])
     return f"{scheme}://{'/'.join([host.rpartition('@')[2], *path])}{'?' * bool(shown)}{shown}"
+
+
+def without_tokens(text: str) -> str:
+    """Text with each URL in it made public."""
+    return _URL.sub(lambda found: public_url(found[0]), text)
 
 
 def identity_of(url: str) -> str:
