@@ -28,7 +28,7 @@ _MOST_SHEETS_PER_TASK = 24
 _MOST_THREADS = 8
 _OVERVIEW_PX = 2400
 _FINEST_OVERVIEW_M = 0.62
-_NO_IMAGERY = (232, 236, 238)
+_NO_IMAGERY = np.array([232, 236, 238], np.uint8)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:
         side_px = min(_OVERVIEW_PX / len(views) ** 0.5, diagonal_m / _FINEST_OVERVIEW_M)
         picture = render_overview(view.imagery, view.boundary, math.ceil(side_px))
         if picture is not None:
-            colours = np.where(picture[..., 3:] > 0, picture[..., :3], np.uint8(_NO_IMAGERY))
+            colours = np.where(picture[..., 3:] > 0, picture[..., :3], _NO_IMAGERY)
             overviews.append({"bounds": view.boundary.bounds, "jpeg": _jpeg(colours)})
     return overviews
 
