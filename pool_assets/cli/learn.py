@@ -19,7 +19,7 @@ _LAYER_ROLES = {"pools": "pools", "buildings": "buildings", "plots": "parcels"}
 
 @click.command("learn")
 @imagery_options
-@click.argument("polygons")
+@click.argument("polygons", nargs=-1, required=True)
 @target_option
 @click.option(
     "-o",
@@ -33,7 +33,7 @@ _LAYER_ROLES = {"pools": "pools", "buildings": "buildings", "plots": "parcels"}
 @map_layer_option
 @click.option("--all-bands", is_flag=True, help="Use every band, not only red, green and blue.")
 @click.option("--boxes", is_flag=True, help="The pools are boxes: guess the water in each.")
-@click.option("--imagenet", is_flag=True, help="Start from ImageNet, not from the shipped model.")
+@click.option("--afresh", is_flag=True, help="Do not start from the shipped model.")
 @click.option("--steps", type=click.IntRange(1), help="The most steps for each network.")
 @click.option(
     "--minutes",
@@ -46,29 +46,31 @@ _LAYER_ROLES = {"pools": "pools", "buildings": "buildings", "plots": "parcels"}
 @device_option
 def command(
     choice: ImageryChoice,
-    polygons: str,
+    polygons: tuple[str, ...],
     target: str,
     output: Path,
     ensemble: bool,
     map_layers: dict[str, str],
     all_bands: bool,
     boxes: bool,
-    imagenet: bool,
+    afresh: bool,
     steps: int | None,
     minutes: float,
     seed: int,
     device: str,
 ) -> None:
-    """Train a model for `outline` on your own POLYGONS.
+    """Train a model for `outline` on your own POLYGONS, in one file or several.
 
     Every building or plot inside --boundary must have its polygon; without one, every one within
     the hull of POLYGONS. After a kill, the same command carries on.
     """
-    if target == "pools" and (ensemble or map_layers or all_bands or imagenet):
+    if target == "pools" and (ensemble or map_layers or all_bands):
         raise click.UsageError("Pools are outlined by one small network, on red, green and blue.")
     if boxes and target != "pools":
         raise click.UsageError("--boxes goes with --target pools.")
     require_extra("train", "Training", "torch", "timm", "onnx")
+
+    import pandas as pd
 
     from pool_assets.networks.runtime import choose_device
     from pool_assets.outlines.chips import Split
@@ -89,12 +91,14 @@ def command(
             recipe, members=ENSEMBLE if ensemble else (Member("mapped", sees_layers=True),)
         )
     imagery, boundary = choice.open()
-    truth = read_layer(polygons, role=_LAYER_ROLES[target], within=imagery.footprint, only=()).frame
+    role, near = _LAYER_ROLES[target], imagery.footprint
+    files = (read_layer(f, role=role, within=near, only=(), allow_outside=True) for f in polygons)
+    truth = pd.concat([file.frame for file in files], ignore_index=True)
     layers = read_map_layers(map_layers, imagery.footprint)
     chips = cut_chips(
         imagery, truth, recipe, checked=boundary, layers=layers, all_bands=all_bands, boxes=boxes
     )
-    start = imagenet_weights(recipe.members[0]) if imagenet else shipped_weights(target)
+    start = imagenet_weights(recipe.members[0]) if afresh else shipped_weights(target)
     split = Split.by_place(chips, tuple(layers))
     info = train_outliner(split, output, recipe, start=start, seed=seed, device=device).info
     figure, label = ("mean_iou", "mean IoU") if recipe.centred else ("f1", "F1")

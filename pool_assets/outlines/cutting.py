@@ -12,7 +12,7 @@ from pool_assets.imagery import Imagery
 from pool_assets.outlines.box_masks import mask_from_box
 from pool_assets.outlines.chips import Chip
 from pool_assets.outlines.recipes import Recipe
-from pool_assets.outlines.windows import Ground, Window
+from pool_assets.outlines.windows import Ground, Window, shapes_in
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import WGS84, reproject
 from pool_assets.project.progress import progress_bar
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 MAX_CHIP_BYTES = 4 * 2**30
-PLACE_M = 100
+SMALLER_CHIPS_PX = (320, 128)
+ENOUGH_PLACES = 4
+PLACE_M = 50
+# About 5 m.
+HULL_MARGIN_DEG = 5e-5
 LEAST_KNOWN_SHARE = 0.02
 FITTING_SHARE = 0.85
 
@@ -56,24 +60,39 @@ def cut_chips(
                 "would copy it. Leave it out."
             )
     if checked is None:
-        checked = shapely.geometrycollections(on_imagery.geometry.to_numpy()).convex_hull
-    ground = Ground.of(imagery, checked, layers, all_bands)
-    shapes = reproject(on_imagery.geometry.to_numpy(), WGS84, ground.crs)
+        checked = shapely.geometrycollections(on_imagery.geometry.to_numpy()).convex_hull.buffer(
+            HULL_MARGIN_DEG
+        )
+    grounds = [
+        (ground, shapes_in(on_imagery, reproject(ground.area, ground.crs, WGS84), ground.crs))
+        for ground in Ground.regions(imagery, checked, layers, all_bands)
+    ]
     if recipe.centred:
-        return _pool_chips(ground, shapes[shapely.intersects(ground.area, shapes)], recipe, boxes)
-    objects, area = shapely.STRtree(shapes), shapely.STRtree([ground.area])
-    windows = ground.windows(recipe.chip_px, recipe.pixel_m, recipe.chip_px)
+        return [chip for part in grounds for chip in _pool_chips(*part, recipe, boxes)]
+    # Little ground is cut finer, so that it still has places on both sides of the split.
+    for side_px in (recipe.chip_px, *SMALLER_CHIPS_PX):
+        chips = _ground_chips(grounds, side_px, recipe.pixel_m)
+        if sum(chip.instances[chip.known].any() for chip in chips) >= ENOUGH_PLACES:
+            break
+    return chips
+
+
+def _ground_chips(
+    grounds: list[tuple[Ground, NDArray]], side_px: int, pixel_m: float
+) -> list[Chip]:
     chips: list[Chip] = []
-    for number, window in enumerate(progress_bar(windows, "Cutting chips", unit="chip")):
-        pixels, valid = ground.read(window)
-        known = valid & (window.burn(area) > 0)
-        if known.mean() >= LEAST_KNOWN_SHARE:
-            chips.append(Chip(pixels, window.burn(objects), known, (number,)))
-        if len(chips) * (pixels.nbytes + 3 * known.size) > MAX_CHIP_BYTES:
-            raise LimitError(
-                f"The ground to train on takes more than {MAX_CHIP_BYTES >> 30} GB, which is "
-                "about 110 km² of RGB at 0.4 m. Choose a part of it with --boundary."
-            )
+    for ground, shapes in grounds:
+        objects, area = shapely.STRtree(shapes), shapely.STRtree([ground.area])
+        for window in progress_bar(ground.windows(side_px, pixel_m, side_px), "Cutting chips"):
+            pixels, valid = ground.read(window)
+            known = valid & (window.burn(area) > 0)
+            if known.mean() >= LEAST_KNOWN_SHARE:
+                chips.append(Chip(pixels, window.burn(objects), known, (len(chips),)))
+            if len(chips) * (pixels.nbytes + 3 * known.size) > MAX_CHIP_BYTES:
+                raise LimitError(
+                    f"The ground to train on takes more than {MAX_CHIP_BYTES >> 30} GB, which is "
+                    "about 110 km² of RGB at 0.4 m. Choose a part of it with --boundary."
+                )
     return chips
 
 

@@ -50,7 +50,7 @@ def train_outliner(
     ):
         raise InputError(
             f"The {recipe.target} on the imagery lie in too few places to keep one for validation. "
-            f"Label ground more than {recipe.chip_px * recipe.pixel_m:.0f} m across."
+            "Label ground more than 100 m across."
         )
     sums = [(chip.pixels.sum(), chip.instances.sum(), chip.known.sum()) for chip in split.training]
     weights = [tensor.double().sum().item() for tensor in start.values()]
@@ -60,7 +60,7 @@ def train_outliner(
     schedule = Schedule(
         recipe.steps,
         recipe.learning_rate,
-        ROUNDS,
+        min(ROUNDS, recipe.steps),
         PATIENCE_ROUNDS,
         0.05,
         recipe.limit_s or math.inf,

@@ -42,18 +42,28 @@ class Outliner:
                 f"{folder} is not an outline model: it has no {INFO_NAME}. "
                 "Give a folder that `pool-assets learn` wrote."
             )
-        info = read_json(folder / INFO_NAME)
-        require_format(folder, info["format_version"], FORMAT_VERSION)
-        recipe = info["recipe"]
-        if recipe["target"] != target:
-            raise InputError(f"{folder} outlines {recipe['target']}. Give a model of {target}.")
-        members = tuple(Member(**member) for member in recipe["members"])
-        layers, cuts = tuple(info["layers"]), Cuts(**info["validation"]["cuts"])
-        model = cls(folder, target, recipe["pixel_m"], info["bands"], layers, members, cuts, info)
+        try:
+            model = cls._described(folder, read_json(folder / INFO_NAME))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{folder / INFO_NAME} is damaged ({error!r}). Restore it, or train again."
+            ) from None
+        if model.target != target:
+            raise InputError(f"{folder} outlines {model.target}. Give a model of {target}.")
         for file in model.files:
             if not file.is_file():
                 raise InputError(f"{folder} has lost {file.name}. Restore it, or train again.")
         return model
+
+    @classmethod
+    def _described(cls, folder: Path, info: dict[str, Any]) -> Self:
+        require_format(folder, info["format_version"], FORMAT_VERSION)
+        recipe, layers = info["recipe"], tuple(info["layers"])
+        members = tuple(Member(**member) for member in recipe["members"])
+        cuts = Cuts(**info["validation"]["cuts"])
+        return cls(
+            folder, recipe["target"], recipe["pixel_m"], info["bands"], layers, members, cuts, info
+        )
 
     @property
     def files(self) -> list[Path]:

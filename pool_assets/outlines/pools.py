@@ -15,7 +15,7 @@ from pool_assets.networks.runtime import choose_device, core_count
 from pool_assets.outlines.instances import Maps, central_object
 from pool_assets.outlines.model import Outliner
 from pool_assets.outlines.polygons import smooth, trace
-from pool_assets.project.ground import ELLIPSOID, WGS84, Floats
+from pool_assets.project.ground import ELLIPSOID, WGS84, Floats, local_crs, reproject
 from pool_assets.project.progress import progress_bar
 
 # A pool that runs off its crop is cut again from farther away.
@@ -62,6 +62,9 @@ def outline_pools(
     chunks = np.array_split(order, cores * max(math.ceil(len(order) / CHUNK / cores), 1))
     with ThreadPoolExecutor(cores) as workers:
         list(progress_bar(workers.map(outline, chunks), "Outlining pools", total=len(chunks)))
+    for pool, other in shapely.STRtree(centres).query(shapes, "intersects").T:
+        if shapes[pool] and not centres[pool].equals(centres[other]):
+            shapes[pool], areas_m2[pool] = _own_share(shapes[pool], centres[pool], centres[other])
     sized = pools.assign(area_m2=areas_m2.round(1), outline_score=scores.round(3))
     return sized.set_geometry(gpd.GeoSeries(shapes, pools.index, WGS84, name=pools.geometry.name))
 
@@ -84,6 +87,17 @@ def _trace_water(
                     min(left, top) <= 1 or max(left + width, top + height) >= len(water) - 1
                 )
     return traced, chances, cut_off
+
+
+def _own_share(
+    water: shapely.Geometry, own: shapely.Point, other: shapely.Point
+) -> tuple[shapely.Geometry | None, float]:
+    """Of water that takes in another pool's point, the part nearer its own, and its area."""
+    crs = local_crs(own.x, own.y)
+    flat, *points = reproject(np.array([water, own, other]), WGS84, crs)
+    sides = shapely.voronoi_polygons(shapely.multipoints(points), extend_to=flat, ordered=True)
+    share = max(shapely.get_parts(flat.intersection(sides.geoms[0])), key=shapely.area)
+    return (reproject(share, crs, WGS84), share.area) if share.area else (None, np.nan)
 
 
 def _placed(shapes_m: NDArray, lon: Floats, lat: Floats) -> NDArray:

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
@@ -36,17 +37,21 @@ def propose(
     imagery: Imagery, finder: Finder, boundary: shapely.Geometry | None = None
 ) -> gpd.GeoDataFrame:
     """Polygons with `score` and `area_m2`, best first, without repeats."""
-    ground = Ground.of(imagery, boundary)
+    found = pd.concat([_propose(ground, finder) for ground in Ground.regions(imagery, boundary)])
+    return found.sort_values("score", ascending=False, ignore_index=True)
+
+
+def _propose(ground: Ground, finder: Finder) -> gpd.GeoDataFrame:
     shapes, scores = [], []
     for window in progress_bar(ground.windows(TILE_PX, PIXEL_M, TILE_PX), "Prompting", unit="tile"):
         for shape, score in _in_window(ground, window, finder):
             shapes.append(shape)
             scores.append(score)
     found = gpd.GeoDataFrame({"score": np.round(scores, 4)}, geometry=shapes, crs=ground.crs)
-    found = found[found.centroid.intersects(ground.area)].assign(area_m2=found.area.round(1))
+    found = found.assign(area_m2=found.area.round(1))[found.centroid.intersects(ground.area)]
     places_m, sizes_m = found.centroid.get_coordinates().to_numpy(), np.sqrt(found.area.to_numpy())
     kept = suppress(places_m, found["score"].to_numpy(), 2 * sizes_m)
-    return found.iloc[kept].reset_index(drop=True).to_crs(WGS84)
+    return found.iloc[kept].to_crs(WGS84)
 
 
 def offer_for_review(project: Project, area: str, found: gpd.GeoDataFrame, label: str) -> Artefact:

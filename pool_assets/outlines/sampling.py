@@ -46,14 +46,15 @@ class Sampler:
         """Turned, mirrored, stretched and zoomed at random. Beyond a chip, the weight is 0."""
         recipe = self._recipe
         chips = self._planes[torch.multinomial(self._shares, recipe.batch, replacement=True)]
+        chip_px = chips.shape[-1]
         least, greatest = (math.log(zoom) for zoom in recipe.zooms)
         zoom = (uniform(chips, least, greatest) + uniform(chips, -0.1, 0.1, 2)).exp()[:, :, 0, 0]
         angle, mirror = uniform(chips, -math.pi, math.pi, 2)[:, :, 0, 0].T
         cos, sin, flip = angle.cos(), angle.sin(), mirror.sign()
         turn = torch.stack([cos * flip, -sin, sin * flip, cos], dim=1).view(-1, 2, 2)
-        reach = recipe.crop_px / recipe.chip_px / zoom[:, None, :]
+        reach = recipe.crop_px / chip_px / zoom[:, None, :]
         if recipe.centred:
-            centre = torch.randn_like(zoom) * 2 * CENTRE_SPREAD_PX / recipe.chip_px / zoom
+            centre = torch.randn_like(zoom) * 2 * CENTRE_SPREAD_PX / chip_px / zoom
         else:
             centre = (torch.rand_like(zoom) * 2 - 1) * (1 - 0.6 * reach[:, 0]).clamp(min=0)
         size = [recipe.batch, 1, recipe.crop_px, recipe.crop_px]

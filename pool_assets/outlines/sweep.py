@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
@@ -52,9 +53,15 @@ def sweep(
     """The model's objects that touch the boundary, whole, with `score` and `area_m2`."""
     _check_inputs(imagery, model, layers)
     reach = None if boundary is None else boundary.buffer(BEYOND_BOUNDARY_DEG)
-    ground = Ground.of(
-        imagery, reach, {name: layers[name] for name in model.layers}, model.bands > 3
-    )
+    seen = {name: layers[name] for name in model.layers}
+    grounds = Ground.regions(imagery, reach, seen, all_bands=model.bands > 3)
+    found = pd.concat([_sweep(ground, model, device, window_px) for ground in grounds])
+    if boundary is not None:
+        found = found.iloc[np.sort(found.sindex.query(boundary, "intersects"))]
+    return found.reset_index(drop=True)
+
+
+def _sweep(ground: Ground, model: Outliner, device: str, window_px: int) -> gpd.GeoDataFrame:
     windows = ground.windows(window_px, model.pixel_m, STRIDE_PX)
     side_px = windows[0].grown(MARGIN_PX).side_px
     predict = model.predictor(choose_device(device), (1, side_px, side_px))
@@ -74,10 +81,8 @@ def sweep(
     shapes, scores = _join(parts)
     columns = {"score": scores.round(4), "area_m2": shapely.area(shapes).round(1)}
     found = gpd.GeoDataFrame(columns, geometry=shapes, crs=ground.crs)
-    found = found[found["area_m2"] >= model.cuts.min_area_px * model.pixel_m**2].to_crs(WGS84)
-    if boundary is not None:
-        found = found.iloc[np.sort(found.sindex.query(boundary, "intersects"))]
-    return found.reset_index(drop=True)
+    large = found["area_m2"] >= model.cuts.min_area_px * model.pixel_m**2
+    return found[large & (scores >= model.cuts.min_score)].to_crs(WGS84)
 
 
 def _check_inputs(imagery: Imagery, model: Outliner, layers: Mapping[str, object]) -> None:

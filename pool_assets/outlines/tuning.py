@@ -1,4 +1,4 @@
-"""Thresholds and the least area, chosen for object F1 on validation chips."""
+"""Thresholds, the least area and the least score, chosen for object F1 on validation chips."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -12,6 +12,7 @@ from pool_assets.outlines.instances import Maps, central_object, separate
 BODY_THRESHOLDS = (0.3, 0.4, 0.5, 0.6)
 CORE_THRESHOLDS = (0.15, 0.3, 0.5, 0.7)
 MIN_AREAS_PX = (20, 60, 100, 140, 180, 240, 320, 420)
+MIN_SCORES = (0.0, 0.6, 0.7, 0.8)
 F1_NOISE = 0.005
 
 
@@ -22,6 +23,7 @@ class Cuts:
     body_threshold: float = 0.5
     core_threshold: float = 0.5
     min_area_px: int = MIN_AREAS_PX[0]
+    min_score: float = 0.0
 
 
 def tune_objects(maps: Maps, instances: NDArray, known: NDArray) -> tuple[Cuts, float]:
@@ -37,13 +39,14 @@ def tune_objects(maps: Maps, instances: NDArray, known: NDArray) -> tuple[Cuts, 
     f1 = {}
     for body, core in product(BODY_THRESHOLDS, CORE_THRESHOLDS):
         matches = [
-            _match(separate(chances * seen, body, core), truth, rim)
+            _match(separate(chances * seen, body, core), chances[0], truth, rim)
             for chances, truth, seen, rim in zip(maps, truths, known, rims, strict=True)
         ]
-        areas, right = np.concatenate(matches, axis=1)
-        for least in MIN_AREAS_PX:
-            kept = areas >= least
-            f1[Cuts(body, core, least)] = 2 * right[kept].sum() / max(kept.sum() + truth_count, 1)
+        areas, scores, right = np.concatenate(matches, axis=1)
+        for least_px, least_score in product(MIN_AREAS_PX, MIN_SCORES):
+            kept = (areas >= least_px) & (scores >= least_score)
+            cuts = Cuts(body, core, least_px, least_score)
+            f1[cuts] = 2 * right[kept].sum() / max(kept.sum() + truth_count, 1)
     # A larger least area throws real outbuildings away, so it has to earn more than noise.
     as_good = [cuts for cuts in f1 if f1[cuts] >= max(f1.values()) - F1_NOISE]
     best = min(as_good, key=lambda cuts: (cuts.min_area_px, -f1[cuts]))
@@ -69,10 +72,10 @@ def _whole_areas(objects: NDArray, rim: NDArray) -> NDArray:
     return areas
 
 
-def _match(found: NDArray, truth: NDArray, rim: NDArray) -> NDArray:
-    """Each found object's area (0 if it is left out), and whether it has an IoU above 0.5.
+def _match(found: NDArray, bodies: Maps, truth: NDArray, rim: NDArray) -> NDArray:
+    """Each found object's area (0 if it is left out), its score, and whether it is right.
 
-    Objects in a raster do not overlap, so two can never pass that with the same truth.
+    Objects in a raster do not overlap, so two can never pass IoU 0.5 with the same truth.
     """
     found_areas, true_areas = np.bincount(found.ravel()), np.bincount(truth.ravel())
     both = (found > 0) & (truth > 0)
@@ -82,4 +85,5 @@ def _match(found: NDArray, truth: NDArray, rim: NDArray) -> NDArray:
     ours, theirs = ours[close], theirs[close]
     areas, right = _whole_areas(found, rim), np.zeros_like(found_areas)
     areas[ours], right[ours] = found_areas[ours] * (_whole_areas(truth, rim)[theirs] > 0), 1
-    return np.stack([areas, right])
+    scores = np.bincount(found.ravel(), bodies.ravel()) / found_areas.clip(1)
+    return np.stack([areas, scores, right])

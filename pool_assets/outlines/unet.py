@@ -30,12 +30,12 @@ class UNet(nn.Module):
     def __init__(self, member: Member, channels: int) -> None:
         super().__init__()
         self.shrink = member.shrink
-        self.encoder: nn.Module
-        if member.encoder == PLAIN:
-            self.encoder, skips, widths = _PlainEncoder(channels), PLAIN_WIDTHS, (16, 24, 48, 48)
-        else:
-            self.encoder = _efficientnet(member, in_chans=channels)
-            skips, widths = self.encoder.feature_info.channels(), (16, 40, 72, 72)  # type: ignore[union-attr,operator,assignment]
+        plain = member.encoder == PLAIN
+        self.encoder = (
+            _PlainEncoder(channels) if plain else _efficientnet(member, in_chans=channels)
+        )
+        skips = PLAIN_WIDTHS if plain else self.encoder.feature_info.channels()  # type: ignore[union-attr,operator]
+        widths = (16, 24, 48, 48) if plain else (16, 40, 72, 72)
         self.lateral = nn.ModuleList(map(_layer, skips, widths, [1] * 4))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, thin, 1) for thin, wide in pairwise(widths))
         self.mix = nn.ModuleList(_layer(width, width) for width in widths[:-1])

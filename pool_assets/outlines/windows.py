@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 LINE_REACH_M = 3.0
+# About 5 km. Parts twice this far apart share no window, and each can have its own plane.
+REGION_GAP_DEG = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,26 @@ class Ground:
     all_bands: bool
 
     @classmethod
-    def of(
+    def regions(
         cls,
         imagery: Imagery,
         boundary: shapely.Geometry | None,
         layers: Mapping[str, "gpd.GeoDataFrame"] = {},
         all_bands: bool = False,
-    ) -> Self:
+    ) -> list[Self]:
+        """The imagery within a boundary, as one ground for each group of parts that lie close."""
         area = imagery.footprint if boundary is None else imagery.footprint.intersection(boundary)
-        if area.is_empty:
+        if not area.area:
             raise InputError(f"The boundary lies outside {imagery.label}. Check its CRS.")
-        crs = local_crs(area.centroid.x, area.centroid.y).srs
-        trees = []
-        for layer in layers.values():
-            shapes = layer.to_crs(crs).geometry.to_numpy()
-            reach_m = np.where(shapely.get_dimensions(shapes) < 2, LINE_REACH_M, 0)
-            trees.append(shapely.STRtree(shapely.buffer(shapes, reach_m, quad_segs=2)))
-        return cls(imagery, crs, reproject(area, WGS84, crs), tuple(trees), all_bands)
+        boxes = shapely.envelope(shapely.get_parts(area))
+        groups = shapely.union_all(shapely.buffer(boxes, REGION_GAP_DEG, quad_segs=1))
+        grounds = []
+        for group in shapely.get_parts(groups):
+            crs = local_crs(group.centroid.x, group.centroid.y).srs
+            trees = tuple(_drawable(shapes_in(layer, group, crs)) for layer in layers.values())
+            own = reproject(area.intersection(group), WGS84, crs)
+            grounds.append(cls(imagery, crs, own, trees, all_bands))
+        return grounds
 
     def windows(self, most_px: int, pixel_m: float, step_px: int) -> list[Window]:
         """Equal windows over the area. Their side is a multiple of `step_px` that wastes least."""
@@ -101,8 +106,19 @@ class Ground:
         """The bands and then the layers [H,W,C], and where there is imagery."""
         side = window.side_px
         view = self.imagery.render(
-            self.crs, window.box.bounds, side, side, all_bands=self.all_bands
+            self.crs, window.box.bounds, side, side, all_bands=self.all_bands, strict=True
         )
         valid = view[..., -1] > 0
         drawn = [(window.burn(layer) > 0) * np.uint8(255) for layer in self.layers]
         return np.dstack([view[..., :-1] * valid[..., None], *drawn]), valid
+
+
+def shapes_in(layer: "gpd.GeoDataFrame", region: shapely.Geometry, crs: str) -> NDArray:
+    """The shapes that touch a region in EPSG:4326, in order, in a plane."""
+    rows = np.sort(layer.sindex.query(region, "intersects"))
+    return reproject(layer.geometry.to_numpy()[rows], WGS84, crs)
+
+
+def _drawable(shapes: NDArray) -> shapely.STRtree:
+    reach_m = np.where(shapely.get_dimensions(shapes) < 2, LINE_REACH_M, 0)
+    return shapely.STRtree(shapely.buffer(shapes, reach_m, quad_segs=2))

@@ -1,6 +1,8 @@
 """The `[outlines]` settings."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from pool_assets.project.settings.section import Section
 
@@ -25,3 +27,9 @@ class OutlinesSettings(Section):
     plots_model: str | None = Field(
         None, description="A model of plots. Unset: estimate from buildings, addresses and streets."
     )
+
+    @model_validator(mode="after")
+    def _has_plots_to_link_with(self) -> Self:
+        if self.link_with_plots and not self.plots:
+            raise ValueError("link_with_plots needs plots = true")
+        return self
