@@ -28,9 +28,9 @@ class Band:
 
     floor: float = 0.1
     """Marks from here up to `low` are not judged, and are kept only for reviewers."""
-    low: float = 0.25
+    low: float = 0.2
     high: float = 0.88
-    marker_weight: float = 0.65
+    marker_weight: float = 0.6
 
     def doubtful(self, marks: Marks) -> NDArray[np.bool_]:
         return (marks["screen_score"] >= self.low) & (marks["screen_score"] < self.high)

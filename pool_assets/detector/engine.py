@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from pool_assets.detector.cascade import Band, cut_crops
 from pool_assets.detector.marks import CROP_PX, Marks
 from pool_assets.detector.model import Model
-from pool_assets.imagery.pixels import Pixels
+from pool_assets.imagery.pixels import Pixels, interleaved
 from pool_assets.imagery.reader import Reader
 from pool_assets.networks.runtime import Network
 
@@ -50,10 +50,7 @@ def read_picture(reader: Reader, window: Window) -> Read:
     pixels = reader.read(window)
     if pixels.valid is not None and not pixels.valid.any():
         return Read(None, pixels)
-    picture = pixels.values.transpose(1, 2, 0)
-    if not picture.flags.c_contiguous:
-        picture = np.asarray(cv2.merge(list(pixels.values)))
-    return Read(picture, None if pixels.valid is None else pixels)
+    return Read(interleaved(pixels.values), None if pixels.valid is None else pixels)
 
 
 class CpuEngine:

@@ -1,6 +1,7 @@
 """Scanning on a GPU, which also decodes JPEG tiles, since decoding is the limit there."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import rasterio
 import torch
@@ -20,6 +21,13 @@ from pool_assets.imagery.jpeg_blocks import read_jpeg_blocks
 from pool_assets.imagery.pixels import overlap, slices_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.reader import Reader
+from pool_assets.networks.runtime import Network
+
+
+def _on_one_thread(network: Network) -> Network:
+    """cuDNN takes seconds to plan a network, and plans it again for each new thread."""
+    thread = ThreadPoolExecutor(1, "gpu")
+    return lambda pixels: thread.submit(network, pixels).result()
 
 
 class GpuEngine:
@@ -27,8 +35,8 @@ class GpuEngine:
 
     def __init__(self, model: Model, device: str = "cuda") -> None:
         self.band = model.band
-        self.screener = model.network("screen", device)
-        self.marker = model.network("marker", device)
+        self.screener = _on_one_thread(model.network("screen", device))
+        self.marker = _on_one_thread(model.network("marker", device))
         self._device = device
 
     def read(self, reader: Reader, window: Window) -> Read:
@@ -83,5 +91,7 @@ class GpuEngine:
         mosaic = grid.permute(0, 3, 1, 4, 2).reshape(whole.height, whole.width, 3)
         picture = mosaic[slices_of(window, whole)]
         sample = picture[::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX].permute(2, 0, 1).contiguous()
-        is_doubtful = may_hold_fill(sample.cpu().numpy(), source.fills, source.pixel_m2)
+        left, top, width, height = window.flatten()
+        at_edge = (left == 0, top == 0, left + width == raster.width, top + height == raster.height)
+        is_doubtful = may_hold_fill(sample.cpu().numpy(), source.fills, source.pixel_m2, at_edge)
         return None if is_doubtful else picture

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from pool_assets.detector.marks import Marks

@@ -1,6 +1,6 @@
 """How long and how hard to train. Importable without PyTorch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,7 @@ CYCLE = Recipe(1000, 240, 1500)
 
 GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, 96, taught_share=0.3, rounds=4, props=900)
 
-STARTER = Recipe(3000, 7000, 30000, 192, 192, 96, taught_share=0.25, rounds=3, props=1800)
+STARTER = Recipe(3000, 7000, 20000, 192, 192, 96, taught_share=0.25, rounds=3, props=1800)
+"""About five minutes on an H100."""
+
+LEAVE_ONE_OUT = replace(STARTER, warm_up_steps=1500, marker_steps=1100, screen_steps=4900, rounds=2)

@@ -4,15 +4,30 @@ import json
 from pathlib import Path
 
 import click
-import numpy as np
 
+from pool_assets.detector.model import INFO_NAME, Model
+from pool_assets.networks.runtime import choose_device
+from pool_assets.project.files import write_json
 from pool_assets.training.chip_folders import read_masks, read_yolo
-from pool_assets.training.recipes import CYCLE, STARTER
+from pool_assets.training.recipes import CYCLE, LEAVE_ONE_OUT, STARTER
 from pool_assets.training.scenes import Scene, load_scenes, save_scenes
+from pool_assets.training.validation import validate
 
 SOURCES = ("redlands", "cannes", "belo_horizonte")
 _BELO_HORIZONTE_VALIDATION = ("REGION_2-", "REGION_7-")
 _PACK_QUALITY = 88
+# The starter model meets unfamiliar imagery. On sources left out, F1 is level from 0.35 to 0.55.
+_THRESHOLD = 0.5
+_LABELS = [
+    "Redlands east: Sánchez San Blas et al., doi:10.9781/ijimai.2023.01.002",
+    "Cannes: Kaggle user alexj21",
+    "BH-Pools: PATREO, UFMG",
+]
+_TERMS = (
+    "The starter model was trained on data offered for research, or with no stated terms. It is "
+    "for evaluation and for starting a labelling loop. For commercial use, retrain from ImageNet "
+    "on imagery licensed to you."
+)
 
 
 def pack_sources(data: Path, pack: Path) -> None:
@@ -43,11 +58,24 @@ def pack_sources(data: Path, pack: Path) -> None:
     save_scenes(validation, pack / "validation", _PACK_QUALITY)
 
 
+def finish(model: Model, unseen: list[Scene]) -> Model:
+    """Set the threshold, and record what deliveries and lineage say of the model."""
+    info = model.info | {"threshold": _THRESHOLD, "labels": _LABELS, "terms": _TERMS}
+    result = validate(Model(model.folder, info), unseen, choose_device())
+    figures = {name: round(getattr(result, name), 3) for name in ("precision", "recall", "f1")}
+    write_json(
+        model.folder / INFO_NAME, info | {"validation": figures | {"pools": result.curve.pools}}
+    )
+    return Model.load(model.folder)
+
+
 @click.command()
 @click.argument("pack", type=Path)
 @click.option("--data", type=Path, help="The source data, to make the PACK folder from.")
 @click.option("-o", "--output", type=Path, help="Train, and write the model to this folder.")
-@click.option("--leave-out", type=click.Choice(SOURCES), help="Score on this source only.")
+@click.option(
+    "--leave-out", type=click.Choice(SOURCES), help="Train without this source, and score on it."
+)
 @click.option("--quick", is_flag=True, help="Train only as long as one cycle does.")
 @click.option("--seed", default=0)
 def main(
@@ -58,9 +86,7 @@ def main(
         pack_sources(data, pack)
     if not output:
         return
-    from pool_assets.networks.runtime import choose_device
     from pool_assets.training.fit import train_model
-    from pool_assets.training.validation import validate
 
     training, validation = load_scenes(pack / "training"), load_scenes(pack / "validation")
     model = train_model(
@@ -68,15 +94,11 @@ def main(
         [scene for scene in validation if scene.source != leave_out],
         output,
         start=None,
-        recipe=CYCLE if quick else STARTER,
+        recipe=CYCLE if quick else LEAVE_ONE_OUT if leave_out else STARTER,
         seed=seed,
     )
-    for source in [leave_out] if leave_out else SOURCES:
-        unseen: list[Scene] = training + validation if leave_out else validation
-        result = validate(model, [s for s in unseen if s.source == source], choose_device())
-        figures = np.round([result.precision, result.recall, result.f1], 3).tolist()
-        named = dict(zip(("precision", "recall", "f1"), figures, strict=True))
-        click.echo(json.dumps({"source": source, "pools": result.curve.pools} | named))
+    left_out = [scene for scene in training + validation if scene.source == leave_out]
+    click.echo(json.dumps(finish(model, left_out or validation).info["validation"]))
 
 
 if __name__ == "__main__":
