@@ -140,11 +140,11 @@ def test_files_that_cannot_be_compared_are_refused(cli, found, truth, tmp_path):
     far = saved(tmp_path / "far.gpkg", [box(9000, 0, 9010, 10)])
     pixels, broken = tmp_path / "pixels.csv", tmp_path / "broken.csv"
     pixels.write_text(f"ImageId,PolygonWKT_Pix\na,{SQUARE}\n")
-    broken.write_text("ImageId,PolygonWKT_Pix\na,POLYGON\n")
+    broken.write_text("ImageId,PolygonWKT_Pix\nb,POLYGON EMPTY\na,POLYGON")
     for arguments, cause in {
         (far, truth): "different ground",
         (pixels, truth): "SpaceNet's pixels",
-        (broken, pixels): "Row 1",
+        (broken, pixels): "Row 2",
         (found, truth, "--by", "roof"): "look_angle",
         (truth, truth, "--threshold", 0.5): "no 'score'",
     }.items():

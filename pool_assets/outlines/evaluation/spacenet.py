@@ -37,7 +37,7 @@ def read_spacenet(source: str, role: str) -> gpd.GeoDataFrame | None:
         raise InputError(f"{source} has rows with {TOO_MANY_CELLS}. Put each polygon in quotes.")
     rows = pd.DataFrame(table.frame)
     texts, images = rows.pop(shape).str.strip(), rows.pop(image).str.strip()
-    shapes = parse_shapes(pa.chunked_array([texts], pa.string()))
+    shapes = parse_shapes(pa.chunked_array([texts.tolist()], pa.string()))
     if (unusable := (shapely.get_dimensions(shapes) != POLYGONS) | (images == "")).any():
         first = unusable.idxmax()
         raise InputError(
