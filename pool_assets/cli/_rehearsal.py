@@ -1,16 +1,18 @@
 """The demo's training cycles, told as they happen."""
 
+import os
 from pathlib import Path
 
 import click
 
-from pool_assets.project.folder import Project
+from pool_assets.project.folder import HOME_VARIABLE, Project
 
 _FIRST_LABELS = 60
 
 
 def show_cycles(project: Project, area: str, truth_file: Path) -> None:
     """Run six small cycles on a generated town, with a reviewer who answers from its truth."""
+    os.environ[HOME_VARIABLE] = str(project.root)  # whose number of cycles the definitions take
     from pool_assets.defs.training_runs import rehearse
     from pool_assets.pipeline.rehearsal import make_cycles_small
     from pool_assets.vectors.read import read_layer

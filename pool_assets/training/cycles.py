@@ -67,7 +67,8 @@ def train_cycle(
 
             log.info("training %s from %s, on %s", store.cycle_name(cycle), start, device)
             train_model(
-                *(scenes[part] for part in PARTS),
+                scenes["training"],
+                scenes["validation"],
                 folder,
                 start=parent.model if parent else None,
                 recipe=recipe,

@@ -80,11 +80,15 @@ class NamedModel:
         checkpoint, info = self.checkpoint, self.model.info
         inherits_terms = checkpoint is None or checkpoint.from_starter
         validation = checkpoint.validation if checkpoint else info.get("validation", {})
+        labels = info.get("labels")
+        if checkpoint:
+            # Without the areas' names, which may be other clients'.
+            labels = {name: fact for name, fact in checkpoint.labels.items() if name != "areas"}
         return {
             "hash": self.model.hash,
             "name": self.name,
             "threshold": self.model.threshold,
-            "labels": checkpoint.labels if checkpoint else info.get("labels"),
+            "labels": labels,
             "precision": validation.get("precision"),
             "terms": Model.starter().info.get("terms") if inherits_terms else None,
         }
@@ -124,9 +128,9 @@ def production_model(project: Project) -> NamedModel:
 def production_history(project: Project) -> list[str]:
     """The names that rolling back passes through, with the production model last."""
     path = project.checkpoints / _CHOICES_NAME
-    chosen = _read_versioned(path) if path.exists() else {"history": [STARTER], "next_cycle": 1}
-    since = [each for each in checkpoints(project) if each.cycle >= chosen["next_cycle"]]
-    return chosen["history"] + [checkpoint.name for checkpoint in since if checkpoint.promoted]
+    chosen = _read_versioned(path) if path.exists() else {}
+    since = [each for each in checkpoints(project) if _stamp(each) not in chosen.get("seen", ())]
+    return chosen.get("history", [STARTER]) + [each.name for each in since if each.promoted]
 
 
 def roll_back(project: Project) -> NamedModel:
@@ -153,11 +157,14 @@ def production_lock(project: Project) -> FileLock:
 
 def _choose(project: Project, history: list[str]) -> NamedModel:
     chosen = load_model(project, history[-1])
-    write_json(
-        project.checkpoints / _CHOICES_NAME,
-        {"format_version": FORMAT_VERSION, "history": history, "next_cycle": next_cycle(project)},
-    )
+    choices = {"history": history, "seen": [_stamp(each) for each in checkpoints(project)]}
+    write_json(project.checkpoints / _CHOICES_NAME, {"format_version": FORMAT_VERSION, **choices})
     return chosen
+
+
+def _stamp(checkpoint: Checkpoint) -> str:
+    """Tells a cycle from one that was deleted and trained again."""
+    return f"{checkpoint.name} {checkpoint.created_at}"
 
 
 def _read_versioned(path: Path) -> dict[str, Any]:

@@ -16,8 +16,9 @@ from pool_assets import lineage
 from pool_assets.cli import main
 from pool_assets.defs.cycles import cycle_key
 from pool_assets.defs.instance import project_instance
+from pool_assets.defs.training_runs import rehearse
 from pool_assets.pipeline.areas import add_area
-from pool_assets.pipeline.cycle_stages import run_cycle
+from pool_assets.pipeline.cycle_stages import gather_labels, run_cycle
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_json, write_json
 from pool_assets.project.folder import HOME_VARIABLE, Project
@@ -141,6 +142,23 @@ def test_rolling_back_skips_refused_cycles_and_lasts_until_a_new_promotion(train
     assert "no model named '../x'" in cli("model", "use", "../x").output
     copy_cycle(trained, 4, promoted=True)
     assert store.production_history(trained) == ["starter", "cycle_4"]
+
+    cli("model", "rollback")
+    shutil.rmtree(trained.checkpoints / "cycle_4")
+    copy_cycle(trained, 4, promoted=True, created_at="trained again")
+    assert store.production_model(trained).name == "cycle_4"
+
+
+def test_a_rehearsal_checks_all_the_ground_and_repeats_nothing(trained, town, truth, town_imagery):
+    settings = "[training]\ncycles = 1\n[review]\ncell_resolution = 10\n"
+    label_town(trained, town, town_imagery.footprint, settings, labels=None, checked=None)
+    ((_, review),) = rehearse(trained, "town", truth, 20)
+    verdicts = VerdictStore(trained.verdicts_file).signature()
+
+    assert [again for _, again in rehearse(trained, "town", truth, 20)] == [review]
+    assert VerdictStore(trained.verdicts_file).signature() == verdicts
+    labels = gather_labels(trained, "run").metadata
+    assert labels["pools"] == len(truth) == labels["origins"]["file"] + review.pools
 
 
 def test_after_the_last_cycle_train_says_how_to_go_on(trained, cli):
