@@ -31,7 +31,7 @@ def main() -> None:
     print(f"Model {model.hash}: {len(queue)} candidates, {marked.sum()} above the threshold.\n")
     print("| Queue reviewed | False marks seen | Missed candidates seen | F1 afterwards |")
     print("|---|---|---|---|")
-    for share in (0, 0.1, 0.2, 0.3, 1):
+    for share in (0, 0.1, 0.2, 0.3, 0.5, 1):
         seen = np.arange(len(queue)) < share * len(queue)
         found_by_now = [
             f"{(seen & wrong).sum()} of {wrong.sum()} ({seen[wrong].mean():.0%})"

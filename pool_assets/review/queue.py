@@ -7,9 +7,11 @@ from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.project.ground import Floats
 from pool_assets.review.spots import DISPUTED
 
-# Both were chosen on Redlands east. Few candidates under the threshold are pools, so doubt falls
-# away faster there; and cars, bins and tarpaulins are smaller than the pools around them.
+# In log-odds, from Redlands east. Under the threshold doubt falls away fast, then levels off: even
+# a weak candidate is likelier to be a missed pool than a sure mark is to be false.
 REJECTED_STEEPNESS = 3
+REJECTED_MOST_SURE = 2.5
+# Cars, bins and tarpaulins are smaller than the pools around them.
 SMALLNESS_WEIGHT = 2
 
 
@@ -17,7 +19,8 @@ def doubt(candidates: gpd.GeoDataFrame, threshold: float) -> Floats:
     """From 0 to 1: roughly the chance that the model's call on each candidate is wrong."""
     margin = logit(np.nan_to_num(candidates["score"].to_numpy(float))) - logit(threshold)
     accepted = margin >= 0
-    sureness = np.where(accepted, margin, -REJECTED_STEEPNESS * margin)
+    levelled = REJECTED_MOST_SURE * np.tanh(-REJECTED_STEEPNESS * margin / REJECTED_MOST_SURE)
+    sureness = np.where(accepted, margin, levelled)
     if "size_m" in candidates:
         size_m = candidates["size_m"][accepted].clip(lower=1)
         smallness = np.log(size_m.median() / size_m).clip(lower=0).fillna(0)
