@@ -2,8 +2,9 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from filelock import Timeout
@@ -22,20 +23,30 @@ class Cleaned:
     busy_areas: list[str]
 
 
-def clean(project: Project, *, dry_run: bool = False) -> Cleaned:
-    """Delete superseded results, those of removed areas, and what killed runs left behind."""
+def clean(project: Project, *, downloads: bool = False, dry_run: bool = False) -> Cleaned:
+    """Delete superseded results, those of removed areas, and what killed runs left behind.
+
+    `downloads` adds the fetched imagery, which areas share, if none of them is running.
+    """
     freed_bytes, busy = 0, []
+
+    def free(paths: Iterable[Path]) -> None:
+        nonlocal freed_bytes
+        for path in list(paths):
+            freed_bytes += sum(each.lstat().st_size for each in chain([path], path.rglob("*")))
+            if not dry_run:
+                _discard(path)
+
     if not dry_run:
         forget_expired(project)
     for area in sorted(path.parent.name for path in project.artefacts.root.glob("*/study_area")):
         try:
             with area_lock(project, area).acquire(timeout=0):
-                for path in [*_old_results(project, area), *_old_shards(project, area)]:
-                    freed_bytes += sum(each.lstat().st_size for each in (path, *path.rglob("*")))
-                    if not dry_run:
-                        _discard(path)
+                free([*_old_results(project, area), *_old_shards(project, area)])
         except Timeout:
             busy.append(area)
+    if downloads and not busy:
+        free(project.cache.glob("imagery-v*/*"))
     return Cleaned(freed_bytes, busy)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from pool_assets.addresses.geocoders.google import KEY_VARIABLE
 from pool_assets.addresses.open_data import overpass
+from pool_assets.pipeline.cleaning import clean
 from pool_assets.pipeline.stages import out_of_date, run_area
 from pool_assets.project.errors import GateError
 from pool_assets_tests.addresses.geocoders.services import KEY, Gazetteer, google_status
@@ -67,6 +68,11 @@ def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
     assert delivered(project)
     assert out_of_date(project, "town") == ""
     assert files_holding(project, "SECRET") == ["pool_assets.toml"]
+
+    clean(project)
+    assert list(project.cache.glob("imagery*/*"))
+    assert clean(project, downloads=True).freed_bytes > 0
+    assert not list(project.cache.glob("imagery*/*"))
 
 
 def test_case_19_a_spent_quota_fails_the_run_and_the_key_is_in_no_file(
