@@ -1,5 +1,6 @@
 """The cascade: screen every pixel, then judge small crops around the doubtful marks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from pool_assets.detector.marks import (
     sigmoid,
 )
 from pool_assets.detector.suppression import suppress_marks
+from pool_assets.detector.twins import split_twins
 from pool_assets.networks.runtime import Network
 
 PADDING_PX = CROP_PX // 2
@@ -36,11 +38,6 @@ class Band:
         return (marks["screen_score"] >= self.low) & (marks["screen_score"] < self.high)
 
 
-def screen(network: Network, picture: Any, band: Band) -> Marks:
-    """The candidates in an H × W × 3 picture."""
-    return suppress_marks(marks_above(network(picture[None])[0], band.floor))
-
-
 def crop_corners(marks: Marks, picture: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The top and left of each mark's crop, kept inside the picture."""
     height_px, width_px = picture.shape[:2]
@@ -52,6 +49,18 @@ def crop_corners(marks: Marks, picture: Any) -> tuple[NDArray[np.intp], NDArray[
 def cut_crops(marks: Marks, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     windows = np.lib.stride_tricks.sliding_window_view(picture, (CROP_PX, CROP_PX, 3))
     return windows[(*crop_corners(marks, picture), 0)]
+
+
+def screen(
+    network: Network, picture: Any, band: Band, cut: Callable[[Marks, Any], NDArray] = cut_crops
+) -> Marks:
+    """The candidates in an H × W × 3 picture. `cut` fetches crops from wherever it is held."""
+    marks = suppress_marks(marks_above(network(picture[None])[0], band.floor))
+    tops, lefts = crop_corners(marks, picture)
+    centred = np.hypot(marks["x"] - lefts - CROP_PX / 2, marks["y"] - tops - CROP_PX / 2) < 1
+    sure = centred & (marks["score"] >= Band.high)
+    parted = split_twins(marks[sure], cut(marks[sure], picture))
+    return suppress_marks(np.concatenate([parted, marks[~sure]]))
 
 
 def judge(marks: Marks, grids: NDArray, band: Band) -> Marks:

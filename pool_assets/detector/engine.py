@@ -1,7 +1,6 @@
 """The steps of a scan that differ between a CPU and a GPU. Pictures are H × W × 3 bytes."""
 
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -41,9 +40,7 @@ class Engine(Protocol):
 
     def resize(self, picture: Any, scale_x: float, scale_y: float) -> Any: ...
 
-    def crops(self, marks: Marks, picture: Any) -> Any: ...
-
-    def join(self, crops: Sequence[Any]) -> Any: ...
+    def crops(self, marks: Marks, picture: Any) -> NDArray[np.uint8]: ...
 
 
 def read_picture(reader: Reader, window: Window) -> Read:
@@ -75,9 +72,6 @@ class CpuEngine:
 
     def crops(self, marks: Marks, picture: NDArray) -> NDArray:
         return cut_crops(marks, picture)
-
-    def join(self, crops: Sequence[NDArray]) -> NDArray:
-        return np.concatenate(crops)
 
 
 _loading = threading.Lock()

@@ -1,12 +1,11 @@
 """Scanning on a GPU, which also decodes JPEG tiles, since decoding is the limit there."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import rasterio
 import torch
+from numpy.typing import NDArray
 from rasterio.errors import RasterioError
-from rasterio.windows import Window
+from rasterio.windows import Window, union
 from torch import Tensor
 from torch.nn import functional
 from torchvision.io import ImageReadMode, decode_jpeg
@@ -62,22 +61,19 @@ class GpuEngine:
         resized = functional.interpolate(batch, scale_factor=(scale_y, scale_x), mode="bilinear")
         return resized[0].permute(1, 2, 0).round_().byte()
 
-    def crops(self, marks: Marks, picture: Tensor) -> Tensor:
+    def crops(self, marks: Marks, picture: Tensor) -> NDArray:
         windows = picture.unfold(0, CROP_PX, 1).unfold(1, CROP_PX, 1).permute(0, 1, 3, 4, 2)
-        return windows[tuple(map(torch.from_numpy, crop_corners(marks, picture)))]
-
-    def join(self, crops: Sequence[Tensor]) -> Tensor:
-        return torch.cat(list(crops))
+        return windows[tuple(map(torch.from_numpy, crop_corners(marks, picture)))].cpu().numpy()
 
     def _decode(self, raster: Raster, window: Window) -> Tensor | None:
-        """None for anything but plain ground in JPEG tiles: gaps and damage are the reader's job."""
+        """None for all but plain ground in JPEG tiles: gaps and damage are the reader's job."""
         source = raster.source
         if not (isinstance(source, FileSource) and source.is_plain_rgb_file):
             return None
         if source.has_mask or overlap(window, raster.window) != window:
             return None
         try:
-            with rasterio.open(raster.path) as dataset:
+            with source.location.open() as dataset:
                 blocks = read_jpeg_blocks(dataset, window)
             if blocks is None:
                 return None
@@ -85,7 +81,7 @@ class GpuEngine:
             decoded = torch.stack(decode_jpeg(streams, ImageReadMode.RGB, self._device))
         except (OSError, RasterioError, RuntimeError):
             return None
-        whole = rasterio.windows.union(blocks[0][0], blocks[-1][0])
+        whole = union(blocks[0][0], blocks[-1][0])
         side_px = decoded.shape[-1]
         grid = decoded.view(whole.height // side_px, whole.width // side_px, 3, side_px, side_px)
         mosaic = grid.permute(0, 3, 1, 4, 2).reshape(whole.height, whole.width, 3)

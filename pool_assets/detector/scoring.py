@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def score_points(found: "gpd.GeoDataFrame", truth: "gpd.GeoDataFrame") -> Score:
-    """Each point, by falling `score`, claims the unclaimed true box, grown by 1 m, that holds it."""
+    """Each point, by falling `score`, claims the free true box, grown by 1 m, that holds it."""
     if found.empty or truth.empty:
         return Score(np.zeros(len(found), bool), np.zeros(len(truth), bool))
     west, south, east, north = truth.to_crs(4326).total_bounds

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.detector.cascade import PADDING_PX, judge, screen
@@ -28,7 +29,7 @@ _SHARED_PX = 8
 _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
 
-_Screened = tuple[Findings, Any]
+_Screened = tuple[Findings, NDArray | None]
 """A tile's marks, in the pixels of the resized raster, and the crops of the doubtful ones."""
 
 
@@ -94,7 +95,7 @@ class _Scanner:
         engine, findings = self._engine, Findings.join([part for part, _ in screened])
         marks, doubtful = findings.marks, engine.band.doubtful(findings.marks)
         if count := doubtful.sum():
-            crops = engine.join([crops for _, crops in screened if crops is not None])
+            crops = np.concatenate([crops for _, crops in screened if crops is not None])
             shape = math.ceil(count / engine.crops_at_once), engine.crops_at_once
             grids = threads.map(
                 lambda rows: engine.marker(crops[rows]), np.resize(np.arange(count), shape)
@@ -136,11 +137,11 @@ class _Scanner:
             return None
         return self._engine.read(reader, border).picture
 
-    def _screen(self, window: Window, picture: Any) -> tuple[Marks, Any]:
+    def _screen(self, window: Window, picture: Any) -> tuple[Marks, NDArray]:
         if (self._scale != 1).any():
             picture = self._engine.resize(picture, *self._scale)
         band = self._engine.band
-        marks = screen(self._engine.screener, picture, band)
+        marks = screen(self._engine.screener, picture, band, self._engine.crops)
         height_px, width_px = picture.shape[:2]
         own = (np.minimum(marks["x"], marks["y"]) >= PADDING_PX) & (
             np.minimum(width_px - marks["x"], height_px - marks["y"]) >= PADDING_PX

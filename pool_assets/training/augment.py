@@ -56,7 +56,7 @@ def turn_red_to_blue(batch: Tensor) -> Tensor:
 
 
 def tint_middle(batch: Tensor) -> Tensor:
-    """Give whatever lies in the middle of each crop a dull blue or teal cast, as many roofs have."""
+    """Give whatever is in the middle of each crop a dull blue or teal cast, as roofs have."""
     side_px = batch.shape[-1]
     middle = slice(side_px // 2 - 1, side_px // 2 + 1)
     difference = (batch - batch[..., middle, middle].mean((2, 3), True)).abs().amax(1, True)

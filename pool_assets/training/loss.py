@@ -13,7 +13,7 @@ _TEACHER_WEIGHT = 0.6
 
 
 def marking_loss(outputs: Tensor, batch: Batch, teacher_logits: Tensor | None = None) -> Tensor:
-    """For each crop, the cross-entropy of the cells' chances, plus the error in place and size near pools.
+    """Each crop's cross-entropy of the cells' chances, plus errors in pools' places and sizes.
 
     `teacher_logits` (NaN for crops that the teacher did not see) soften the labels.
     """

@@ -54,9 +54,10 @@ def test_a_dask_cluster_gives_the_local_points_though_a_worker_dies(imagery, tmp
     from distributed import Client
 
     def start(*words):
+        loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         process = subprocess.Popen(
-            [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
-            + ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "cluster.json"],
+            [sys.executable, "-m", "dask", *words, *loopback, "--scheduler-file", "cluster.json"],
+            cwd=tmp_path,
             env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)},
             stderr=subprocess.DEVNULL,
         )

@@ -12,7 +12,7 @@ def test_a_saved_network_gives_the_same_answers_in_openvino_and_pytorch(tmp_path
     module = ScreenNetwork()
     for _ in range(20):
         module(torch.rand(2, 3, 64, 64) * 255)
-    module[-1].weight.data *= 40
+    module[-1].weight.data *= 120
     save_network(module, tmp_path, "screen")
     pixels = np.random.default_rng(0).integers(0, 255, (2, 80, 112, 3), np.uint8)
     expected = TorchNetwork(module, "cpu")(pixels)
