@@ -137,7 +137,7 @@ def _judge(answers: Answers, settings: LinkingSettings) -> tuple[np.ndarray, np.
     """Each pool's `link_status` and `review_reason`."""
     missing = answers.address == NONE
     least = np.where(
-        np.isin(answers.method, ["points", "streets"]),
+        answers.method == "points",
         settings.min_confidence_points_alone,
         settings.min_confidence,
     )

@@ -16,5 +16,5 @@ class LinkingSettings(Section):
         default=0.8,
         ge=0,
         le=1,
-        description="The same, for pools with neither a parcel nor a building to go by.",
+        description="The same, for pools with no parcel, building or street to go by.",
     )
