@@ -24,7 +24,7 @@ _UNIT_WORDS = "|".join(UNIT_WORDS)
 _UNIT_LABEL = re.compile(rf"\b(?:{_UNIT_WORDS}|no|number)(?![a-z])")
 _UNIT_VALUE = r"(?:[a-z]{0,2}-?\d[\w-]*|[a-z]{1,2}|ph|rear|front|upper|lower)"
 _UNIT = rf"(?:(?:{_UNIT_WORDS})(?:\.? ?# ?|\.? |\.?(?=\d))|# ?){_UNIT_VALUE}\b"
-_HOUSE = r"\d+(?:[-/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
+_HOUSE = r"\d+(?:[-–/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
 _POSTCODE = r"\d{5}(?:[- ]?\d{4})?|\d{4}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}"
 _NUMBER_FIRST = re.compile(rf"({_HOUSE}),? (.*)", re.I)
 _NUMBER_LAST = re.compile(rf"(\D.*?),? (?:n[oº°]\.? ?)?({_HOUSE}|s/n)(?:, ?(.*)|$)", re.I)

@@ -14,6 +14,7 @@ from pool_assets.addresses.layers import read_address_list
 from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, STREET_WORDS
 from pool_assets.addresses.text import address_key, folded_words, map_distinct
 from pool_assets.delivery.columns import PARTS
+from pool_assets.delivery.readings import numbers_within, with_second_number, without_town
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 
@@ -34,17 +35,20 @@ def list_sources(project: Project, *areas: str) -> dict[str, dict[str, str]]:
 
 @dataclass(frozen=True)
 class Suppression:
+    listed: pd.DataFrame
     entries: pd.DataFrame
 
     @classmethod
     def of(cls, addresses: pd.DataFrame) -> Self:
-        return cls(_comparable(addresses).drop(columns="row").drop_duplicates())
+        listed = addresses[PARTS].reset_index(drop=True)
+        listed = pd.concat([listed, with_second_number(listed)], ignore_index=True)
+        return cls(listed, _entries(listed))
 
     @classmethod
     def load(cls, sources: Mapping[str, Mapping[str, str]]) -> Self:
         """A list that cannot be read, or has a row that cannot be understood, is an error."""
         lists = [_read_list(source, columns) for source, columns in sources.items()]
-        return cls.of(pd.concat(lists)) if lists else cls(pd.DataFrame())
+        return cls.of(pd.concat(lists)) if lists else cls(pd.DataFrame(), pd.DataFrame())
 
     def matches(self, addresses: pd.DataFrame) -> np.ndarray:
         """Which addresses are on a list.
@@ -60,6 +64,8 @@ class Suppression:
             guessed = addresses["filled_parts"].str.contains("postcode")
             addresses = addresses.assign(postcode=addresses["postcode"].mask(guessed, ""))
         rows, listed = _comparable(addresses), self.entries
+        if len(cut := without_town(self.listed, addresses["city"].unique())):
+            listed = pd.concat([listed, _entries(cut)])
         sides = ((rows[rows["whole"]], listed), (rows[~rows["whole"]], listed[listed["whole"]]))
         pairs = pd.concat(
             ours.merge(theirs, on=["number", "street"], suffixes=("", "_listed"))
@@ -72,6 +78,8 @@ class Suppression:
 
         same_town = (pairs["city"] != "") & (pairs["city"] == pairs["city_listed"])
         elsewhere = differ("unit") | differ("direction") | (differ("postcode") & ~same_town)
+        # In Queens, 37-12 and 37-14 are two homes.
+        elsewhere |= pairs["in_range"] & pairs["in_range_listed"]
         matched[pairs["row"][~elsewhere]] = True
         return matched
 
@@ -89,9 +97,17 @@ class Suppression:
         )
 
 
+def _entries(listed: pd.DataFrame) -> pd.DataFrame:
+    return _comparable(listed).drop(columns="row").drop_duplicates()
+
+
 def _comparable(addresses: pd.DataFrame) -> pd.DataFrame:
     """Each address once for every way to read its number and every start of its street."""
     addresses = addresses[PARTS].reset_index(drop=True)
+    is_pair = addresses["number"].str.contains(r"\d\D+\d")
+    within = addresses["number"][is_pair].map(numbers_within).explode().dropna().astype(str)
+    members = addresses.loc[within.index].assign(number=within.array, in_range=True)
+    addresses = pd.concat([addresses.assign(in_range=False), members]).reset_index(names="row")
     blank = pd.Series("", addresses.index, dtype=str)
     # "12 Main St, Apt B" is often written "12B Main St".
     unit = address_key(blank + "0", blank, addresses["unit"]).str.removeprefix("0||")
@@ -100,7 +116,8 @@ def _comparable(addresses: pd.DataFrame) -> pd.DataFrame:
     postcode = addresses["postcode"].str.upper().str.replace(r"\W", "", regex=True)
     rows = pd.DataFrame(
         {
-            "row": addresses.index,
+            "row": addresses["row"],
+            "in_range": addresses["in_range"],
             "number": number,
             "written": addresses["street"],
             "unit": unit,

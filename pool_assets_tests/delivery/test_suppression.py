@@ -73,6 +73,32 @@ def test_what_counts_as_the_same_home(entry, address, matches):
     assert list(Suppression.of(table(entry)).matches(table(address))) == [matches]
 
 
+@pytest.mark.parametrize(
+    ("line", "suppressed", "left"),
+    [
+        ("12 Main St Salem", ["12|Main Street||Salem", "12|Main St"], ["12|Main Ave||Salem"]),
+        ("12 Main Salem", ["12|Main Street||Salem"], ["12|Maine St||Salem"]),
+        ("12 Main Salem MA 01970", ["12|Main Street||Salem"], ["12|Main St||Boston||02134"]),
+        ("12 Main St Key West", ["12|N Main St||Key West"], ["12|Main Ave||Key West"]),
+        ("12 Avenida Salem", ["12|Avenida Salem||Salem"], ["12|Avenida Sol||Salem"]),
+        ("12-14 Main St", ["12|Main St", "14|Main St", "12-14|Main St"], ["13|Main St"]),
+        ("12–16 Main St", ["12|Main St", "14|Main St", "16|Main St"], ["18|Main St"]),
+        ("12 - 15 Main Salem", ["12|Main St||Salem", "13|Main St", "15|Main St"], ["16|Main St"]),
+        ("12 & 16 Main St", ["12|Main St", "16|Main St"], ["14|Main St"]),
+        ("12, 16 Main St", ["12|Main St", "16|Main St"], ["14|Main St"]),
+        ("14 Main St", ["12-14|Main St", "12A-16|Main St"], ["16-18|Main St"]),
+        ("37-40 Main St", ["37-40|Main St"], ["37-42|Main St"]),
+        ("94-1021 Main St", ["94-1021|Main St"], ["94-1023|Main St", "500|Main St"]),
+        ("12 - 108 Street", ["12|108 St"], ["108|St Marys Rd"]),
+        ("189 1/2 Main St", ["189 1/2|Main St"], ["189|Main St", "2|Main St"]),
+    ],
+)
+def test_a_loosely_written_line_suppresses_each_home_it_may_mean(tmp_path, line, suppressed, left):
+    (tmp_path / "list.csv").write_text(f'address\n"{line}"\n', encoding="utf-8")
+    matched = Suppression.load({str(tmp_path / "list.csv"): {}}).matches(table(*suppressed, *left))
+    assert list(matched) == [True] * len(suppressed) + [False] * len(left)
+
+
 def test_a_postcode_taken_from_a_map_cannot_free_an_address():
     address = table("12|Main St||||02134").assign(filled_parts="postcode")
     assert Suppression.of(table("12|Main St||||02135")).matches(address).all()
