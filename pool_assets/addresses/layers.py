@@ -128,6 +128,11 @@ def read_address_list(source: str | Path, columns: Mapping[str, str] | None = No
             "Put quotation marks round the cells that hold commas, or save it as XLSX."
         )
     parts = address_parts(table.frame, found)
+    if len(dates := parts["number"][records.is_date(parts["number"])]):
+        raise InputError(
+            f"{table.source} has {len(dates):,} rows with {records.DATE_NUMBER}, such as "
+            f"{dates.iloc[0]}. Format the column as text, and type those numbers again."
+        )
     return parts[(parts != "").any(axis=1)].reset_index(drop=True)
 
 

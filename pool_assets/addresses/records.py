@@ -31,6 +31,11 @@ def inner_points(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
     return points
 
 
+def is_date(numbers: pd.Series) -> pd.Series:
+    """Which house numbers a spreadsheet took for dates, as it does 12-14."""
+    return map_distinct(numbers, lambda n: n * bool(re.fullmatch(_DATE, n))) != ""
+
+
 def make_records(
     frame: pd.DataFrame, found: Recognised, parcel_keys: pd.Series, source: str
 ) -> tuple[gpd.GeoDataFrame, dict[str, int]]:
@@ -43,7 +48,7 @@ def make_records(
     ids = record_ids(records[list(PARTS[:3])], shapely.get_x(points), shapely.get_y(points))
     records.insert(0, "address_id", ids)
     blank = (records["number"] == "") & (records["street"] == "")
-    dated = map_distinct(records["number"], lambda n: n * bool(re.fullmatch(_DATE, n))) != ""
+    dated = is_date(records["number"])
     repeated = ids.duplicated() & ~blank & ~dated
     reasons = {NO_TEXT: blank, DATE_NUMBER: dated, REPEATED: repeated}
     records = gpd.GeoDataFrame(records, geometry=gpd.array.GeometryArray(points, crs=WGS84))

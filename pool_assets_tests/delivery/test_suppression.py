@@ -145,6 +145,7 @@ def test_a_list_that_cannot_be_read_or_understood_blocks(strip):
     lists = {
         "name,phone\nA,555\n": "suppression list",
         "address\n7 Main St\nthe blue house\n": "such as: the blue house",
+        "number,street\n7,Main St\n14-Dec,Main St\n": "into a date, such as 14-Dec",
     }
     for content, cause in lists.items():
         strip.suppress(content)
