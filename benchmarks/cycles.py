@@ -70,7 +70,6 @@ def main(data: Path, folder: str, effort: float, seed: int) -> None:
             share(review.corrections, review.pools),
             *score_north(Model.load(checkpoint.folder), redlands, north),
         )
-    print_row("Starter", "", "", "", *score_north(Model.starter(), redlands, north))
 
 
 def score_north(model: Model, redlands: Path, truth: gpd.GeoDataFrame) -> list[object]:
