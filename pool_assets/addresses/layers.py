@@ -21,8 +21,8 @@ from pool_assets.addresses.columns import (
     recognise,
     require_addresses,
 )
-from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import read_json, write_json
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import read_versioned, write_json
 from pool_assets.project.ground import WGS84, local_crs, reproject
 from pool_assets.vectors.coordinates import NoPositionsError
 from pool_assets.vectors.names import columns_for, find_column, listed
@@ -65,8 +65,7 @@ class AddressLayers:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = read_json(folder / _NOTES_NAME)
-        require_format(folder, stored["format_version"], FORMAT_VERSION)
+        stored = read_versioned(folder / _NOTES_NAME, FORMAT_VERSION)
         files = {role: folder / f"{role}.parquet" for role in ROLES}
         frames = {role: gpd.read_parquet(file) for role, file in files.items() if file.exists()}
         return cls(**frames, notes=stored["notes"])

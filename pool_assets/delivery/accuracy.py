@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pool_assets.delivery.store import MANIFEST_NAME
-from pool_assets.project.files import read_json
+from pool_assets.delivery.store import MANIFEST_NAME, open_delivery
 
 
 def estimate_errors(homes: pd.DataFrame, precision: float | None) -> dict[str, float | None]:
@@ -29,8 +28,8 @@ def audited_errors(
     """An audit's result, if the list that it sampled had the same `basis` as this one."""
     if not audit or not audit["both"]["judged"]:
         return None
-    manifest = deliveries / audit["delivery"] / MANIFEST_NAME
-    if not manifest.exists() or read_json(manifest)["basis"] != basis:
+    folder = deliveries / audit["delivery"]
+    if not (folder / MANIFEST_NAME).exists() or open_delivery(folder).manifest["basis"] != basis:
         return None
 
     def wrong(question: str) -> dict[str, Any] | None:

@@ -68,13 +68,15 @@ class Delivery:
 
 def latest_delivery(project: Project, area: str) -> Delivery | None:
     folder = (project.deliveries / area / LATEST).resolve()
-    if not folder.exists():
-        return None
+    return open_delivery(folder) if folder.exists() else None
+
+
+def open_delivery(folder: Path) -> Delivery:
     try:
         manifest = read_json(folder / MANIFEST_NAME)
-    except (FileNotFoundError, ValueError) as error:
+        require_format(folder / MANIFEST_NAME, manifest["format_version"], FORMAT_VERSION)
+    except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise _damaged(folder, error) from None
-    require_format(folder / MANIFEST_NAME, manifest["format_version"], FORMAT_VERSION)
     return Delivery(folder, manifest)
 
 

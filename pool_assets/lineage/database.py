@@ -16,7 +16,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from pool_assets.project.errors import PoolAssetsError, require_format
-from pool_assets.project.files import atomic_file, atomic_folder, read_json, write_json
+from pool_assets.project.files import atomic_file, atomic_folder, read_versioned, write_json
 from pool_assets.project.folder import Project
 
 if TYPE_CHECKING:
@@ -141,8 +141,7 @@ def _apply(connection: "DuckDBPyConnection", entries: list[Path]) -> None:
     for entry in entries:
         if not (entry / "record.json").exists():  # applied already, and killed while removing it
             continue
-        content = read_json(entry / "record.json")
-        require_format(entry, content["format_version"], SCHEMA_VERSION)
+        content = read_versioned(entry / "record.json", SCHEMA_VERSION)
         for table, rows in content["tables"].items():
             for row in rows:
                 connection.execute(

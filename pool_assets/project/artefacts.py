@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from pool_assets import __version__
-from pool_assets.project.errors import InputError
+from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.files import atomic_folder, fingerprint, read_json, write_json
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
+FORMAT_VERSION = 1
 RECORD_NAME = "artefact.json"
 POINTER_NAME = "current.json"
 
@@ -85,7 +86,7 @@ class ArtefactStore:
                         )
                     )
                     del record["folder"], record["reused"]
-                    write_json(scratch / RECORD_NAME, record)
+                    write_json(scratch / RECORD_NAME, {"format_version": FORMAT_VERSION, **record})
             write_json(folder.parent / POINTER_NAME, name)
         return replace(_load(folder), reused=reused)
 
@@ -97,7 +98,10 @@ class ArtefactStore:
 
     def current(self, asset: str, area: str) -> Artefact | None:
         pointer = self.root / area / asset / POINTER_NAME
-        return _load(pointer.with_name(read_json(pointer))) if pointer.exists() else None
+        if not pointer.exists():
+            return None
+        folder = pointer.with_name(read_json(pointer))
+        return _load(folder) if folder.exists() else None
 
     def require(self, asset: str, area: str) -> Artefact:
         artefact = self.current(asset, area)
@@ -107,4 +111,6 @@ class ArtefactStore:
 
 
 def _load(folder: Path) -> Artefact:
-    return Artefact(folder=folder, **read_json(folder / RECORD_NAME))
+    record = read_json(folder / RECORD_NAME)
+    require_format(folder, record.pop("format_version", 1), FORMAT_VERSION)
+    return Artefact(folder=folder, **record)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pool_assets.project.errors import InputError, require_format
+
 PARTIAL_PREFIX = ".partial-"
 
 
@@ -81,3 +83,13 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A stored JSON object without its `format_version`, which must be one this release reads."""
+    try:
+        content = read_json(path)
+        require_format(path, content.pop("format_version"), newest)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged. Restore it from a backup.") from None
+    return content

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pool_assets.delivery.store import Delivery, latest_delivery
+from pool_assets.delivery.store import latest_delivery, open_delivery
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
@@ -57,7 +57,7 @@ def sampled_rows(project: Project, audit: dict[str, Any]) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _homes(folder: Path) -> pd.DataFrame:
-    return Delivery(folder, {}).read("homes", _SAMPLED)[_SAMPLED].set_index("pool_id")
+    return open_delivery(folder).read("homes", _SAMPLED)[_SAMPLED].set_index("pool_id")
 
 
 def result_so_far(store: VerdictStore, area: str) -> dict[str, Any] | None:

@@ -11,8 +11,8 @@ from typing import Any
 from filelock import FileLock
 
 from pool_assets.detector.model import Model
-from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import read_json, write_json
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import read_versioned, write_json
 from pool_assets.project.folder import Project
 
 FORMAT_VERSION = 1
@@ -98,7 +98,7 @@ def checkpoints(project: Project) -> list[Checkpoint]:
     """The finished cycles, in order."""
     found = []
     for path in project.checkpoints.glob(f"cycle_*/{RECORD_NAME}"):
-        checkpoint = Checkpoint(folder=path.parent, **_read_versioned(path))
+        checkpoint = Checkpoint(folder=path.parent, **read_versioned(path, FORMAT_VERSION))
         if checkpoint.name == path.parent.name:  # and not a copy that someone keeps beside it
             found.append(checkpoint)
     return sorted(found, key=lambda checkpoint: checkpoint.cycle)
@@ -128,7 +128,7 @@ def production_model(project: Project) -> NamedModel:
 def production_history(project: Project) -> list[str]:
     """The names that rolling back passes through, with the production model last."""
     path = project.checkpoints / _CHOICES_NAME
-    chosen = _read_versioned(path) if path.exists() else {}
+    chosen = read_versioned(path, FORMAT_VERSION) if path.exists() else {}
     since = [each for each in checkpoints(project) if _stamp(each) not in chosen.get("seen", ())]
     return chosen.get("history", [STARTER]) + [each.name for each in since if each.promoted]
 
@@ -165,12 +165,3 @@ def _choose(project: Project, history: list[str]) -> NamedModel:
 def _stamp(checkpoint: Checkpoint) -> str:
     """Tells a cycle from one that was deleted and trained again."""
     return f"{checkpoint.name} {checkpoint.created_at}"
-
-
-def _read_versioned(path: Path) -> dict[str, Any]:
-    try:
-        content = read_json(path)
-        require_format(path, content.pop("format_version"), FORMAT_VERSION)
-    except (ValueError, KeyError):
-        raise InputError(f"{path} is damaged. Restore it from a backup.") from None
-    return content

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from pool_assets.addresses.layers import with_margin
 from pool_assets.addresses.open_data import overpass, overture
-from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import atomic_folder, read_json, write_json
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import atomic_folder, read_versioned, write_json
 from pool_assets.vectors.sources import split_source
 from pool_assets.vectors.streams import Bounds
 from pool_assets.vectors.write import write_layer
@@ -32,15 +32,15 @@ def fetch_extracts(provider: str, bounds: Bounds, folder: Path) -> dict[str, str
         with FileLock(folder.with_name(f".{folder.name}.lock")):
             if not folder.exists():
                 _download(provider, bounds, folder)
-    record = read_json(folder / _RECORD_NAME)
-    require_format(folder, record["format_version"], FORMAT_VERSION)
+    record = read_versioned(folder / _RECORD_NAME, FORMAT_VERSION)
     return {role: f"{folder / provider}.gpkg:{role}" for role in record["rows"]}
 
 
 def credits_of(sources: Iterable[str]) -> list[str]:
     """The credit that each extract among these sources asks for."""
     records = (split_source(source)[0].with_name(_RECORD_NAME) for source in sources)
-    return list(dict.fromkeys(read_json(file)["credit"] for file in records if file.exists()))
+    stored = (read_versioned(file, FORMAT_VERSION) for file in records if file.exists())
+    return list(dict.fromkeys(record["credit"] for record in stored))
 
 
 def _download(provider: str, bounds: Bounds, folder: Path) -> None:

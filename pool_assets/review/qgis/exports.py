@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyogrio
 
-from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import atomic_file, atomic_folder, read_json, write_json
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import atomic_file, atomic_folder, read_versioned, write_json
 from pool_assets.project.folder import Project
 from pool_assets.review.area import ReviewArea
 
@@ -42,8 +42,7 @@ class Export:
                 f"This file was not exported from the project in {project.root}. "
                 "Give its own project with --project."
             )
-        facts = read_json(folder / "export.json")
-        require_format(folder, facts.pop("format_version"), FORMAT_VERSION)
+        facts = read_versioned(folder / "export.json", FORMAT_VERSION)
         marks, cells = (gpd.read_parquet(folder / f"{name}.parquet") for name in ("marks", "cells"))
         return cls(**facts, marks=marks, cells=cells)
 
