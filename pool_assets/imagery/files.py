@@ -17,10 +17,11 @@ from rasterio.windows import Window
 from pool_assets.imagery.colours import settle_colours
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.inspection import inspect_file, opened, stepped
-from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
+from pool_assets.imagery.mosaic import Imagery, build_mosaic
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import file_signature, fingerprint
+from pool_assets.project.ground import Bounds
 from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.imagery import ImagerySettings
 

@@ -13,11 +13,8 @@ from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.views import cut_crops, render_view
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import area_km2
+from pool_assets.project.ground import METRES_PER_DEGREE, Bounds, area_km2
 
-Bounds = tuple[float, float, float, float]
-
-METRES_PER_DEGREE = 111_320
 # Ground just outside an area is read too, so that a pool on its edge is seen whole.
 CONTEXT_M = 30
 # Edges that coincide in their own CRS differ by about this much in degrees.

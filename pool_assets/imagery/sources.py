@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from pool_assets.imagery.files import open_files
-from pool_assets.imagery.mosaic import Bounds, Imagery
+from pool_assets.imagery.mosaic import Imagery
 from pool_assets.project.errors import InputError
+from pool_assets.project.ground import Bounds
 from pool_assets.project.settings.imagery import ImagerySettings
 
 _DEFAULTS = ImagerySettings()

@@ -18,7 +18,7 @@ from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.reader import Reader
 from pool_assets.imagery.warp import paint, resample
 from pool_assets.project.errors import InputError
-from pool_assets.project.ground import ELLIPSOID, Floats
+from pool_assets.project.ground import ELLIPSOID, Bounds, Floats
 
 # Past this many source pixels to one of the view, reading them all would only cost memory.
 _MOST_OVERSAMPLING = 4
@@ -41,7 +41,7 @@ def cut_crops(
 def render_view(
     rasters: Sequence[Raster],
     crs: Any,
-    bounds: tuple[float, float, float, float],
+    bounds: Bounds,
     width_px: int,
     height_px: int,
     all_bands: bool,

@@ -10,7 +10,12 @@ from pyproj import CRS, Geod, Transformer
 
 WGS84 = "EPSG:4326"
 ELLIPSOID = Geod(ellps="WGS84")
+METRES_PER_DEGREE = 111_320
+WEB_MERCATOR = "EPSG:3857"
+HALF_WORLD_M = np.pi * ELLIPSOID.a
 Floats = NDArray[np.float64]
+Bounds = tuple[float, float, float, float]
+"""West, south, east and north."""
 
 
 @lru_cache(maxsize=64)

@@ -7,8 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from pool_assets.imagery.mosaic import METRES_PER_DEGREE
-from pool_assets.project.ground import Floats
+from pool_assets.project.ground import METRES_PER_DEGREE, Floats
 
 SQUARE_M = 100
 _SIDE = 5  # squares to a block's side

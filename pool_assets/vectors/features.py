@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 import pyogrio
 
 from pool_assets.project.errors import InputError
-from pool_assets.project.ground import WGS84, transformer
+from pool_assets.project.ground import WGS84, Bounds, transformer
 from pool_assets.vectors import limits
 from pool_assets.vectors.sources import JSON, Part
-from pool_assets.vectors.streams import BATCH_ROWS, Bounds, Request, Stream
+from pool_assets.vectors.streams import BATCH_ROWS, Request, Stream
 
 _INDEXED = (".gpkg", ".shp", ".fgb", ".gdb")
 # A small file is read whole, so that every row left out gets its true reason.

@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from pool_assets.project.ground import Bounds
 from pool_assets.vectors.names import find_columns
 
 BATCH_ROWS = 65_536
 OUTSIDE = "outside the area"
-Bounds = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)

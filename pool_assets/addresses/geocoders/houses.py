@@ -10,12 +10,11 @@ import shapely
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import link_pools
 from pool_assets.addresses.records import inner_points, no_records
-from pool_assets.project.ground import ELLIPSOID, WGS84
+from pool_assets.project.ground import METRES_PER_DEGREE, WGS84
 from pool_assets.project.settings.linking import LinkingSettings
 
 # Smaller footprints are sheds and garages.
 LEAST_HOUSE_M2 = 60
-_METRES_PER_DEGREE = np.radians(ELLIPSOID.a)
 
 
 def find_houses(layers: AddressLayers) -> gpd.GeoDataFrame:
@@ -27,7 +26,7 @@ def find_houses(layers: AddressLayers) -> gpd.GeoDataFrame:
     if layers.buildings is not None:
         footprints, uses = layers.buildings.geometry.to_numpy(), layers.buildings["use"].to_numpy()
     points = inner_points(footprints)
-    stretch = np.cos(np.radians(shapely.get_y(points))) * _METRES_PER_DEGREE**2
+    stretch = np.cos(np.radians(shapely.get_y(points))) * METRES_PER_DEGREE**2
     houses = pd.DataFrame({"point": points, "ground": footprints, "use": uses, "parcel_key": ""})
     houses["area_m2"] = shapely.area(footprints) * stretch
     houses = houses[houses["area_m2"] >= LEAST_HOUSE_M2].sort_values("area_m2", ascending=False)

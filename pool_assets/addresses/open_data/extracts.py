@@ -13,8 +13,8 @@ from pool_assets.addresses.layers import with_margin
 from pool_assets.addresses.open_data import overpass, overture
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_folder, read_versioned, write_json
+from pool_assets.project.ground import Bounds
 from pool_assets.vectors.sources import split_source
-from pool_assets.vectors.streams import Bounds
 from pool_assets.vectors.write import write_layer
 
 log = logging.getLogger(__name__)

@@ -18,9 +18,8 @@ from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.urls import with_parameters
 from pool_assets.project.errors import LimitError, ServiceError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import WGS84, area_km2
+from pool_assets.project.ground import WGS84, Bounds, area_km2
 from pool_assets.project.progress import progress_bar
-from pool_assets.vectors.streams import Bounds
 
 URL_VARIABLE = "POOL_ASSETS_OVERPASS_URL"
 PUBLIC_URL = "https://overpass-api.de/api/interpreter"

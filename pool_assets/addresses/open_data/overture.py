@@ -16,11 +16,10 @@ from pool_assets.addresses.columns import address_parts, recognise
 from pool_assets.addresses.open_data.download import Download, patient_client
 from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.project.errors import ServiceError
-from pool_assets.project.ground import WGS84
+from pool_assets.project.ground import WGS84, Bounds
 from pool_assets.project.progress import progress_bar
 from pool_assets.vectors.features import box_filter
 from pool_assets.vectors.limits import check_kept
-from pool_assets.vectors.streams import Bounds
 
 URL_VARIABLE = "POOL_ASSETS_OVERTURE_URL"
 PUBLIC_URL = "https://stac.overturemaps.org"

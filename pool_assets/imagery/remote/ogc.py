@@ -11,14 +11,14 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from pool_assets.imagery.inspection import name_crs
-from pool_assets.imagery.mosaic import Bounds
 from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.pyramid import Level, open_pyramid
 from pool_assets.imagery.remote.urls import parameters_of, with_parameters
-from pool_assets.imagery.remote.xyz import HALF_WORLD_M, WEB_MERCATOR, mercator_grid
+from pool_assets.imagery.remote.xyz import mercator_grid
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
+from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR, Bounds
 
 _SCREEN_PIXEL_M = 0.00028
 _WMS_TILE_PX = 512

@@ -18,14 +18,14 @@ from pool_assets.imagery.bands import spread_windows
 from pool_assets.imagery.collars import fills_of, find_fill
 from pool_assets.imagery.colours import refuse_grey
 from pool_assets.imagery.inspection import place_grid
-from pool_assets.imagery.mosaic import Bounds, with_context
+from pool_assets.imagery.mosaic import with_context
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, overlap, unreadable
 from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.warp import enclosing_window
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import WGS84, transformer
+from pool_assets.project.ground import WGS84, Bounds, transformer
 
 # The networks look at 0.3 m pixels, so finer levels would only cost requests.
 _FINE_ENOUGH_M = 0.33

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pool_assets.imagery.colours import settle_colours
-from pool_assets.imagery.mosaic import Bounds, Imagery, build_mosaic
+from pool_assets.imagery.mosaic import Imagery, build_mosaic
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.cache import ByteCache
 from pool_assets.imagery.remote.client import Client, RequestError
@@ -14,6 +14,7 @@ from pool_assets.imagery.remote.stac import open_naip, open_stac
 from pool_assets.imagery.remote.urls import fill_variables, identity_of, parameters_of, public_url
 from pool_assets.imagery.remote.xyz import is_xyz, open_xyz
 from pool_assets.project.errors import InputError
+from pool_assets.project.ground import Bounds
 from pool_assets.project.settings.imagery import ImagerySettings
 
 _PREFIXES = {"stac": "STAC", "wms": "WMS", "wmts": "WMTS"}

@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 import shapely
 
-from pool_assets.imagery.mosaic import Bounds, merge_footprints, with_context
+from pool_assets.imagery.mosaic import merge_footprints, with_context
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.cog import Address, PlainAddress, open_cog
@@ -16,6 +16,7 @@ from pool_assets.imagery.remote.planetary_computer import NAIP_CREDIT, TokenAddr
 from pool_assets.imagery.remote.s3 import find_objects
 from pool_assets.imagery.remote.urls import identity_of, parameters_of, public_url, with_parameters
 from pool_assets.project.errors import InputError, LimitError
+from pool_assets.project.ground import Bounds
 
 MAX_ITEMS = 20_000
 _PAGE_SIZE = 100

@@ -1,18 +1,15 @@
 """XYZ tile URLs, as web maps and QGIS write them."""
 
-import math
 import re
 
 from affine import Affine
 
-from pool_assets.imagery.mosaic import Bounds
 from pool_assets.imagery.raster import Grid, Raster
 from pool_assets.imagery.remote.client import Client
 from pool_assets.imagery.remote.pyramid import Level, TileSizeError, open_pyramid
 from pool_assets.project.errors import InputError
+from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR, Bounds
 
-WEB_MERCATOR = "EPSG:3857"
-HALF_WORLD_M = math.pi * 6_378_137
 _ZOOMS = range(6, 23)
 _SPELLINGS = {"%7B": "{", "%7D": "}", "{quadkey}": "{q}", "{zoom}": "{z}", "{s}": "a", "{r}": ""}
 

@@ -1,6 +1,5 @@
 """Crops and map tiles of an area's imagery."""
 
-import math
 from typing import Annotated
 
 import cv2
@@ -10,6 +9,7 @@ from pydantic import Field
 from starlette.responses import Response
 
 from pool_assets.project.errors import InputError
+from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR
 from pool_assets.review.app.calls import Arguments, Key, area_route
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.edits import Latitude, Longitude
@@ -17,7 +17,6 @@ from pool_assets.review.edits import Latitude, Longitude
 CROP_M = 96
 CROP_PX = 640
 TILE_PX = 512
-MERCATOR_WIDTH_M = 2 * math.pi * 6_378_137
 _EMPTY_RGB = (20, 24, 29)
 
 
@@ -47,10 +46,10 @@ def tile(area: ReviewArea, arguments: _Tile) -> Response:
     count = 2**arguments.z
     if not (0 <= arguments.x < count and 0 <= arguments.y < count):
         raise InputError(f"Zoom {arguments.z} has no such tile.")
-    side_m = MERCATOR_WIDTH_M / count
+    side_m = 2 * HALF_WORLD_M / count
     west, north = (arguments.x - count / 2) * side_m, (count / 2 - arguments.y) * side_m
     bounds = (west, north - side_m, west + side_m, north)
-    view = area.imagery.render("EPSG:3857", bounds, TILE_PX, TILE_PX)
+    view = area.imagery.render(WEB_MERCATOR, bounds, TILE_PX, TILE_PX)
     view[view[..., 3] == 0, :3] = _EMPTY_RGB
     return _jpeg(view)
 
