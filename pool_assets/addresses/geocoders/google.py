@@ -7,14 +7,13 @@ from typing import Any
 import requests
 
 from pool_assets.addresses.geocoders.service import Place, RefusalError
-from pool_assets.imagery.remote.client import muted_logs
+from pool_assets.imagery.remote.client import PASSING_STATUSES, muted_logs
 from pool_assets.project.errors import InputError, require_extra
 from pool_assets.project.settings.geocoder import GeocoderSettings
 
 KEY_VARIABLE = "GOOGLE_MAPS_API_KEY"
 # The terms allow 30 days. The spare day is for the next run or schedule tick to delete them in.
 LONGEST_KEEP_DAYS = 29
-_PASSING_HTTP = (408, 429, 500, 502, 503, 504)
 _CITY_TYPES = ("postal_town", "locality", "sublocality_level_1", "administrative_area_level_3")
 _STATUSES = {
     "OVER_QUERY_LIMIT": "its quota is spent. Wait, or raise the quota in the Google Cloud console",
@@ -103,7 +102,7 @@ def _explain_transport(error: Exception) -> RefusalError:
     status = getattr(error if response is None else response, "status_code", None)
     if status is None:
         return RefusalError("the connection failed. Check the network", passing=True)
-    return RefusalError(f"it answered HTTP {status}", passing=status in _PASSING_HTTP)
+    return RefusalError(f"it answered HTTP {status}", passing=status in PASSING_STATUSES)
 
 
 def _place(result: dict[str, Any]) -> Place | None:

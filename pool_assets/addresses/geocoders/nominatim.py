@@ -13,7 +13,6 @@ from pool_assets.project.settings.imagery import ImagerySettings
 # The public server's policy for recurring jobs.
 _PUBLIC_PER_SECOND = 4 / 60
 _PUBLIC_DOMAINS = ("openstreetmap.org", "osm.org")
-_PASSING_HTTP = (0, 408, 429, 500, 502, 503, 504)
 _COUNTRIES_WITH_STATE_CODES = ("us", "ca", "au")
 
 
@@ -48,7 +47,7 @@ class Nominatim:
             wait = error.headers.get("Retry-After", "")
             raise RefusalError(
                 f"{error}. Check nominatim_url, and the server's usage policy",
-                passing=error.status in _PASSING_HTTP,
+                passing=error.is_passing,
                 wait_s=int(wait) if wait.isdigit() else 0,
             ) from None
         except (KeyError, TypeError, ValueError):

@@ -25,7 +25,7 @@ from pool_assets.project.settings.imagery import ImagerySettings
 MAX_REPLY_MB = 64
 FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 60
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 # After this many requests in a row are given up, the rest fail at once for a while.
 _FAILURES_TO_STOP = 12
 _STOP_S = 30
@@ -63,6 +63,11 @@ class RequestError(ServiceError):
     ) -> None:
         super().__init__(reason)
         self.status, self.headers = status, headers or {}
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status in (0, *PASSING_STATUSES)
 
     def about(self, label: str) -> ServiceError:
         fix = "Check the URL, then try again."
@@ -104,9 +109,8 @@ class Client:
             try:
                 reply = host.send(url, headers or {}, reading.timeout_s)
             except RequestError as error:
-                is_passing = error.status in (0, *_PASSING_STATUSES)
-                if not is_passing or attempt == reading.retries:
-                    host.note_outcome(error if is_passing else None)
+                if not error.is_passing or attempt == reading.retries:
+                    host.note_outcome(error if error.is_passing else None)
                     raise
                 host.pause(attempt, error)
                 attempt += 1
