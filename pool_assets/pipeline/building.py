@@ -108,7 +108,8 @@ class AreaRun:
             artefact = self.results[stage.name] = self._build(stage, parents)
             lineage.record_artefact(self.project, artefact, self.run_id)
             timing = "unchanged" if artefact.reused else f"{artefact.seconds:.1f} s"
-            log.info("%-19s %s (%s)", stage.name, artefact.metadata.get("summary", ""), timing)
+            if not artefact.metadata.get("off"):
+                log.info("%-19s %s (%s)", stage.name, artefact.metadata.get("summary", ""), timing)
         return self.results[stage.name]
 
     def out_of_date(self, stage: Stage) -> str:

@@ -56,9 +56,12 @@ def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
 ):
     url = serve_xyz(server, town.imagery)
     [(route, working)] = server.routes.items()
-    server.routes[route] = lambda request, *tile: (
-        (500, {}, b"") if int(tile[1]) % 3 == 0 else working(request, *tile)
-    )
+
+    def one_column_only(request, *tile):
+        first_column = server.requests[0].path.split("/")[-2]
+        return working(request, *tile) if tile[1] == first_column else (500, {}, b"")
+
+    server.routes[route] = one_column_only
     add_town(project, town, imagery=f"{url}?token=SECRET", bbox=block[0], reading={"retries": 0})
     with pytest.raises(GateError, match="could not be read"):
         run_area(project, "town")
