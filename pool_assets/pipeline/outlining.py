@@ -29,7 +29,7 @@ def outline_stage(target: str, *parents: Stage) -> Stage:
 
     def make(run: AreaRun, folder: Path) -> dict[str, Any]:
         if not getattr(run.settings.outlines, target):
-            return {"summary": f"off: set {target} = true under [outlines]"}
+            return {"summary": f"off: set {target} = true under [outlines]", "off": True}
         if (found := outline(run)) is None:
             return {"summary": "not needed: the area has a map of them"}
         found.to_parquet(folder / f"{TABLE}.parquet")
