@@ -14,7 +14,7 @@ MAX_RIM_SHARE = 0.12
 BOX_SHARES = (0.1, 0.95)
 
 
-def mask_from_box(pixels: NDArray[np.uint8], box: tuple[int, int, int, int]) -> NDArray | None:
+def mask_from_box(pixels: NDArray, box: tuple[int, int, int, int]) -> NDArray | None:
     """The water within a (left, top, right, bottom) box of RGB pixels, or None if in doubt.
 
     Boxes take in decking, so GrabCut starts from the part of the box that is most like water.

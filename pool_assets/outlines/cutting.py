@@ -102,9 +102,10 @@ def pool_chip(pixels: NDArray, mask: NDArray, recipe: Recipe) -> Chip:
     zoom = _zoom_to_fit(max(width, height), recipe)
     shift = recipe.chip_px / 2 - zoom * np.array([left + width / 2, top + height / 2])
     matrix, size = np.column_stack([np.eye(2) * zoom, shift.round()]), (recipe.chip_px,) * 2
-    known = cv2.warpAffine(pixels.any(axis=2).view(np.uint8), matrix, size) > 0
+    known = cv2.warpAffine(np.asarray(pixels.any(axis=2), np.uint8), matrix, size) > 0
     instances = cv2.warpAffine(mask.astype(np.float32), matrix, size) > 0.5
-    return Chip(cv2.warpAffine(pixels, matrix, size), instances.astype(np.uint16), known)
+    moved = np.asarray(cv2.warpAffine(pixels, matrix, size), np.uint8)
+    return Chip(moved, instances.astype(np.uint16), known)
 
 
 def _zoom_to_fit(extent_px: float, recipe: Recipe) -> float:
@@ -125,8 +126,9 @@ def _pool_chips(ground: Ground, pools: NDArray, recipe: Recipe, boxes: bool) -> 
             continue
         if boxes:
             left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-            mask = mask_from_box(pixels, (left, top, left + width, top + height))
-        if mask is not None:
-            place = (int(x // PLACE_M), int(y // PLACE_M))
-            chips.append(Chip(pixels, mask.astype(np.uint16), valid, place))
+            if (water := mask_from_box(pixels, (left, top, left + width, top + height))) is None:
+                continue
+            mask = water
+        place = (int(x // PLACE_M), int(y // PLACE_M))
+        chips.append(Chip(pixels, mask.astype(np.uint16), valid, place))
     return chips

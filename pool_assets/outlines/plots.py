@@ -61,7 +61,8 @@ def estimate_plots(layers: AddressLayers) -> gpd.GeoDataFrame:
         for frame in (layers.buildings, layers.streets)
     )
     houses = buildings[shapely.area(buildings) >= LEAST_HOUSE_M2]
-    gates, roofs = plane.places(centres(addresses.geometry.to_numpy())), centres(houses) @ [1, 1j]
+    gates = plane.places(centres(addresses.geometry.to_numpy()))
+    roofs = np.asarray(centres(houses) @ [1, 1j], np.complex128)
     streets = Streets(lines)
     from_street = streets.offsets(gates)
     by_numbers = _offsets_by_numbering(Sites.of(gates, addresses["street"], addresses["number"]))
@@ -76,7 +77,9 @@ def estimate_plots(layers: AddressLayers) -> gpd.GeoDataFrame:
     spines = _spines(fronts, homes, from_street, spacing_m)
     claims = shapely.line_interpolate_point(spines, CLAIMED_SHARE, normalized=True)
     claims = shapely.shortest_line(shapely.get_point(spines, 0), claims)
-    seeds = shapely.geometrycollections(np.column_stack([claims, np.append(houses, None)[house]]))
+    seeds = shapely.geometrycollections(
+        np.column_stack([claims, np.append(houses, shapely.Polygon())[house]])
+    )
     cells = _cells(seeds, homes)
     plots = shapely.intersection(cells, shapely.buffer(spines, REACH * spacing_m, cap_style="flat"))
     bounded = shapely.area(plots) / np.maximum(shapely.area(cells), 1)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 import cv2
@@ -55,7 +56,7 @@ def pool_split(data: Path) -> Split:
 
 def belo_horizonte(data: Path, regions: Sequence[int]) -> Iterator[tuple[NDArray, NDArray]]:
     """Each picture, put together from its overlapping chips, and its whole pools, numbered."""
-    pictures = defaultdict(list)
+    pictures: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     for region in regions:
         for file in sorted(data.glob(f"belo_horizonte/REGION_{region}-*.jpg")):
             name, *edges = file.stem.rsplit("_", 4)
@@ -66,10 +67,10 @@ def belo_horizonte(data: Path, regions: Sequence[int]) -> Iterator[tuple[NDArray
         seen = np.zeros(shape, np.uint8)
         for file, top, bottom, left, right in parts:
             place = np.s_[top:bottom, left:right]
-            pixels[place], seen[place] = cv2.imread(file, cv2.IMREAD_COLOR_RGB), 1
-            water[place] = cv2.imread(file.with_suffix(".png"), cv2.IMREAD_GRAYSCALE)
-        _, pools, statistics, _ = cv2.connectedComponentsWithStats(water)
-        whole = statistics[:, cv2.CC_STAT_AREA] * BELO_HORIZONTE_PIXEL_M**2 >= LEAST_POOL_M2
+            pixels[place], seen[place] = np.asarray(cv2.imread(file, cv2.IMREAD_COLOR_RGB)), 1
+            water[place] = np.asarray(cv2.imread(file.with_suffix(".png"), cv2.IMREAD_GRAYSCALE))
+        pools = np.asarray(cv2.connectedComponents(water)[1], np.int32)
+        whole = np.bincount(pools.ravel()) * BELO_HORIZONTE_PIXEL_M**2 >= LEAST_POOL_M2
         whole[pools[cv2.erode(seen, np.ones((3, 3)), borderValue=0) == 0]] = False
         yield pixels, pools * whole[pools]
 
