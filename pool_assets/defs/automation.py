@@ -1,6 +1,7 @@
 """Unattended work: schedules that refresh changed areas, and a sensor that registers new ones."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import dagster as dg
 
@@ -8,7 +9,7 @@ from pool_assets import lineage
 from pool_assets.defs.cycles import CYCLES, cycle_key
 from pool_assets.defs.instance import fail_dead_runs
 from pool_assets.defs.jobs import deliver_area
-from pool_assets.defs.partitions import PARTITION_TAG, partition_changes, study_areas
+from pool_assets.defs.partitions import PARTITION_TAG, STUDY_AREAS, partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.pipeline.timetable import area_crons, take_due_areas
 from pool_assets.project.errors import PoolAssetsError
@@ -71,7 +72,10 @@ def _idle_checkpoints(instance: dg.DagsterInstance) -> list[dg.AssetMaterializat
     """A delivery needs no training, but the UI warns of failure while a parent has no event."""
     keys = [cycle_key(cycle, "checkpoint") for cycle in CYCLES]
     seen = instance.get_latest_materialization_events(keys)
-    metadata = {"trained": False, "summary": "Not trained: the production model stays."}
+    metadata: dict[str, Any] = {
+        "trained": False,
+        "summary": "Not trained: the production model stays.",
+    }
     return [dg.AssetMaterialization(key, metadata=metadata) for key in keys if not seen.get(key)]
 
 
@@ -84,7 +88,7 @@ def _refresh(
         yield dg.SkipReason("No area has changed." if reasons else "No area is due.")
         return
     # The sensor may not have seen a new area yet.
-    context.instance.add_dynamic_partitions(study_areas.name, list(changed))
+    context.instance.add_dynamic_partitions(STUDY_AREAS, list(changed))
     for area, reason in changed.items():
         yield dg.RunRequest(run_key=area, partition_key=area, tags={"reason": reason})
 

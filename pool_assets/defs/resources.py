@@ -21,7 +21,7 @@ HEAVY_POOL = "heavy"
 class ProjectResource(dg.ConfigurableResource):
     """A project folder: its settings, stored results, lineage and deliveries."""
 
-    folder: str | None = Field(None, description="Unset: POOL_ASSETS_HOME, else ./data.")
+    folder: str | None = Field(default=None, description="Unset: POOL_ASSETS_HOME, else ./data.")
     _held: ExitStack = PrivateAttr(default_factory=ExitStack)
     _area_runs: dict[str, "AreaRun"] = PrivateAttr(default_factory=dict)
 

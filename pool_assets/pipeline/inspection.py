@@ -37,7 +37,7 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
         if source := getattr(area, role):
             yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
     for source in area.suppress:
-        yield "suppress", f"{len(read_address_list(source)):,} addresses in {source}"
+        yield "suppress", f"{len(read_address_list(source, area.columns)):,} addresses in {source}"
     if area.cron:
         yield "cron", f"{area.cron}, while `pool-assets ui` is running"
 
