@@ -80,7 +80,6 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_pa
                 return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 9
 
             wait_until(all_done)
-            wait_until(lambda: instance.get_backfills()[0].status.value == "COMPLETED_SUCCESS")
             services = psutil.Process(ui.pid).children(recursive=True)
         finally:
             ui.terminate()

@@ -6,7 +6,7 @@ import pytest
 from pool_assets.addresses.geocoders.google import KEY_VARIABLE
 from pool_assets.addresses.open_data import overpass
 from pool_assets.pipeline.cleaning import clean
-from pool_assets.pipeline.stages import out_of_date, run_area
+from pool_assets.pipeline.stages import out_of_date, run_area, study_area
 from pool_assets.project.errors import GateError
 from pool_assets_tests.addresses.geocoders.services import KEY, Gazetteer, google_status
 from pool_assets_tests.addresses.open_data.services import address_tags, node, overpass_over
@@ -56,13 +56,13 @@ def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
 ):
     url = serve_xyz(server, town.imagery)
     [(route, working)] = server.routes.items()
-
-    def one_column_only(request, *tile):
-        first_column = server.requests[0].path.split("/")[-2]
-        return working(request, *tile) if tile[1] == first_column else (500, {}, b"")
-
-    server.routes[route] = one_column_only
     add_town(project, town, imagery=f"{url}?token=SECRET", bbox=block[0], reading={"retries": 0})
+    # Opening the area looks at a few tiles. From then on the server gives only those.
+    study_area(project, "town")
+    seen = {request.path for request in server.requests}
+    server.routes[route] = lambda request, *tile: (
+        working(request, *tile) if request.path in seen else (500, {}, b"")
+    )
     with pytest.raises(GateError, match="could not be read"):
         run_area(project, "town")
 

@@ -23,7 +23,10 @@ def copy_town(town, folder):
 
 def delivered(project, area="town", table="addresses.csv"):
     with (project.deliveries / area / "latest" / table).open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
+        # Without the one column that depends on when the delivery was made.
+        return [
+            {k: v for k, v in row.items() if k != "first_listed"} for row in csv.DictReader(file)
+        ]
 
 
 def deliveries(project, area="town"):
