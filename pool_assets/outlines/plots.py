@@ -77,9 +77,9 @@ def estimate_plots(layers: AddressLayers) -> gpd.GeoDataFrame:
     spines = _spines(fronts, homes, from_street, spacing_m)
     claims = shapely.line_interpolate_point(spines, CLAIMED_SHARE, normalized=True)
     claims = shapely.shortest_line(shapely.get_point(spines, 0), claims)
-    seeds = shapely.geometrycollections(
-        np.column_stack([claims, np.append(houses, shapely.Polygon())[house]])
-    )
+    # None, not an empty polygon, on which GEOS crashes when it adds points along edges.
+    footprints = np.array([*houses, None], object)[house]
+    seeds = shapely.geometrycollections(np.column_stack([claims, footprints]))
     cells = _cells(seeds, homes)
     plots = shapely.intersection(cells, shapely.buffer(spines, REACH * spacing_m, cap_style="flat"))
     bounded = shapely.area(plots) / np.maximum(shapely.area(cells), 1)
