@@ -20,6 +20,7 @@ from pool_assets.detector.suppression import suppress_marks
 from pool_assets.detector.twins import split_twins
 from pool_assets.networks.runtime import Network
 
+_SURE_SCORE = 0.88
 PADDING_PX = CROP_PX // 2
 """The cascade takes pictures with this much border, so that every mark has a whole crop."""
 
@@ -31,7 +32,7 @@ class Band:
     floor: float = 0.1
     """Marks from here up to `low` are not judged, and are kept only for reviewers."""
     low: float = 0.2
-    high: float = 0.88
+    high: float = _SURE_SCORE
     marker_weight: float = 0.6
 
     def doubtful(self, marks: Marks) -> NDArray[np.bool_]:
@@ -58,7 +59,7 @@ def screen(
     marks = suppress_marks(marks_above(network(picture[None])[0], band.floor))
     tops, lefts = crop_corners(marks, picture)
     centred = np.hypot(marks["x"] - lefts - CROP_PX / 2, marks["y"] - tops - CROP_PX / 2) < 1
-    sure = centred & (marks["score"] >= Band.high)
+    sure = centred & (marks["score"] >= _SURE_SCORE)
     parted = split_twins(marks[sure], cut(marks[sure], picture))
     return suppress_marks(np.concatenate([parted, marks[~sure]]))
 

@@ -1,6 +1,7 @@
 """The steps of a scan that differ between a CPU and a GPU. Pictures are H × W × 3 bytes."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -56,7 +57,10 @@ class CpuEngine:
     def __init__(self, model: Model) -> None:
         self.band = model.band
         self.screener = model.network("screen", "cpu")
-        self.marker = model.network("marker", "cpu", (self.crops_at_once, CROP_PX, CROP_PX, 3))
+        # It takes most of a second to compile, so that overlaps the screening.
+        shape = (self.crops_at_once, CROP_PX, CROP_PX, 3)
+        compiling = ThreadPoolExecutor(1).submit(model.network, "marker", "cpu", shape)
+        self.marker: Network = lambda crops: compiling.result()(crops)
 
     def read(self, reader: Reader, window: Window) -> Read:
         return read_picture(reader, window)

@@ -11,6 +11,7 @@ MARK = np.dtype(
     [(name, np.float64) for name in ("x", "y", "size_m", "score", "screen_score", "marker_score")]
 )
 Marks = NDArray[np.void]
+NO_MARKS = np.zeros(0, MARK)
 
 
 def sigmoid(logits: NDArray) -> NDArray:

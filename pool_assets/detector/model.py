@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pool_assets.detector.cascade import Band
 from pool_assets.networks.runtime import Network, load_network
-from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import file_sha256, fingerprint, read_json, write_json
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import file_sha256, fingerprint, read_versioned, write_json
 from pool_assets.project.folder import SHIPPED_MODELS
 
 FORMAT_VERSION = 1
@@ -30,9 +30,7 @@ class Model:
                     f"{folder} is not a whole model: it has no {name}. "
                     "Give a folder such as checkpoints/cycle_1."
                 )
-        info = read_json(folder / INFO_NAME)
-        require_format(folder, info["format_version"], FORMAT_VERSION)
-        return cls(folder, info)
+        return cls(folder, read_versioned(folder / INFO_NAME, FORMAT_VERSION))
 
     @classmethod
     def starter(cls) -> Self:

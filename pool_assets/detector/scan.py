@@ -73,7 +73,7 @@ def scan(
     tiles = plan_scan(imagery, boundary, "cuda" if device == "cuda" else "cpu")
     shards = make_shards(tiles)
     files = [shard_dir / shard.file_name(model) for shard in shards] if shard_dir else []
-    done = {number: Findings.load(file) for number, file in enumerate(files) if file.exists()}
+    done = {number: kept for number, kept in enumerate(map(Findings.load, files)) if kept}
     reused = len(done)
     if missing := [number for number in range(len(shards)) if number not in done]:
         work = [shards[number] for number in missing]

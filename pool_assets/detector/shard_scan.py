@@ -13,16 +13,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import shapely
+from affine import Affine
 from numpy.typing import NDArray
-from rasterio.windows import Window
+from rasterio.windows import Window, bounds
 
 from pool_assets.detector.cascade import PADDING_PX, judge, screen
 from pool_assets.detector.engine import Engine
-from pool_assets.detector.marks import MARK, PIXEL_M, Marks
+from pool_assets.detector.marks import NO_MARKS, PIXEL_M, Marks
 from pool_assets.detector.shards import Findings, Piece, Shard
-from pool_assets.imagery.coverage import tile_gaps
+from pool_assets.imagery.coverage import NOTHING, tile_gaps
 from pool_assets.imagery.pixels import overlap, slices_of
 from pool_assets.imagery.reader import Reader
+from pool_assets.imagery.tiles import Tile
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
 _SHARED_PX = 8
@@ -54,6 +57,7 @@ class _Scanner:
         self._engine = engine
         self._raster = shard.pieces[0].tile.raster
         self._readers: deque[Reader] = deque()
+        self._unread_borders: list[Findings] = []
         scale = np.array(self._raster.pixel_size_m) / PIXEL_M
         self._scale = np.ones(2) if np.abs(scale - 1).max() < _NATIVE_SCALE_SLACK else scale
         self._context_px = math.ceil(_CONTEXT_PX / self._scale.min())
@@ -78,21 +82,21 @@ class _Scanner:
         with self._reader() as reader:
             core = self._engine.read(reader, tile.window)
             for border, promise in promises.items():
-                part = (
-                    None if core.picture is None else core.picture[slices_of(border, tile.window)]
-                )
-                promise.set_result(None if part is None else self._engine.copy(part))
+                part = slices_of(border, tile.window)
+                is_blank = core.picture is None
+                promise.set_result(None if is_blank else self._engine.copy(core.picture[part]))
             window, picture = self._surround(piece, core.picture, reader)
-        marks, crops = (
-            (np.zeros(0, MARK), None) if picture is None else self._screen(window, picture)
-        )
+        marks, crops = NO_MARKS, None
+        if picture is not None:
+            marks, crops = self._screen(window, picture)
         gaps = [] if core.pixels is None else [tile_gaps(tile, core.pixels)]
         errors = [core.pixels.error] if core.pixels and core.pixels.error else []
         return Findings(marks, gaps, errors), crops
 
     def finish(self, screened: list[_Screened], threads: Executor) -> Findings:
         """Judge the doubtful marks of all the tiles, in full batches, and place every mark."""
-        engine, findings = self._engine, Findings.join([part for part, _ in screened])
+        engine = self._engine
+        findings = Findings.join([*(part for part, _ in screened), *self._unread_borders])
         marks, doubtful = findings.marks, engine.band.doubtful(findings.marks)
         if count := doubtful.sum():
             crops = np.concatenate([crops for _, crops in screened if crops is not None])
@@ -135,7 +139,15 @@ class _Scanner:
         may_have_data = self._raster.neighbours or overlap(border, self._raster.window)
         if not (border.width and border.height and may_have_data):
             return None
-        return self._engine.read(reader, border).picture
+        read = self._engine.read(reader, border)
+        if read.pixels and read.pixels.error:
+            # Part of a border is this tile's to search, even if its owner read it well.
+            ground = self._raster.to_ground(shapely.box(*bounds(border, Affine.identity())))
+            _, unread = tile_gaps(Tile("", self._raster, border, ground, None), read.pixels)
+            self._unread_borders.append(
+                Findings(NO_MARKS, [(NOTHING, unread)], [read.pixels.error])
+            )
+        return read.picture
 
     def _screen(self, window: Window, picture: Any) -> tuple[Marks, NDArray]:
         if (self._scale != 1).any():

@@ -70,10 +70,14 @@ class Findings:
             parquet.write_table(table(columns, metadata={"gaps": gaps}), scratch)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path) -> Self | None:
+        """None if the shard has to be scanned, as its file is missing or damaged."""
         from pyarrow import parquet
 
-        stored = parquet.ParquetFile(path).read()
+        try:
+            stored = parquet.ParquetFile(path).read()
+        except (OSError, ValueError):
+            return None
         marks = np.zeros(len(stored), MARK)
         for name in stored.column_names:
             marks[name] = stored[name].to_numpy()

@@ -52,7 +52,10 @@ def train_model(
     for name, scenes in (("training", training), ("validation", validation)):
         if not any(s.is_checked(s.pools[:, 0], s.pools[:, 1]).any() for s in scenes):
             raise InputError(f"The {name} ground has no labelled pool. Label more ground.")
-    labels = [(s.pools.tolist(), s.negatives.tolist(), s.checked.sum()) for s in training]
+    labels = [
+        (s.pools.tolist(), s.negatives.tolist(), s.checked.sum(), s.pixels[::16, ::16].sum())
+        for s in (*training, *validation)
+    ]
     progress = folder / "progress" / fingerprint(labels, start and start.hash, recipe, seed)
     trainer = _Trainer(training, validation, progress, start, recipe, seed, choose_device(device))
     history = {} if start else {"warm_up": trainer.warm_up()}

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from pool_assets.detector.model import INFO_NAME, Model
+from pool_assets.detector.model import Model
 from pool_assets.networks.runtime import choose_device
-from pool_assets.project.files import write_json
 from pool_assets.training.chip_folders import read_masks, read_yolo
 from pool_assets.training.recipes import CYCLE, LEAVE_ONE_OUT, STARTER
 from pool_assets.training.scenes import Scene, load_scenes, save_scenes
@@ -60,13 +59,17 @@ def pack_sources(data: Path, pack: Path) -> None:
 
 def finish(model: Model, unseen: list[Scene]) -> Model:
     """Set the threshold, and record what deliveries and lineage say of the model."""
-    info = model.info | {"threshold": _THRESHOLD, "labels": _LABELS, "terms": _TERMS}
-    result = validate(Model(model.folder, info), unseen, choose_device())
-    figures = {name: round(getattr(result, name), 3) for name in ("precision", "recall", "f1")}
-    write_json(
-        model.folder / INFO_NAME, info | {"validation": figures | {"pools": result.curve.pools}}
+    result = validate(
+        Model(model.folder, model.info | {"threshold": _THRESHOLD}), unseen, choose_device()
     )
-    return Model.load(model.folder)
+    figures = {name: round(getattr(result, name), 3) for name in ("precision", "recall", "f1")}
+    facts = {name: model.info[name] for name in ("recipe", "seed", "device")}
+    facts |= {
+        "labels": _LABELS,
+        "terms": _TERMS,
+        "validation": figures | {"pools": result.curve.pools},
+    }
+    return Model.finish(model.folder, _THRESHOLD, model.band, **facts)
 
 
 @click.command()

@@ -13,6 +13,8 @@ from pool_assets.detector import shards
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
+from pool_assets.imagery.pixels import unreadable
+from pool_assets.imagery.reader import Reader
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.settings.detector import DetectorSettings
 
@@ -38,10 +40,29 @@ def assert_same(one, other):
 def test_a_rerun_scans_only_the_missing_shards(imagery, tmp_path):
     first = scan(imagery, MODEL, shard_dir=tmp_path)
     (tmp_path / first.shard_files[3]).unlink()
+    (tmp_path / first.shard_files[5]).write_text("damaged")
     second = scan(imagery, MODEL, shard_dir=tmp_path)
-    assert (first.shards_reused, second.shards_reused) == (0, len(first.shard_files) - 1)
+    assert (first.shards_reused, second.shards_reused) == (0, len(first.shard_files) - 2)
     assert_same(first, second)
     assert second.coverage == first.coverage
+
+
+def test_a_border_that_fails_to_read_is_reported_and_tried_again(imagery, tmp_path, monkeypatch):
+    read = Reader.read
+
+    def flaky(reader, window):
+        is_lost = (
+            window.col_off == 512 - window.width and window.row_off == 512 and window.width < 512
+        )
+        return unreadable(window, 3, "server: 503") if is_lost else read(reader, window)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Reader, "read", flaky)
+        first = scan(imagery, MODEL, shard_dir=tmp_path)
+    assert first.coverage.errors == ("server: 503",)
+    second = scan(imagery, MODEL, shard_dir=tmp_path)
+    assert second.coverage.unreadable.is_empty
+    assert second.shards_reused == len(first.shard_files) - 1
 
 
 def test_another_model_reuses_no_shard(imagery, tmp_path):

@@ -16,6 +16,8 @@ _SECRET_PARAMETER = re.compile(
 )
 _MEANINGFUL_PARAMETERS = {"style", "srs", "scale", "size", "state"}
 _IMAGE_NAME = re.compile(r"\.(tiff?|jp2|vrt|xml|json)$", re.IGNORECASE)
+# A password typed as it is may hold "/", "?" or "#". Digits and a slash are a port instead.
+_CREDENTIALS = re.compile(r"^[^/:\[]*:(?!\d+[/?])[^@]*@")
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{16}")
 
 
@@ -24,6 +26,7 @@ def public_url(source: str) -> str:
     if "://" not in source:
         return source
     scheme, rest = source.split("://", 1)
+    rest = _CREDENTIALS.sub("", rest)
     address, _, query = rest.partition("#")[0].partition("?")
     host, *folders = address.split("/")
     path = ["…" if _looks_like_key(folder) else folder for folder in folders]
