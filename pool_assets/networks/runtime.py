@@ -6,6 +6,7 @@ import platform
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -75,6 +76,10 @@ def load_network(
     return TorchNetwork(load_weights(build(), folder, name), device)
 
 
+# OpenVINO builds static tables in its first call, and deadlocks if two threads make it at once.
+_FIRST_CALL = threading.Lock()
+
+
 class _OpenVinoNetwork:
     def __init__(self, graph_file: Path, shape: tuple[int, ...] | None) -> None:
         core = import_openvino().Core()
@@ -93,8 +98,12 @@ class _OpenVinoNetwork:
             options["INFERENCE_PRECISION_HINT"] = "f32"  # type: ignore[assignment]
         self._compiled = core.compile_model(graph, "CPU", options)
         self._of_thread = threading.local()
+        self._guard: AbstractContextManager[Any] = _FIRST_CALL
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        if not hasattr(self._of_thread, "request"):
-            self._of_thread.request = self._compiled.create_infer_request()
-        return self._of_thread.request.infer(np.ascontiguousarray(pixels), share_inputs=True)[0]
+        with self._guard:
+            if not hasattr(self._of_thread, "request"):
+                self._of_thread.request = self._compiled.create_infer_request()
+            output = self._of_thread.request.infer(np.ascontiguousarray(pixels), share_inputs=True)
+        self._guard = nullcontext()
+        return output[0]
