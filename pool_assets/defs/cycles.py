@@ -25,10 +25,12 @@ Metadata = dict[str, Any]
 
 
 class CycleConfig(dg.Config):
-    train: bool = Field(False, description="Train, if this is the next cycle. A run trains one.")
-    again: bool = Field(False, description="Train although no label is new.")
+    train: bool = Field(
+        default=False, description="Train, if this is the next cycle. A run trains one."
+    )
+    again: bool = Field(default=False, description="Train although no label is new.")
     start: str | None = Field(
-        None, description="`starter`, `imagenet` or `cycle_N`. Unset: the last cycle."
+        default=None, description="`starter`, `imagenet` or `cycle_N`. Unset: the last cycle."
     )
 
 

@@ -103,7 +103,9 @@ class Canvas:
             left, top = np.rint(reach_px + TOWARDS_SUN * distance_px).astype(int)
             caster = padded[top : top + self.shape[0], left : left + self.shape[1]]
             drop = distance_px * self.pixel_m / _SHADOW_LENGTH_PER_HEIGHT / HEIGHT_STEP_M
-            np.maximum(shadow_top, cv2.subtract(caster, (drop, 0, 0, 0)), out=shadow_top)
+            np.maximum(
+                shadow_top, cv2.subtract(caster, np.array([drop, 0, 0, 0], float)), out=shadow_top
+            )
         return (shadow_top <= self.heights).astype(np.uint8) * np.uint8(255)
 
     def _fixed_point(self, points_m: Floats) -> NDArray[np.int32]:

@@ -112,7 +112,8 @@ def scan(
 
 def _on_own_ground(shards: Sequence[Shard], parts: Sequence[Findings]) -> Marks:
     """Where rasters overlap, only the best one's marks count."""
-    grounds, marks = defaultdict(list), defaultdict(list)
+    grounds: dict[int, list[shapely.Geometry]] = defaultdict(list)
+    marks = defaultdict(list)
     for shard, part in zip(shards, parts, strict=True):
         tiles = [piece.tile for piece in shard.pieces]
         raster = tiles[0].raster

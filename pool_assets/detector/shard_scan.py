@@ -82,9 +82,11 @@ class _Scanner:
         with self._reader() as reader:
             core = self._engine.read(reader, tile.window)
             for border, promise in promises.items():
-                part = slices_of(border, tile.window)
-                is_blank = core.picture is None
-                promise.set_result(None if is_blank else self._engine.copy(core.picture[part]))
+                if core.picture is None:
+                    promise.set_result(None)
+                else:
+                    part = core.picture[slices_of(border, tile.window)]
+                    promise.set_result(self._engine.copy(part))
             window, picture = self._surround(piece, core.picture, reader)
         marks, crops = NO_MARKS, None
         if picture is not None:

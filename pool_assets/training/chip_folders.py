@@ -64,7 +64,7 @@ def read_masks(folder: Path, pixel_m: float, pattern: str = "*") -> list[Scene]:
     """Pairs of `NAME.jpg` and `NAME.png`, where the PNG is not zero on pools."""
     scenes = []
     for picture in sorted(folder.glob(f"{pattern}.jpg")):
-        mask = _read_picture(picture.with_suffix(".png")).any(axis=2).astype(np.uint8)
+        mask = np.asarray(_read_picture(picture.with_suffix(".png")).any(axis=2), np.uint8)
         parts = cv2.connectedComponentsWithStats(mask)[2][1:]
         corners_px = parts[parts[:, 4] * pixel_m**2 >= _LEAST_MASK_M2, :4]
         scenes.append(_scene(_read_picture(picture), _centred(corners_px), pixel_m, folder))
@@ -189,5 +189,7 @@ def _centred(corner_boxes: NDArray) -> NDArray:
 def _scene(pixels: NDArray, boxes_px: NDArray, pixel_m: float, folder: Path) -> Scene:
     scale = pixel_m / PIXEL_M
     method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
-    resized = np.asarray(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method))
+    resized = np.asarray(
+        cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method), np.uint8
+    )
     return Scene(resized, np.ones(resized.shape[:2], bool), boxes_px * scale, source=folder.name)

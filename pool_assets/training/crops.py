@@ -98,7 +98,7 @@ class CropSampler:
 
     def _random_views(self, count: int) -> Tensor:
         angle = self._between(0, 2 * math.pi, count)
-        scale = self._between(*map(math.log, _SCALES), count).exp()
+        scale = self._between(math.log(_SCALES[0]), math.log(_SCALES[1]), count).exp()
         mirror = self._between(-1, 1, count).sign()
         cos, sin = scale * angle.cos(), scale * angle.sin()
         return torch.stack([cos * mirror, -sin, sin * mirror, cos], dim=1).view(count, 2, 2)

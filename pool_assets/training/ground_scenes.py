@@ -97,6 +97,6 @@ def _cores(known: shapely.STRtree, footprint_m: shapely.Geometry) -> NDArray:
     return shapely.box(*corners_m.T, *(corners_m + side_m).T)
 
 
-def _within(points_m: NDArray, bounds: tuple) -> tuple[NDArray, NDArray[np.bool_]]:
-    inside = ((points_m >= bounds[:2]) & (points_m < bounds[2:])).all(axis=1)
+def _within(points_m: NDArray, bounds: tuple) -> tuple[NDArray, NDArray]:
+    inside = np.asarray(((points_m >= bounds[:2]) & (points_m < bounds[2:])).all(axis=1))
     return (points_m[inside] - (bounds[0], bounds[3])) * (1, -1) / PIXEL_M, inside

@@ -45,13 +45,12 @@ def run_steps(
     a run resumed from `state_file` ends as an undisturbed one. `validate` gives more for better.
     """
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in network.parameters() if p.ndim > 1]},
+        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0},
+    ]
     optimizer = torch.optim.AdamW(
-        [
-            {"params": [p for p in network.parameters() if p.ndim > 1]},
-            {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0},
-        ],
-        weight_decay=schedule.weight_decay,
-        fused=device == "cuda",
+        groups, weight_decay=schedule.weight_decay, fused=device == "cuda"
     )
     state: dict[str, Any] = {"history": [], "best": None}
     if state_file.exists():

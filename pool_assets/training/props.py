@@ -105,7 +105,8 @@ def _car(canvas: _Canvas) -> None:
 def _bins(canvas: _Canvas) -> None:
     colour = canvas.colour((185, 225), (0.4, 0.9), (0.5, 0.95))
     for place in range(canvas.random.integers(1, 4)):
-        lid = canvas.shape(*canvas.random.uniform(0.7, 1.5, 2), 3, place * 1.4)
+        length_m, width_m = canvas.random.uniform(0.7, 1.5, 2)
+        lid = canvas.shape(length_m, width_m, 3, place * 1.4)
         canvas.shade(lid, 0.8)
         canvas.fill(lid, colour)
 

@@ -146,8 +146,8 @@ def _padded(scene: Scene) -> NDArray:
 def _match(scene: Scene, marks: Marks) -> Outcome:
     offsets_px = np.column_stack([marks["x"], marks["y"]])[:, None] - scene.pools[:, :2]
     halves_px = np.nan_to_num(scene.pools[:, 2:] / 2, nan=POINT_REACH_M / PIXEL_M)
-    pairs = np.nonzero((np.abs(offsets_px) <= halves_px + BOX_MARGIN_M / PIXEL_M).all(axis=2))
-    claims = claim(marks["score"], *pairs, np.linalg.norm(offsets_px[pairs], axis=1))
+    near, box = np.nonzero((np.abs(offsets_px) <= halves_px + BOX_MARGIN_M / PIXEL_M).all(axis=2))
+    claims = claim(marks["score"], near, box, np.linalg.norm(offsets_px[near, box], axis=1))
     hit = claims >= 0
     pools = np.zeros(len(scene.pools), MARK)
     pools["x"], pools["y"] = scene.pools[:, :2].T
