@@ -10,6 +10,8 @@ import os
 import re
 import sys
 import time
+import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +29,7 @@ from pool_assets.project.settings.detector import DetectorSettings
 PEER_CONFIDENCE = 0.44
 _PEER_WINDOW_PX, _PEER_OVERLAP_PX, _PEER_STRIDE_PX = 928, 48, 32
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]
+Finder = Callable[[str], Found | None]
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ def _windows_along(length_px: int) -> tuple[np.ndarray, int]:
     return np.linspace(0, length_px - side_px, count).astype(int), int(side_px)
 
 
-def scanning(model: Model, device: str):  # noqa: ANN201
+def scanning(model: Model, device: str) -> Finder:
     def find(source: str) -> Found:
         pools = scan(open_imagery(source), model, settings=DetectorSettings(device=device)).pools
         return pools.lon, pools.lat, pools.score
@@ -122,7 +125,7 @@ def scanning(model: Model, device: str):  # noqa: ANN201
     return find
 
 
-def with_sahi(weights: Path, work: Path):  # noqa: ANN201
+def with_sahi(weights: Path, work: Path) -> Finder:
     import cv2
     import torch
 
@@ -149,7 +152,7 @@ def with_sahi(weights: Path, work: Path):  # noqa: ANN201
     return find
 
 
-def decoding(through_gdal: bool):  # noqa: ANN201
+def decoding(through_gdal: bool) -> Finder:
     def decode(tiles: list) -> None:
         for raster in {id(tile.raster): tile.raster for tile in tiles}.values():
             windows = [tile.window for tile in tiles if tile.raster is raster]
@@ -165,7 +168,7 @@ def decoding(through_gdal: bool):  # noqa: ANN201
     return find
 
 
-def prepare(name: str, weights: Path, work: Path, device: str):  # noqa: ANN201
+def prepare(name: str, weights: Path, work: Path, device: str) -> Finder:
     if name in ("gdal", "reader"):
         return decoding(through_gdal=name == "gdal")
     if name == "sahi":
@@ -191,6 +194,7 @@ def main() -> None:
     for name in ("contender", "scene", "warm_up_scene", "weights", "work", "device", "repeats"):
         parser.add_argument(name)
     given = parser.parse_args()
+    warnings.simplefilter("ignore")
     find = prepare(given.contender, Path(given.weights), Path(given.work), given.device)
     find(given.warm_up_scene)
     ready_at, times_s = time.time(), []

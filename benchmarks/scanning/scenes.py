@@ -5,18 +5,21 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import rasterio
 import shapely
 from rasterio.windows import Window
 
+from pool_assets.imagery import open_imagery
 from pool_assets.project.ground import WGS84, reproject
 
 _TILED = {"tiled": True, "blockxsize": 512, "blockysize": 512}
 _JPEG = {"compress": "jpeg", "photometric": "ycbcr", "jpeg_quality": 85, **_TILED}
 _DEFLATE = {"compress": "deflate", "predictor": 2, "zlevel": 1}
 _SMALL = Window(6144, 4096, 2048, 2048)
-NAMES = ("dense", "small", "large", "empty", "deflate", "striped")
+_COARSE_M = 0.6
+NAMES = ("dense", "small", "large", "empty", "deflate", "striped", "coarse")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,13 @@ def make_scene(name: str, redlands: Path, work: Path, copies: int) -> Scene:
         elif name == "small":
             pools = pools[_inside(dataset, pools, _SMALL)]
             _write(dataset, dataset.read(window=_SMALL), target, _SMALL, _JPEG)
+        elif name == "coarse":
+            factor = _COARSE_M / open_imagery(north).pixel_size_m
+            size = (round(dataset.width / factor), round(dataset.height / factor))
+            bands = [
+                cv2.resize(band, size, interpolation=cv2.INTER_AREA) for band in dataset.read()
+            ]
+            _write(dataset, np.stack(bands), target, None, _DEFLATE | _TILED)
         elif name == "empty":
             _write(dataset, _without_pools(dataset, pools), target, None, _JPEG)
             pools = pools[:0]
@@ -87,8 +97,9 @@ def _repeat(
 def _write(
     like: rasterio.DatasetReader, pixels: np.ndarray, path: Path, window: Window | None, form: dict
 ) -> None:
-    transform = like.window_transform(window) if window else like.transform
     count, height, width = pixels.shape
+    bounds = like.window_bounds(window) if window else like.bounds
+    transform = rasterio.transform.from_bounds(*bounds, width, height)
     with rasterio.open(
         path, "w", "GTiff", width, height, count, like.crs, transform, "uint8", **form
     ) as dataset:

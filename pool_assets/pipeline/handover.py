@@ -43,8 +43,13 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
         audit=inputs["audit"],
         fingerprint=fingerprint(provenance["artefacts"], inputs),
     )
+    summary = "{homes:,} homes"
+    if delivery.counts["unchanged"] or delivery.counts["gone"]:
+        summary += ", {new:,} new, {gone:,} gone"
+    if delivery.counts["suppressed"]:
+        summary += ", {suppressed:,} suppressed"
     return {
-        "summary": f"{delivery.counts['homes']:,} homes",
+        "summary": summary.format(**delivery.counts),
         "delivery": delivery.name,
         **delivery.counts,
         "gates": [asdict(gate) for gate in delivery.gates],
