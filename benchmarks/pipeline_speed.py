@@ -79,14 +79,16 @@ def demo_costs(folder: Path) -> dict[str, Cost]:
     }
 
 
-def mosaic_costs(folder: Path, copies: int) -> dict[str, Cost]:
+def mosaic_costs(folder: Path, copies: int, run_only: bool) -> dict[str, Cost]:
     # Apart, since a child's peak memory starts from its parent's.
     subprocess.run([sys.executable, __file__, "--write", str(folder), str(copies)], check=True)
     imagery, pools = folder / "imagery", folder / "pools.gpkg"
     addresses, project = ("--addresses", folder / "addresses.csv"), ("--project", folder / "home")
-    return {
-        "`detect`": measure("detect", imagery, "-o", pools),
-        "`link`": measure("link", pools, *addresses, "-o", folder / "links.csv"),
+    costs = {}
+    if not run_only:
+        costs["`detect`"] = measure("detect", imagery, "-o", pools)
+        costs["`link`"] = measure("link", pools, *addresses, "-o", folder / "links.csv")
+    return costs | {
         "`area add`": measure("area", "add", "mosaic", "--imagery", imagery, *addresses, *project),
         "`run`": measure("run", *project),
         "`run`, unchanged": measure("run", *project),
@@ -103,6 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--km2", type=float, nargs="+", default=[], help="mosaic sizes")
     parser.add_argument("--write", nargs=2, metavar=("DIR", "COPIES"), help="only write a mosaic")
+    parser.add_argument("--run-only", action="store_true", help="leave out `detect` and `link`")
     options = parser.parse_args()
     if options.write:
         return write_mosaic(Path(options.write[0]), int(options.write[1]))
@@ -115,9 +118,11 @@ def main() -> None:
     for km2 in options.km2:
         copies = math.ceil(km2 / SCENE_KM2)
         with tempfile.TemporaryDirectory() as folder:
-            costs = mosaic_costs(Path(folder), copies)
+            costs = mosaic_costs(Path(folder), copies, options.run_only)
         ground = f"{copies * SCENE_KM2:,.0f} km²"
         print_rows(ground, costs)
+        if options.run_only:
+            continue
         ratio = costs["`run`"].seconds / (costs["`detect`"].seconds + costs["`link`"].seconds)
         ratios.append(f"\nOn {ground}, `run` takes {ratio:.2f}× `detect` plus `link`.")
     print(*ratios, sep="")
