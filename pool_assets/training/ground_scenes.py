@@ -41,7 +41,9 @@ def cut_scenes(
     )
     labels_m = shapely.centroid(np.array([*pools_m, *negatives_m], object))
     checked_m = [] if checked is None else shapely.get_parts(reproject(checked, WGS84, crs))
-    known_m = np.array([*checked_m, *shapely.buffer(labels_m, _AROUND_LABEL_M, quad_segs=4)], object)
+    known_m = np.array(
+        [*checked_m, *shapely.buffer(labels_m, _AROUND_LABEL_M, quad_segs=4)], object
+    )
     known = shapely.STRtree(known_m)
     boxes_m = shapely.bounds(np.asarray(pools_m, object)).reshape(-1, 4)
     pool_centres_m = (boxes_m[:, :2] + boxes_m[:, 2:]) / 2
