@@ -15,6 +15,10 @@ from pool_assets.vectors.names import find_columns
 
 HEADER_SEARCH_ROWS = 40
 _SHEET_ROWS = 1_048_576
+_STREET_ADDRESS = re.compile(
+    r"(?i)\b\d{1,6}\w?( \S{1,30}){1,4} "
+    r"(st|street|ave|avenue|rd|road|dr|drive|ln|lane|ct|court|way|blvd)\b"
+)
 _ZERO_PADDED = re.compile(r"0{2,}(\\?-0+)?")
 
 
@@ -38,7 +42,10 @@ def table_sheets(workbook: Any, known_names: Collection[str]) -> list[str]:
     for sheet in workbook.worksheets:
         top = [row for row in islice(sheet_rows(sheet), HEADER_SEARCH_ROWS) if any(row)]
         if top and sheet.sheet_state == "visible":
-            scores[sheet.title] = any(find_columns(row, known_names) for row in top)
+            # Addresses pasted in with no header may be opt-outs, so they are not taken for notes.
+            listed = sum(bool(_STREET_ADDRESS.search(" ".join(row))) for row in top)
+            has_header = any(find_columns(row, known_names) for row in top)
+            scores[sheet.title] = has_header or listed >= len(top) / 2
     return [title for title, known in scores.items() if known] or list(scores)
 
 

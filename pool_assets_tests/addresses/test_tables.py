@@ -177,3 +177,6 @@ def test_no_row_or_sheet_of_a_list_is_passed_over_silently(tmp_path):
     with pytest.raises(InputError, match="'Addresses', 'Declined'"):
         read_address_list(file)
     assert read_address_list(f"{file}:declined")["street"].tolist() == ["Main St"]
+    file = write_workbook(tmp_path / "pasted.xlsx", Addresses=rows, Pasted=[["14 Elm Rd"]])
+    with pytest.raises(InputError, match="'Addresses', 'Pasted'"):
+        read_address_list(file)
