@@ -9,6 +9,9 @@ concurrency:
     # How many queued runs may scan, link or train at once. One run already uses every core.
     default_limit: 2
     granularity: run
+  runs:
+    # The pool alone has let more runs than its limit start together.
+    max_concurrent_runs: 2
 
 # Ends runs that never manage to start or to stop, which would hold their place in the pool.
 run_monitoring:
