@@ -10,7 +10,7 @@ concurrency:
     default_limit: 2
     granularity: run
   runs:
-    # The pool alone has let more runs than its limit start together.
+    # Dagster applies a pool's default limit only after its first pass over the queue.
     max_concurrent_runs: 2
 
 # Ends runs that never manage to start or to stop, which would hold their place in the pool.
