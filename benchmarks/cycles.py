@@ -14,7 +14,7 @@ import geopandas as gpd
 
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.pipeline.areas import add_area
 from pool_assets.project.files import atomic_file

@@ -12,9 +12,9 @@ import click
 import geopandas as gpd
 from link_towns import DATA
 
+from pool_assets.evaluation.comparison import SIZE_COLUMN, clip_to, compare_polygons
 from pool_assets.imagery import open_imagery
 from pool_assets.networks.runtime import choose_device
-from pool_assets.outlines.evaluation.comparison import SIZE_COLUMN, clip_to, compare_polygons
 from pool_assets.outlines.model import INFO_NAME, Outliner
 from pool_assets.outlines.recipes import ENSEMBLE, RECIPES
 from pool_assets.outlines.shipped import building_split

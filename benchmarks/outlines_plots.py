@@ -11,7 +11,7 @@ from link_towns import DATA, SAN_ROMAN, san_roman
 
 from pool_assets.addresses.layers import AddressLayers, load_address_layers
 from pool_assets.addresses.linking import link_pools
-from pool_assets.outlines.evaluation.comparison import compare_polygons
+from pool_assets.evaluation.comparison import compare_polygons
 from pool_assets.outlines.plots import as_parcels, estimate_plots
 
 TOWN = DATA / "san_roman" / "town.gpkg"

@@ -11,7 +11,7 @@ from outlines_speed import NORTH, timed
 
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.outlines.proposals import propose
 from pool_assets.outlines.zero_shot import Prompt, ZeroShot

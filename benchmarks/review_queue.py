@@ -13,7 +13,7 @@ import numpy as np
 
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.review.queue import order_by_doubt
 

@@ -15,7 +15,7 @@ import click
 import geopandas as gpd
 from scanning.scenes import NAMES, Scene, make_scene
 
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.project.ground import WGS84, area_km2
 

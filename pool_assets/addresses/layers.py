@@ -12,7 +12,6 @@ import shapely
 from pool_assets.addresses import records
 from pool_assets.addresses.columns import (
     Recognised,
-    address_parts,
     check_mapping,
     field_text,
     has_addresses,
@@ -28,7 +27,6 @@ from pool_assets.vectors.coordinates import NoPositionsError
 from pool_assets.vectors.names import columns_for, find_column, listed
 from pool_assets.vectors.read import Layer, read_layer, read_table
 from pool_assets.vectors.streams import OUTSIDE
-from pool_assets.vectors.tables import TOO_MANY_CELLS
 
 FORMAT_VERSION = 1
 ROLES = ("addresses", "parcels", "buildings", "streets", "postcodes")
@@ -112,27 +110,6 @@ def with_margin(area: shapely.Geometry) -> shapely.Geometry:
     crs = local_crs(*area.envelope.centroid.coords[0])
     grown = reproject(area, WGS84, crs).simplify(10).buffer(MARGIN_M, quad_segs=4)
     return reproject(grown.segmentize(2_000), crs, WGS84)
-
-
-def read_address_list(source: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """The six address parts of each row of a list, which needs no coordinates."""
-    mapping = columns_for("suppress", columns or {})
-    table = read_table(source, role="suppress", only=known_names("suppress", mapping))
-    found = recognise(table.header, "suppress", mapping)
-    require_addresses(found, table.header, table.source)
-    if count := table.left_out.get(TOO_MANY_CELLS):
-        # Skipping them would send mail to people who asked for none.
-        raise InputError(
-            f"{table.source} has {count:,} rows with {TOO_MANY_CELLS}. "
-            "Put quotation marks round the cells that hold commas, or save it as XLSX."
-        )
-    parts = address_parts(table.frame, found)
-    if len(dates := parts["number"][records.is_date(parts["number"])]):
-        raise InputError(
-            f"{table.source} has {len(dates):,} rows with {records.DATE_NUMBER}, such as "
-            f"{dates.iloc[0]}. Format the column as text, and type those numbers again."
-        )
-    return parts[(parts != "").any(axis=1)].reset_index(drop=True)
 
 
 class _Loader:

@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 
 from pool_assets.addresses.columns import Recognised, address_parts, field_text
 from pool_assets.addresses.identity import record_ids
-from pool_assets.addresses.text import PARTS, address_key, map_distinct, tidy_code
+from pool_assets.addresses.normalising import address_key
+from pool_assets.addresses.text import PARTS, map_distinct, tidy_code
 from pool_assets.project.ground import WGS84, earth_centred_m
 
 NO_TEXT = "no number and no street"

@@ -1,4 +1,4 @@
-"""Address text: tidying it, splitting one-line addresses, and comparing despite spelling."""
+"""Address text: tidying it, and splitting one-line addresses."""
 
 import re
 from collections.abc import Callable
@@ -19,9 +19,7 @@ PARTS = ("number", "street", "unit", "city", "region", "postcode")
 
 _PLACEHOLDERS = {"nan", "null", "<null>", "none", "<na>", "n/a", "#n/a", "not stated", "-"}
 _WORD = re.compile(r"[^\W_]+")
-_COMPASS = re.compile(r"\b(?:([ns])|(n)orth|(s)outh) (?:([ew])|(e)ast|(w)est)\b")
 _UNIT_WORDS = "|".join(UNIT_WORDS)
-_UNIT_LABEL = re.compile(rf"\b(?:{_UNIT_WORDS}|no|number)(?![a-z])")
 _UNIT_VALUE = r"(?:[a-z]{0,2}-?\d[\w-]*|[a-z]{1,2}|ph|rear|front|upper|lower)"
 _UNIT = rf"(?:(?:{_UNIT_WORDS})(?:\.? ?# ?|\.? |\.?(?=\d))|# ?){_UNIT_VALUE}\b"
 _HOUSE = r"\d+(?:[-–/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
@@ -69,38 +67,9 @@ def tidy_code(text: str) -> str:
     return text[:-2] if text.endswith((".0", ",0")) and text[:-2].isdigit() else text
 
 
-def address_key(number: pd.Series, street: pd.Series, unit: pd.Series) -> pd.Series:
-    """`number|street|unit`, equal for two spellings of one address, and "" for no address."""
-    key = (
-        map_distinct(number, _number_key)
-        + "|"
-        + map_distinct(street, _street_key)
-        + "|"
-        + map_distinct(unit, _unit_key)
-    )
-    return key.mask(key.str.startswith("||"), "")
-
-
 def folded_words(text: str) -> list[str]:
     """The words of a text without case, accents or punctuation."""
     return _WORD.findall(without_accents(text).casefold().replace("'", "").replace("’", ""))
-
-
-def _number_key(number: str) -> str:
-    number = re.sub("(?=[½¼¾])", " ", tidy_code(number).removeprefix("#"))
-    words = re.findall(r"\d+|[^\W\d_]+", without_accents(number).casefold())
-    return " ".join(word.lstrip("0") or "0" for word in words)
-
-
-def _street_key(street: str) -> str:
-    words = " ".join(folded_words(street.replace("&", " and ")))
-    words = _COMPASS.sub(lambda match: "".join(filter(None, match.groups())), words)
-    # No spaces, so that "Mc Kinley" meets "McKinley" and "O Brien" meets "O'Brien".
-    return "".join(STREET_WORDS.get(word, word) for word in words.split())
-
-
-def _unit_key(unit: str) -> str:
-    return _number_key(_UNIT_LABEL.sub("", tidy_code(unit).casefold()))
 
 
 def hold_numbers(lines: pd.Series) -> bool:

@@ -91,7 +91,7 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
 @project_option
 def list_areas(project: Project) -> None:
     """Show each area's settings."""
-    from pool_assets.imagery.remote.urls import public_url
+    from pool_assets.http.urls import public_url
 
     areas = project.settings().areas
     if not areas:

@@ -66,9 +66,9 @@ def command(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("end its name in .html", param_hint="--report")
 
-    from pool_assets.outlines.evaluation.analysis import analyse
-    from pool_assets.outlines.evaluation.files import compare_files
-    from pool_assets.outlines.evaluation.report import describe, write_report
+    from pool_assets.evaluation.analysis import analyse
+    from pool_assets.evaluation.files import compare_files
+    from pool_assets.evaluation.report import describe, write_report
 
     comparisons = compare_files(found, truth, warn=lambda m: click.echo(m, err=True), **options)
     analysis = analyse(comparisons, by)

@@ -11,7 +11,7 @@ from pool_assets.defs.instance import fail_dead_runs
 from pool_assets.defs.jobs import deliver_area
 from pool_assets.defs.partitions import PARTITION_TAG, STUDY_AREAS, partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
-from pool_assets.pipeline.timetable import area_crons, take_due_areas
+from pool_assets.pipeline.area_cron import area_crons, take_due_areas
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
 

@@ -13,7 +13,7 @@ from pool_assets.project.artefacts import Artefact
 
 if TYPE_CHECKING:
     from pool_assets.delivery.gates import Gate
-    from pool_assets.pipeline.building import AreaRun
+    from pool_assets.pipeline.runner import AreaRun
 
 AREA_GROUP = "delivery"
 Results = Iterator[dg.MaterializeResult]

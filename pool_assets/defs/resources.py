@@ -12,7 +12,7 @@ from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.folder import Project
 
 if TYPE_CHECKING:
-    from pool_assets.pipeline.building import AreaRun
+    from pool_assets.pipeline.runner import AreaRun
 
 # The concurrency pool of every step that can take much memory.
 HEAVY_POOL = "heavy"
@@ -30,7 +30,7 @@ class ProjectResource(dg.ConfigurableResource):
 
     def area_run(self, context: dg.AssetExecutionContext) -> "AreaRun":
         """The one view of the partition's area that all steps of this run share."""
-        from pool_assets.pipeline.building import AreaRun
+        from pool_assets.pipeline.runner import AreaRun
 
         if not context.has_partition_key:
             raise InputError("Choose a study area. To add one, run `pool-assets area add`.")

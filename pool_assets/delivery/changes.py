@@ -10,10 +10,8 @@ from pool_assets.delivery.columns import TABLES
 from pool_assets.delivery.households import in_street_order, street_key
 from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
-from pool_assets.project.ground import ELLIPSOID, earth_centred_m
+from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, earth_centred_m
 
-# Imagery of different years can be several metres apart.
-SAME_POOL_M = 6.0
 SAME_ADDRESS_M = 100.0
 # A pool this near the edge of the imagery may have been cut in half.
 EDGE_M = 3.0
@@ -91,7 +89,7 @@ def _fates(
 ) -> pd.Series:
     """Where each dropped home's pool went: a destination, not_imaged, or failing those gone."""
     destinations = np.append(pools["destination"].to_numpy(object), "")
-    at_site = destinations[_nearest(_places(sites), _places(pools), SAME_POOL_M)]
+    at_site = destinations[_nearest(_places(sites), _places(pools), FLIGHT_OFFSET_M)]
     at_address = destinations[_same_address(dropped, pools)]
 
     def any_site(flags: np.ndarray) -> np.ndarray:
@@ -106,7 +104,7 @@ def _fates(
 
 
 def _why_new(homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
-    seen = _nearest(_places(homes), _places(old_pools), SAME_POOL_M) >= 0
+    seen = _nearest(_places(homes), _places(old_pools), FLIGHT_OFFSET_M) >= 0
     return np.select(
         [seen, ~_imaged(homes, ground)],
         ["The pool was found before, but not listed here.", "The ground was not imaged before."],

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
 
 WELL_COVERED_SHARE = 0.98
-SAME_POOL_M = 1.0
+DUPLICATE_POINT_M = 1.0
 # A few pools on a tiny raster make any density.
 LEAST_DENSITY_KM2 = 0.1
 
@@ -106,7 +106,7 @@ def pool_density(pools: pd.DataFrame, ground: gpd.GeoDataFrame, settings: Delive
 
 def no_duplicates(pools: gpd.GeoDataFrame) -> Gate:
     tree = KDTree(earth_centred_m(pools.geometry.x, pools.geometry.y))
-    pairs = tree.query_pairs(SAME_POOL_M, output_type="ndarray")
+    pairs = tree.query_pairs(DUPLICATE_POINT_M, output_type="ndarray")
     # A reviewer who confirms two close marks has seen two pools.
     confirmed = pools.reindex(columns=["verdict"])["verdict"].eq("pool").to_numpy(bool)
     repeated = pools["pool_id"].duplicated().to_numpy(copy=True)
@@ -115,8 +115,9 @@ def no_duplicates(pools: gpd.GeoDataFrame) -> Gate:
     message = "No pool is counted twice."
     if count:
         message = (
-            f"{count:,} pools repeat an ID or lie within {SAME_POOL_M:g} m of another, such as "
-            f"{pools['pool_id'][repeated].iloc[0]}. Delete the extra marks in `pool-assets review`."
+            f"{count:,} pools repeat an ID or lie within {DUPLICATE_POINT_M:g} m of another, "
+            f"such as {pools['pool_id'][repeated].iloc[0]}. "
+            "Delete the extra marks in `pool-assets review`."
         )
     return Gate("no_duplicates", not count, True, message, {"duplicates": count})
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from pool_assets.addresses.text import address_key
+from pool_assets.addresses.normalising import address_key
 from pool_assets.delivery.columns import PARTS
 from pool_assets.delivery.completion import fill_parts, mark_mailable
 from pool_assets.project.ground import earth_centred_m

@@ -20,10 +20,9 @@ from pool_assets.imagery.areas import open_area
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
-from pool_assets.project.ground import WGS84, area_km2, earth_centred_m
+from pool_assets.project.ground import SAME_POOL_M, WGS84, area_km2, earth_centred_m
 from pool_assets.project.settings import check_area_name
 
-SAME_POOL_M = 3.0
 _SLIVER_KM2 = 1e-5
 # An area that saw more of a pool's surroundings is the one that was surer of it.
 _PREFERENCE = {"shared": 0, "homes": 1, "needs_review": 2}

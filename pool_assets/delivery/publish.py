@@ -16,9 +16,9 @@ from pool_assets.delivery.report.pictures import View
 from pool_assets.delivery.sources import geocoder_terms, public_name
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
+from pool_assets.http.urls import public_url
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.remote.planetary_computer import NAIP_CREDIT
-from pool_assets.imagery.remote.urls import public_url
 from pool_assets.project import files
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project

@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses.layers import read_address_list
+from pool_assets.addresses.address_lists import read_address_list
+from pool_assets.addresses.normalising import address_key
 from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, STREET_WORDS
-from pool_assets.addresses.text import address_key, folded_words, map_distinct
+from pool_assets.addresses.text import folded_words, map_distinct
+from pool_assets.delivery.address_variants import numbers_within, with_second_number, without_town
 from pool_assets.delivery.columns import PARTS
-from pool_assets.delivery.readings import numbers_within, with_second_number, without_town
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 

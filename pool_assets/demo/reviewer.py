@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.review.apply import merge_marks
 from pool_assets.review.entries import Check, Entry, Mark
 from pool_assets.review.grid import add_progress, sum_by_cell

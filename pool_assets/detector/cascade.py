@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pool_assets.detector.adjacent_pools import split_twins
 from pool_assets.detector.marks import (
     CELL_PX,
     CROP_PX,
@@ -16,8 +17,7 @@ from pool_assets.detector.marks import (
     marks_of_cells,
     sigmoid,
 )
-from pool_assets.detector.suppression import suppress_marks
-from pool_assets.detector.twins import split_twins
+from pool_assets.detector.nms import suppress_marks
 from pool_assets.networks.runtime import Network
 
 _SURE_SCORE = 0.88

@@ -12,9 +12,9 @@ import shapely
 
 from pool_assets.detector.marks import PIXEL_M, Marks
 from pool_assets.detector.model import Model
+from pool_assets.detector.nms import suppress
 from pool_assets.detector.points import Points
 from pool_assets.detector.shards import Findings, Shard, make_shards
-from pool_assets.detector.suppression import suppress
 from pool_assets.detector.workers import run_locally, run_on_cluster
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.coverage import Coverage, measure_coverage

@@ -19,11 +19,11 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from pool_assets.http.urls import without_tokens
 from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.jpeg_blocks import decode_jpeg_blocks
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
-from pool_assets.imagery.remote.urls import without_tokens
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import ServiceError
 

@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from pool_assets.detector.suppression import suppress
+from pool_assets.detector.nms import suppress
 from pool_assets.imagery import Imagery
 from pool_assets.outlines.instances import largest_part
 from pool_assets.outlines.polygons import apply_transform, smooth, trace

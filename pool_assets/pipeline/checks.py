@@ -1,7 +1,7 @@
 """Which of the delivery's gates judge which stage's result."""
 
 from pool_assets.delivery import gates
-from pool_assets.pipeline.building import AreaRun
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.artefacts import Artefact
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import Timeout
 
 from pool_assets.addresses.geocoders import forget_expired
-from pool_assets.pipeline.building import Stage
 from pool_assets.pipeline.locks import area_lock
+from pool_assets.pipeline.runner import Stage
 from pool_assets.pipeline.stages import SHARD_LIST_NAME, client_delivery, shard_folder
 from pool_assets.project.files import PARTIAL_PREFIX, read_json
 from pool_assets.project.folder import Project

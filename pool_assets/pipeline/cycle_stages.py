@@ -12,7 +12,7 @@ from pool_assets import lineage
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.pipeline import stages
-from pool_assets.pipeline.building import AreaRun
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint

@@ -5,7 +5,7 @@ from typing import Any
 
 import shapely
 
-from pool_assets.addresses.layers import read_address_list
+from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.ground import area_km2
 from pool_assets.vectors.read import read_layer

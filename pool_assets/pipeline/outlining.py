@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import geopandas as gpd
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.pipeline.building import AreaRun, Stage
+from pool_assets.pipeline.runner import AreaRun, Stage
 
 if TYPE_CHECKING:
     from pool_assets.outlines.model import Outliner

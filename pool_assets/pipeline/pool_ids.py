@@ -6,20 +6,17 @@ moves a little, and a pool in two areas has one ID.
 """
 
 import sqlite3
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from pool_assets.project.errors import require_format
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import Floats, earth_centred_m
+from pool_assets.project.ground import SAME_POOL_M, Floats, earth_centred_m
+from pool_assets.project.pairing import pair_nearest
+from pool_assets.project.sqlite import open_sqlite
 
 FORMAT_VERSION = 1
-# The centres of two pools are further apart than this, even across a fence.
-SAME_POOL_M = 3.0
 # About 4 m, so that the centimetres by which processors differ seldom change an ID.
 _CELL_DEGREES = 4e-5
 _MARGIN_DEGREES = 1e-3
@@ -35,9 +32,7 @@ def assign_pool_ids(register: Path, lon: Floats, lat: Floats) -> list[str]:
     """One distinct ID for each point, remembered in the SQLite file `register`."""
     if not len(lon):
         return []
-    with closing(sqlite3.connect(register, timeout=600)) as database, database:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        require_format(register, version, FORMAT_VERSION)
+    with open_sqlite(register, FORMAT_VERSION, timeout_s=600) as database, database:
         database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}")
         ids = _recognise(database, lon, lat)
         # By place, so that the order of the points has no say in who gets a contested ID.
@@ -50,24 +45,17 @@ def assign_pool_ids(register: Path, lon: Floats, lat: Floats) -> list[str]:
 
 def _recognise(database: sqlite3.Connection, lon: Floats, lat: Floats) -> list[str]:
     """Pair points with known pools one to one, nearest pairs first. The rest get ''."""
-    ids = [""] * len(lon)
     spans = [(axis.min() - _MARGIN_DEGREES, axis.max() + _MARGIN_DEGREES) for axis in (lon, lat)]
     known = database.execute(
         "SELECT lon, lat, pool_id FROM sightings WHERE lon BETWEEN ? AND ? AND lat BETWEEN ? AND ?",
         [*spans[0], *spans[1]],
     ).fetchall()
     if not known:
-        return ids
+        return [""] * len(lon)
     known_lon, known_lat, known_ids = zip(*known, strict=True)
-    pairs = KDTree(earth_centred_m(lon, lat)).sparse_distance_matrix(
-        KDTree(earth_centred_m(known_lon, known_lat)), SAME_POOL_M, output_type="ndarray"
-    )
-    taken: set[str] = set()
-    for point, sighting, _ in np.sort(pairs, order=["v", "j", "i"]).tolist():
-        if not ids[point] and known_ids[sighting] not in taken:
-            ids[point] = known_ids[sighting]
-            taken.add(ids[point])
-    return ids
+    names, owners = np.unique(known_ids, return_inverse=True)
+    places_m = earth_centred_m(lon, lat), earth_centred_m(known_lon, known_lat)
+    return np.append(names, "")[pair_nearest(*places_m, SAME_POOL_M, owners)].tolist()
 
 
 def _new_id(database: sqlite3.Connection, lon: float, lat: float) -> str:

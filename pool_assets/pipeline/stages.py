@@ -13,11 +13,11 @@ from pool_assets.delivery.gates import enforce
 from pool_assets.detector.scan import plan_scan, scan
 from pool_assets.imagery.preview import draw_preview
 from pool_assets.imagery.tiles import tile_index
-from pool_assets.pipeline.building import AreaRun, Stage
 from pool_assets.pipeline.checks import judge
-from pool_assets.pipeline.handover import delivery_stage_inputs, hand_over, not_the_latest
+from pool_assets.pipeline.delivery_stage import delivery_stage_inputs, hand_over, not_the_latest
 from pool_assets.pipeline.outlining import layers_for_linking, outline_stage
 from pool_assets.pipeline.pool_ids import assign_pool_ids
+from pool_assets.pipeline.runner import AreaRun, Stage
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import file_sha256, fingerprint, write_json
 from pool_assets.project.folder import Project

@@ -13,6 +13,10 @@ ELLIPSOID = Geod(ellps="WGS84")
 METRES_PER_DEGREE = 111_320
 WEB_MERCATOR = "EPSG:3857"
 HALF_WORLD_M = np.pi * ELLIPSOID.a
+SAME_POOL_M = 3.0
+"""The centres of two pools are further apart than this, even across a fence."""
+FLIGHT_OFFSET_M = 6.0
+"""How far apart two flights may show one pool."""
 Floats = NDArray[np.float64]
 Bounds = tuple[float, float, float, float]
 """West, south, east and north."""

@@ -6,7 +6,8 @@ import pandas as pd
 import shapely
 
 from pool_assets.project.ground import WGS84, earth_centred_m
-from pool_assets.review.spots import claim, places_m
+from pool_assets.project.pairing import pair_nearest
+from pool_assets.review.spots import places_m
 from pool_assets.review.verdicts import VerdictStore
 
 _VERDICT_TEXT = ["verdict", "verdict_id", "reason", "reviewer"]
@@ -31,7 +32,9 @@ def merge_marks(
     spots["outdated"] = _on_other_imagery(spots, imagery)
     marks = pd.DataFrame(candidates.drop(columns=candidates.geometry.name)).reset_index(drop=True)
     marks["lon"], marks["lat"] = shapely.get_coordinates(candidates.geometry.array).T
-    rows = claim(places_m(spots), earth_centred_m(marks["lon"], marks["lat"]), spots["reach_m"])
+    rows = pair_nearest(
+        places_m(spots), earth_centred_m(marks["lon"], marks["lat"]), spots["reach_m"]
+    )
     lone = rows < 0
     rows[lone] = len(marks) + np.arange(lone.sum())
     marks = marks.reindex(range(len(marks) + lone.sum()))

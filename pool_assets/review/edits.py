@@ -18,7 +18,7 @@ Latitude = Annotated[float, Field(ge=-90, le=90)]
 Place = tuple[Longitude, Latitude]
 
 # A mark deleted this near to a pool's may be on the same water, so it is no example of background.
-SAME_POOL_M = 6.0
+SAME_WATER_M = 6.0
 DUPLICATE = "duplicate"
 
 
@@ -96,7 +96,7 @@ def reopen_entries(ground: shapely.Geometry, checked: gpd.GeoDataFrame) -> list[
 
 
 def _outcome(edit: Edit, nearest_pool_m: float) -> tuple[Verdict, str]:
-    if edit.reason == DUPLICATE or (edit.verdict == "delete" and nearest_pool_m < SAME_POOL_M):
+    if edit.reason == DUPLICATE or (edit.verdict == "delete" and nearest_pool_m < SAME_WATER_M):
         return "removed", DUPLICATE
     if edit.verdict in ("delete", "not_pool"):
         return "not_pool", edit.reason or "other"

@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from pool_assets.project.errors import InputError, PoolAssetsError, require_format
+from pool_assets.project.errors import InputError
+from pool_assets.project.sqlite import open_sqlite, stored_version
 from pool_assets.review.entries import Entry
 
 FORMAT_VERSION = 1
@@ -77,7 +78,6 @@ class Journal:
 
     def append(self, *actions: Action) -> None:
         """Save all of the actions, or none."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._connect() as database, database:
             # EXTRA also syncs the folder, without which a power cut can roll a commit back.
             database.execute("PRAGMA synchronous = EXTRA")
@@ -89,7 +89,7 @@ class Journal:
     def query(self, sql: str, *parameters: Any) -> pd.DataFrame:
         if self.path.exists():
             with self._connect() as database:
-                if self._version(database):
+                if stored_version(database):
                     return pd.read_sql_query(sql, database, params=parameters)
         with closing(sqlite3.connect(":memory:")) as empty:
             self._prepare(empty)
@@ -108,27 +108,16 @@ class Journal:
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
-        try:
-            # Readers too open it for writing: the first after a kill rolls a torn write back.
-            with closing(
-                sqlite3.connect(self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None)
-            ) as database:
+        with open_sqlite(self.path, FORMAT_VERSION, BUSY_TIMEOUT_S) as database:
+            try:
                 yield database
-        except sqlite3.IntegrityError as error:
-            raise InputError(f"That cannot be saved as a verdict: {error}.") from None
-        except (sqlite3.DatabaseError, pd.errors.DatabaseError) as error:
-            raise PoolAssetsError(
-                f"Cannot use {self.path}: {error}. Check the disk's free space and the file's "
-                "permissions. If the file is damaged, restore it from a backup."
-            ) from None
-
-    def _version(self, database: sqlite3.Connection) -> int:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        require_format(self.path, version, FORMAT_VERSION)
-        return version
+            except sqlite3.IntegrityError as error:
+                raise InputError(f"That cannot be saved as a verdict: {error}.") from None
+            except pd.errors.DatabaseError as error:
+                raise sqlite3.DatabaseError(error) from None
 
     def _prepare(self, database: sqlite3.Connection) -> None:
-        if not self._version(database):
+        if not stored_version(database):
             for statement in _SCHEMA:
                 database.execute(statement)
 

@@ -9,9 +9,10 @@ from pool_assets.addresses.layers import AddressLayers
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import ELLIPSOID, earth_centred_m
+from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.audit import wrong_houses
 from pool_assets.review.edits import DUPLICATE
-from pool_assets.review.spots import claim, places_m
+from pool_assets.review.spots import places_m
 from pool_assets.review.verdicts import VerdictStore
 
 SURROUNDINGS_M = 120
@@ -56,7 +57,7 @@ def _settled(links: gpd.GeoDataFrame, store: VerdictStore, linked_at: str) -> pd
     chosen_since = store.standing("links", "created_at >= ?", linked_at)["pool_id"]
     lapsed = (links["link_method"] == "outdated_choice") & ~links["pool_id"].isin(chosen_since)
     spots = store.spots()
-    rows = claim(places_m(spots), places_m(links), spots["reach_m"])
+    rows = pair_nearest(places_m(spots), places_m(links), spots["reach_m"])
     rejected = rows[spots["verdict"].eq("not_pool") | spots["reason"].eq(DUPLICATE)]
     return (chosen & ~lapsed) | links.index.isin(rejected)
 

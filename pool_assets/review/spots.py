@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from pool_assets.project.ground import Floats, earth_centred_m
@@ -42,22 +41,6 @@ def in_force(verdicts: pd.DataFrame) -> pd.DataFrame:
         verdict=verdicts["verdict"].mask(disputed, "unsure"),
         reason=verdicts["reason"].mask(disputed, DISPUTED),
     )[kept].reset_index(drop=True)
-
-
-def claim(claimants_m: Floats, targets_m: Floats, reach_m: ArrayLike) -> NDArray[np.intp]:
-    """For each claimant, the target that it takes, or -1. Nearest pairs go first, one to one."""
-    reach_m = np.broadcast_to(np.asarray(reach_m, float), len(claimants_m))
-    pairs = KDTree(claimants_m).sparse_distance_matrix(
-        KDTree(targets_m), reach_m.max(initial=0), output_type="ndarray"
-    )
-    pairs = np.sort(pairs[pairs["v"] <= reach_m[pairs["i"]]], order=["v", "i", "j"])
-    claimed = [-1] * len(claimants_m)
-    taken = set()
-    for claimant, target, _ in pairs.tolist():
-        if claimed[claimant] < 0 and target not in taken:
-            claimed[claimant] = target
-            taken.add(target)
-    return np.array(claimed, np.intp)
 
 
 def reach_for(size_m: float | None, nearest_other_m: float) -> float:

@@ -10,10 +10,11 @@ import shapely
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import WGS84, earth_centred_m
+from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.entries import DEFAULT_REACH_M, Entry
 from pool_assets.review.journal import Action, Journal
 from pool_assets.review.rates import audit_rates
-from pool_assets.review.spots import claim, in_force, places_m
+from pool_assets.review.spots import in_force, places_m
 
 # Wider than any verdict's reach, up to 75° of latitude.
 MARGIN_DEGREES = 0.0003
@@ -86,7 +87,7 @@ class VerdictStore(Journal):
         by_id = choices["pool_id"].isin(pools["pool_id"]).to_numpy()
         strays = choices[~by_id]
         pools_m = earth_centred_m(pools.geometry.x, pools.geometry.y)
-        found = claim(places_m(strays), pools_m, DEFAULT_REACH_M)
+        found = pair_nearest(places_m(strays), pools_m, DEFAULT_REACH_M)
         followed = strays[found >= 0].assign(pool_id=pools["pool_id"].to_numpy()[found[found >= 0]])
         choices = pd.concat([choices[by_id], followed]).sort_index()
         return dict(zip(choices["pool_id"], choices["address_id"], strict=True))

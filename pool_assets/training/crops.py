@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from pool_assets.detector.marks import CELL_PX
-from pool_assets.training.atlas import Atlas
 from pool_assets.training.augment import degrade, dye_water, recolour, tint_middle, turn_red_to_blue
-from pool_assets.training.props import PROP_PX, paint_props
+from pool_assets.training.crop_buffer import Atlas
 from pool_assets.training.scenes import Scene
+from pool_assets.training.synthetic_objects import PROP_PX, paint_props
 
 _SCALES = (0.78, 1.5)
 _REACH = _SCALES[1] * 1.3

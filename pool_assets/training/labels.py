@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import Imagery
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import WGS84, area_km2, earth_centred_m, local_crs

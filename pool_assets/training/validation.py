@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from pool_assets.detector.cascade import PADDING_PX, Band, cut_crops, judge, screen
 from pool_assets.detector.marks import CELL_PX, CROP_PX, MARK, PIXEL_M, Marks
-from pool_assets.detector.matching import BOX_MARGIN_M, POINT_REACH_M, claim
 from pool_assets.detector.model import Model
-from pool_assets.detector.suppression import suppress_marks
+from pool_assets.detector.nms import suppress_marks
+from pool_assets.evaluation.scores import BOX_MARGIN_M, POINT_REACH_M, claim
 from pool_assets.networks.runtime import Network
 from pool_assets.training.scenes import Scene
 

@@ -5,7 +5,8 @@ import datetime
 import pytest
 import xlsxwriter
 
-from pool_assets.addresses.layers import load_address_layers, read_address_list
+from pool_assets.addresses.address_lists import read_address_list
+from pool_assets.addresses.layers import load_address_layers
 from pool_assets.project.errors import InputError
 
 CLEAN = """\

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pool_assets.addresses.text import address_key, split_lines
+from pool_assets.addresses.normalising import address_key
+from pool_assets.addresses.text import split_lines
 
 
 def keys(*lines):

@@ -12,7 +12,7 @@ import threading
 from contextlib import redirect_stderr, redirect_stdout
 
 from pool_assets.cli import main
-from pool_assets.pipeline import building
+from pool_assets.pipeline import runner
 from pool_assets.pipeline.stages import run_area
 
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -74,7 +74,7 @@ class _Watcher(logging.Handler):
 
 
 def _run(project, areas, dagster, kill_at, file_limit_bytes):
-    watcher, stage_log = _Watcher(kill_at), logging.getLogger(building.__name__)
+    watcher, stage_log = _Watcher(kill_at), logging.getLogger(runner.__name__)
     stage_log.setLevel(logging.INFO)
     stage_log.addHandler(watcher)
     sys.addaudithook(watcher.audit)

@@ -3,7 +3,7 @@ import pandas as pd
 import shapely
 
 from pool_assets.demo.reviewer import Review, choose_first_cells, pools_in, review_cells
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.review.grid import build_grid
 from pool_assets.review.verdicts import VerdictStore
 

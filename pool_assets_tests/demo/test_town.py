@@ -8,7 +8,7 @@ from pool_assets.demo.drawing import draw_scene
 from pool_assets.demo.town import write_town
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.project.errors import InputError
 

@@ -10,7 +10,7 @@ from pool_assets.detector import scan as scanning
 from pool_assets.detector.engine import CpuEngine
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.project.settings.detector import DetectorSettings
 from pool_assets_tests.detector.yards import assert_found, on_ground, write_ground, write_sparse

@@ -8,7 +8,7 @@ import rasterio.shutil
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
-from pool_assets.detector.scoring import score_points
+from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets_tests.imagery import servers

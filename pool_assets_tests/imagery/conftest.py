@@ -1,6 +1,6 @@
 import pytest
 
-from pool_assets.imagery.remote import client
+from pool_assets.http import client
 
 pytest.register_assert_rewrite("pool_assets_tests.imagery.scenes")
 

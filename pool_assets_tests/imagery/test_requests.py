@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from rasterio.windows import Window
 
+from pool_assets.http import cache
+from pool_assets.http.urls import public_url
 from pool_assets.imagery import open_imagery
-from pool_assets.imagery.remote import cache
-from pool_assets.imagery.remote.urls import public_url
 from pool_assets.imagery.tiles import plan_tiles, tile_index
 from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings

@@ -12,9 +12,9 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 from shapely import box
 
+from pool_assets.evaluation.comparison import clip_to, compare_polygons
 from pool_assets.imagery import open_imagery
 from pool_assets.outlines.chips import snap_to_edges
-from pool_assets.outlines.evaluation.comparison import clip_to, compare_polygons
 from pool_assets.outlines.instances import draw_targets, separate
 from pool_assets.outlines.model import INFO_NAME, Outliner
 from pool_assets.outlines.sweep import sweep

@@ -4,10 +4,10 @@ import pytest
 from shapely import LineString, box
 
 from pool_assets.demo.drawing import draw_scene
+from pool_assets.evaluation.comparison import compare_polygons
 from pool_assets.imagery import open_imagery
 from pool_assets.outlines.chips import Split
 from pool_assets.outlines.cutting import cut_chips
-from pool_assets.outlines.evaluation.comparison import compare_polygons
 from pool_assets.outlines.model import Outliner
 from pool_assets.outlines.recipes import RECIPES
 from pool_assets_tests.outlines.scenes import placed, saved, write_picture

@@ -7,7 +7,7 @@ from shapely import LineString, Point, box
 
 from pool_assets.addresses.layers import AddressLayers, load_address_layers
 from pool_assets.addresses.linking import link_pools
-from pool_assets.outlines.evaluation.comparison import compare_polygons
+from pool_assets.evaluation.comparison import compare_polygons
 from pool_assets.outlines.plots import as_parcels, estimate_plots
 from pool_assets.project.errors import InputError
 from pool_assets_tests.outlines.scenes import CRS, placed, saved

@@ -55,7 +55,7 @@ def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
     server, project, town, block, monkeypatch
 ):
     # One process leaves a failing host alone for a while. Real reruns are new processes.
-    monkeypatch.setattr("pool_assets.imagery.remote.client._STOP_S", 0)
+    monkeypatch.setattr("pool_assets.http.client._STOP_S", 0)
     url = serve_xyz(server, town.imagery)
     [(route, working)] = server.routes.items()
     add_town(project, town, imagery=f"{url}?token=SECRET", bbox=block[0], reading={"retries": 0})

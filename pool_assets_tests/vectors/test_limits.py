@@ -14,7 +14,8 @@ from pool_assets_tests.vectors.files import AREA, addresses, save
 MEGABYTE = limits.MEGABYTE
 READ_UNDER_A_CAP = """
 import resource, sys
-from pool_assets.addresses.layers import load_address_layers, read_address_list
+from pool_assets.addresses.layers import load_address_layers
+from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.project.errors import LimitError
 # Arrow's allocator reserves a gigabyte of this that it does not touch.
 resource.setrlimit(resource.RLIMIT_DATA, (2_000_000_000, 2_000_000_000))

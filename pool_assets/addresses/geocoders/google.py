@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from pool_assets.addresses.geocoders.service import Place, RefusalError
-from pool_assets.imagery.remote.client import PASSING_STATUSES, muted_logs
+from pool_assets.http.client import PASSING_STATUSES, muted_logs
 from pool_assets.project.errors import InputError, require_extra
 from pool_assets.project.settings.geocoder import GeocoderSettings
 

@@ -6,10 +6,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses.geocoders.asking import ask
+from pool_assets.addresses.geocoders.batch import ask
+from pool_assets.addresses.geocoders.confidence import choose_places, judge_places
 from pool_assets.addresses.geocoders.expiry import EXPIRY_COLUMN, mark_pending
 from pool_assets.addresses.geocoders.houses import find_houses, link_to_houses
-from pool_assets.addresses.geocoders.judging import choose_places, judge_places
 from pool_assets.addresses.geocoders.service import Service
 from pool_assets.addresses.identity import record_ids
 from pool_assets.addresses.layers import AddressLayers

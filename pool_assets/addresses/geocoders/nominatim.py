@@ -4,9 +4,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pool_assets.addresses.geocoders.service import Place, RefusalError
-from pool_assets.imagery.remote.cache import ByteCache
-from pool_assets.imagery.remote.client import Client, RequestError
-from pool_assets.imagery.remote.urls import fill_variables, identity_of, with_parameters
+from pool_assets.http.cache import ByteCache
+from pool_assets.http.client import Client, RequestError
+from pool_assets.http.urls import fill_variables, identity_of, with_parameters
 from pool_assets.project.settings.geocoder import GeocoderSettings
 from pool_assets.project.settings.imagery import ImagerySettings
 

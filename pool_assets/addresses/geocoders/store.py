@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,9 +13,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pool_assets.addresses.geocoders.service import Place, Service
-from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import Floats, earth_centred_m
+from pool_assets.project.sqlite import open_sqlite
 
 FORMAT_VERSION = 1
 DAY_S = 86_400
@@ -49,20 +49,13 @@ def store_file(project: Project) -> Path:
 @contextmanager
 def open_store(path: Path) -> Iterator["AnswerStore"]:
     """Opening deletes what has expired."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        connection = sqlite3.connect(path, 60, isolation_level=None, check_same_thread=False)
-        with closing(connection):
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            require_format(path, version, FORMAT_VERSION)
-            connection.executescript(_SCHEMA)
-            now = time.time()
-            connection.execute("DELETE FROM answers WHERE expires_at <= ?", [now])
-            window_start = now - CAP_WINDOW_DAYS * DAY_S
-            connection.execute("DELETE FROM requests WHERE sent_at <= ?", [window_start])
-            yield AnswerStore(connection)
-    except sqlite3.Error as error:
-        raise InputError(f"{path} cannot be used ({error}). Check the free space.") from None
+    with open_sqlite(path, FORMAT_VERSION) as connection:
+        connection.executescript(_SCHEMA)
+        now = time.time()
+        connection.execute("DELETE FROM answers WHERE expires_at <= ?", [now])
+        window_start = now - CAP_WINDOW_DAYS * DAY_S
+        connection.execute("DELETE FROM requests WHERE sent_at <= ?", [window_start])
+        yield AnswerStore(connection)
 
 
 class AnswerStore:

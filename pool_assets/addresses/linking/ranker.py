@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.clues import Clues, Survey, stack
-from pool_assets.addresses.linking.hearsay import Hearsay, chances
+from pool_assets.addresses.linking.geometry_features import Clues, Survey, stack
+from pool_assets.addresses.linking.neighbour_features import Hearsay, chances
 from pool_assets.addresses.linking.plane import Flags
 from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.errors import require_format

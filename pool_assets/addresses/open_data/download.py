@@ -5,8 +5,8 @@ from pathlib import Path
 
 import geopandas as gpd
 
-from pool_assets.imagery.remote.cache import ByteCache
-from pool_assets.imagery.remote.client import Client
+from pool_assets.http.cache import ByteCache
+from pool_assets.http.client import Client
 from pool_assets.project.settings.imagery import ImagerySettings
 
 

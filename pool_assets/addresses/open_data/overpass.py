@@ -14,8 +14,8 @@ import shapely
 
 from pool_assets.addresses.open_data.download import Download, patient_client
 from pool_assets.addresses.records import inner_points
-from pool_assets.imagery.remote.client import Client, RequestError
-from pool_assets.imagery.remote.urls import with_parameters
+from pool_assets.http.client import Client, RequestError
+from pool_assets.http.urls import with_parameters
 from pool_assets.project.errors import LimitError, ServiceError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import WGS84, Bounds, area_km2

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from pool_assets.addresses.columns import address_parts, recognise
 from pool_assets.addresses.open_data.download import Download, patient_client
-from pool_assets.imagery.remote.client import Client, RequestError
+from pool_assets.http.client import Client, RequestError
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.ground import WGS84, Bounds
 from pool_assets.project.progress import progress_bar

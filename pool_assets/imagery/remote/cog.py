@@ -11,10 +11,10 @@ import rasterio
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from pool_assets.http.client import Client, Reply, RequestError
 from pool_assets.imagery.inspection import inspect_file, opened
 from pool_assets.imagery.pixels import cells_of
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.remote.client import Client, Reply, RequestError
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings

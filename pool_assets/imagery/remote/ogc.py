@@ -10,11 +10,11 @@ from owslib.wmts import WebMapTileService
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
+from pool_assets.http.client import Client, RequestError
+from pool_assets.http.urls import parameters_of, with_parameters
 from pool_assets.imagery.inspection import name_crs
 from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.pyramid import Level, open_pyramid
-from pool_assets.imagery.remote.urls import parameters_of, with_parameters
 from pool_assets.imagery.remote.xyz import mercator_grid
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint

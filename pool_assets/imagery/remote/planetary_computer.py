@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
-from pool_assets.imagery.remote.client import Client, RequestError
+from pool_assets.http.client import Client, RequestError
 
 URL_VARIABLE = "POOL_ASSETS_NAIP_URL"
 NAIP_CREDIT = "NAIP imagery: USDA, public domain, served by Microsoft's Planetary Computer."

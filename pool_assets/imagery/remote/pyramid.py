@@ -14,6 +14,7 @@ from affine import Affine
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from pool_assets.http.client import Client, RequestError
 from pool_assets.imagery.bands import spread_windows
 from pool_assets.imagery.collars import fills_of, find_fill
 from pool_assets.imagery.colours import refuse_grey
@@ -21,7 +22,6 @@ from pool_assets.imagery.inspection import place_grid
 from pool_assets.imagery.mosaic import with_context
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, overlap, unreadable
 from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.warp import enclosing_window
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint

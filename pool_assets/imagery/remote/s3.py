@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 
+from pool_assets.http.client import Client, RequestError, muted_logs
 from pool_assets.imagery.files import check_file_count
-from pool_assets.imagery.remote.client import Client, RequestError, muted_logs
 from pool_assets.project.errors import InputError, require_extra
 
 _CREDENTIAL_VARIABLES = (

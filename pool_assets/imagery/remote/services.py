@@ -3,15 +3,15 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pool_assets.http.cache import ByteCache
+from pool_assets.http.client import Client, RequestError
+from pool_assets.http.urls import fill_variables, identity_of, parameters_of, public_url
 from pool_assets.imagery.colours import settle_colours
 from pool_assets.imagery.mosaic import Imagery, build_mosaic
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.remote.cache import ByteCache
-from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.cog import PlainAddress, open_cog
 from pool_assets.imagery.remote.s3 import S3Address, find_objects
 from pool_assets.imagery.remote.stac import open_naip, open_stac
-from pool_assets.imagery.remote.urls import fill_variables, identity_of, parameters_of, public_url
 from pool_assets.imagery.remote.xyz import is_xyz, open_xyz
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import Bounds

@@ -8,13 +8,13 @@ from urllib.parse import urljoin, urlsplit
 
 import shapely
 
+from pool_assets.http.client import Client, RequestError
+from pool_assets.http.urls import identity_of, parameters_of, public_url, with_parameters
 from pool_assets.imagery.mosaic import merge_footprints, with_context
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.remote.client import Client, RequestError
 from pool_assets.imagery.remote.cog import Address, PlainAddress, open_cog
 from pool_assets.imagery.remote.planetary_computer import NAIP_CREDIT, TokenAddress, api_url
 from pool_assets.imagery.remote.s3 import find_objects
-from pool_assets.imagery.remote.urls import identity_of, parameters_of, public_url, with_parameters
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import Bounds
 

@@ -4,8 +4,8 @@ import re
 
 from affine import Affine
 
+from pool_assets.http.client import Client
 from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.remote.client import Client
 from pool_assets.imagery.remote.pyramid import Level, TileSizeError, open_pyramid
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR, Bounds

@@ -1,6 +1,6 @@
 import pytest
 
-from pool_assets.addresses.geocoders import asking, google
+from pool_assets.addresses.geocoders import batch, google
 from pool_assets_tests.addresses.geocoders.services import KEY
 from pool_assets_tests.imagery.conftest import server  # noqa: F401
 
@@ -8,4 +8,4 @@ from pool_assets_tests.imagery.conftest import server  # noqa: F401
 @pytest.fixture(autouse=True)
 def _key_and_short_pauses(monkeypatch):
     monkeypatch.setenv(google.KEY_VARIABLE, KEY)
-    monkeypatch.setattr(asking, "FIRST_PAUSE_S", 0.001)
+    monkeypatch.setattr(batch, "FIRST_PAUSE_S", 0.001)

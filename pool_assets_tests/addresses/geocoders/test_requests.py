@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pool_assets.addresses.geocoders import GeocoderStoppedError, forget_expired, google
 from pool_assets.addresses.geocoders.nominatim import Nominatim
 from pool_assets.addresses.geocoders.store import DAY_S, store_file
-from pool_assets.imagery.remote import client
+from pool_assets.http import client
 from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.geocoder import GeocoderSettings
 from pool_assets_tests.addresses.geocoders.services import (

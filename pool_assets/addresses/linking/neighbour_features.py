@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from pool_assets.addresses.linking.clues import Clues, Survey, sideways, stack
+from pool_assets.addresses.linking.geometry_features import Clues, Survey, sideways, stack
 from pool_assets.addresses.linking.plane import unit
 from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats

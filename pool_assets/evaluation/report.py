@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from pool_assets.outlines.evaluation.matching import MIN_IOU
+from pool_assets.evaluation.overlaps import MIN_IOU
 from pool_assets.project.files import atomic_file
 
 

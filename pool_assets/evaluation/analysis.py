@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pool_assets.outlines.evaluation.comparison import SIZE_COLUMN, Comparison, numbers_in
+from pool_assets.evaluation.comparison import SIZE_COLUMN, Comparison, numbers_in
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.vectors.names import find_column, find_columns, listed
 

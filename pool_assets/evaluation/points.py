@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
-from pool_assets.detector.matching import BOX_MARGIN_M, POINT_REACH_M, Score, claim
+from pool_assets.evaluation.scores import BOX_MARGIN_M, POINT_REACH_M, Score, claim
 from pool_assets.project.ground import local_crs
 
 if TYPE_CHECKING:

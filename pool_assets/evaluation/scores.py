@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pool_assets.project.pairing import pair_in_order
+
 BOX_MARGIN_M = 1.0
 POINT_REACH_M = 4.0
 """A true pool given as a point counts as a box that reaches this far, before the margin."""
@@ -47,11 +49,5 @@ def claim(scores: NDArray, marks: NDArray, boxes: NDArray, distances: NDArray) -
 
     Marks go by falling score, and each takes the unclaimed box with the nearest centre.
     """
-    claims = np.full(len(scores), -1, np.intp)
-    taken = set()
     order = np.lexsort((distances, marks, -scores[marks]))
-    for mark, box in zip(marks[order].tolist(), boxes[order].tolist(), strict=True):
-        if claims[mark] < 0 and box not in taken:
-            claims[mark] = box
-            taken.add(box)
-    return claims
+    return pair_in_order(marks[order], boxes[order], len(scores))

@@ -7,7 +7,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from pool_assets.outlines.evaluation.comparison import (
+from pool_assets.evaluation.comparison import (
     IMAGE_COLUMN,
     Comparison,
     clip_to,
@@ -15,8 +15,8 @@ from pool_assets.outlines.evaluation.comparison import (
     compare_polygons,
     numbers_in,
 )
-from pool_assets.outlines.evaluation.matching import MIN_AREA_M2, MIN_AREA_PX, MIN_IOU
-from pool_assets.outlines.evaluation.spacenet import read_spacenet
+from pool_assets.evaluation.overlaps import MIN_AREA_M2, MIN_AREA_PX, MIN_IOU
+from pool_assets.evaluation.spacenet import read_spacenet
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.names import find_column
 from pool_assets.vectors.read import read_boundary, read_layer

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from pool_assets.outlines.evaluation.comparison import CITY_COLUMN, IMAGE_COLUMN
+from pool_assets.evaluation.comparison import CITY_COLUMN, IMAGE_COLUMN
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import parse_shapes
 from pool_assets.vectors.names import find_column

@@ -18,7 +18,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from pool_assets import __version__
-from pool_assets.imagery.remote.cache import ByteCache
+from pool_assets.http.cache import ByteCache
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings
 

@@ -7,8 +7,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from pool_assets.detector.matching import Score
+from pool_assets.evaluation.scores import Score
 from pool_assets.project.ground import Floats
+from pool_assets.project.pairing import pair_in_order
 
 MIN_IOU = 0.5
 MIN_AREA_PX = 20.0
@@ -51,14 +52,9 @@ class Overlaps:
 
     def claim(self, min_iou: float) -> Score:
         """Which found polygons are right, and which true ones are claimed."""
-        hit, claimed = np.zeros(self.found_count, bool), np.zeros(self.truth_count, bool)
         close = self.iou > min_iou
-        for ours, theirs in zip(
-            self.found[close].tolist(), self.truth[close].tolist(), strict=True
-        ):
-            if not hit[ours] and not claimed[theirs]:
-                hit[ours] = claimed[theirs] = True
-        return Score(hit, claimed)
+        claims = pair_in_order(self.found[close], self.truth[close], self.found_count)
+        return Score(claims >= 0, np.isin(np.arange(self.truth_count), claims))
 
     def best_iou(self) -> Floats:
         """For each true polygon, its highest IoU with any found one."""

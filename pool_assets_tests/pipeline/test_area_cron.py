@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pool_assets.pipeline.area_cron import take_due_areas
 from pool_assets.pipeline.areas import add_area
-from pool_assets.pipeline.timetable import take_due_areas
 from pool_assets.project.errors import InputError
 from pool_assets.project.settings.area import AreaSettings
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely import Point, box
 
-from pool_assets.outlines.evaluation.matching import Overlaps
+from pool_assets.evaluation.overlaps import Overlaps
 from pool_assets_tests.outlines.scenes import saved
 
 HOUSES = [box(x, 0, x + 10, 10) for x in range(0, 80, 20)]

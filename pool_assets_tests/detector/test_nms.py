@@ -4,8 +4,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pool_assets.detector.scoring import score_points
-from pool_assets.detector.suppression import suppress
+from pool_assets.detector.nms import suppress
+from pool_assets.evaluation.points import score_points
 
 metres = st.integers(0, 120).map(lambda quarters: quarters / 4)
 marks = st.lists(

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from pool_assets.detector.matching import Score
-from pool_assets.detector.scoring import score_points
-from pool_assets.outlines.evaluation.matching import MIN_AREA_M2, MIN_IOU, Overlaps
+from pool_assets.evaluation.overlaps import MIN_AREA_M2, MIN_IOU, Overlaps
+from pool_assets.evaluation.points import score_points
+from pool_assets.evaluation.scores import Score
 from pool_assets.project.ground import Floats, local_crs
 from pool_assets.vectors.coordinates import parse_numbers
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pool_assets.imagery.remote.urls import public_url
+from pool_assets.http.urls import public_url
 
 
 @pytest.mark.parametrize("password", ["plain", "with/slash", "with?query", "with#hash"])

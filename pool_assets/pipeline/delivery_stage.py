@@ -7,8 +7,8 @@ from typing import Any
 from pool_assets.addresses.open_data import credits_of
 from pool_assets.delivery.publish import deliver, delivery_inputs
 from pool_assets.delivery.store import latest_delivery
-from pool_assets.pipeline.building import AreaRun
 from pool_assets.pipeline.outlining import with_areas
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint
 
