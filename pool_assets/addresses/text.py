@@ -9,7 +9,6 @@ from pool_assets.addresses.spellings import (
     CLOSING_TYPES,
     DIRECTIONS,
     STREET_TYPES,
-    STREET_WORDS,
     UNIT_WORDS,
     US_STATES,
 )
@@ -34,7 +33,7 @@ _POSTCODE_THEN_CITY = re.compile(r"(?:^|[, ]+)(\d{4,5}) ([^\d,]+)(?:,.*)?$")
 _REGION_LAST = re.compile(r"(?:^|[, ]+)([a-z]{2})$", re.I)
 _STATE = "|".join(US_STATES)
 # With no postcode after it, a state's code that is also a street's word is taken as that word.
-_PLAIN_STATE = "|".join(state for state in US_STATES if state.lower() not in STREET_WORDS)
+_PLAIN_STATE = "|".join(state for state in US_STATES if state not in ("CO", "CT", "MT", "NE", "WY"))
 _UNMARKED_PLACE = re.compile(
     rf" (?:(?:(?:{_STATE}) )?\d{{5}}(?:-\d{{4}})?|{_PLAIN_STATE}|\d{{5}} \D+)$", re.I
 )
@@ -77,10 +76,13 @@ def hold_numbers(lines: pd.Series) -> bool:
     filled = lines[lines != ""]
     sample = filled.iloc[:: len(filled) // _SAMPLE_ROWS + 1].tolist()
     rests = (found[2] for found in map(_NUMBER_FIRST.fullmatch, sample) if found)
-    named = sum(
-        bool(set(folded_words(rest)).difference(STREET_TYPES, DIRECTIONS)) for rest in rests
-    )
-    return named > 0.7 * len(sample)
+    return sum(names_street(folded_words(rest)) for rest in rests) > 0.7 * len(sample)
+
+
+def names_street(words: list[str]) -> bool:
+    """Whether folded words hold a name, as "park ave" does and "street west" does not."""
+    named = [word for word in words if word not in DIRECTIONS]
+    return len(named) > 1 or any(word not in STREET_TYPES for word in named)
 
 
 def split_lines(lines: pd.Series) -> pd.DataFrame:
@@ -117,13 +119,13 @@ def _split_line(line: str) -> tuple[str, ...]:
 
 def _starts_with_house(piece: str) -> bool:
     found = _NUMBER_FIRST.fullmatch(piece)
-    return bool(found and set(folded_words(found[2])) & {*STREET_TYPES, "rue"})
+    return bool(found and set(folded_words(found[2])) & STREET_TYPES.keys())
 
 
 def _cut_city(street: str) -> tuple[str, str]:
     """Find the street's end in "Main St Redlands", where no comma marks it."""
     words = street.split()
-    plain = [STREET_WORDS.get(word, word) for word in street.lower().replace(".", "").split()]
+    plain = [STREET_TYPES.get(word, word) for word in street.lower().replace(".", "").split()]
     if len(plain) != len(words):
         return street, ""
     closing = [word in CLOSING_TYPES for word in [*plain, ""]]

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES
-from pool_assets.addresses.text import folded_words, map_distinct
+from pool_assets.addresses.text import folded_words, map_distinct, names_street
 
 _HOUSE = r"(\d{1,6})([a-z]?)"
 _BETWEEN = r"[-–—]|to|thru|through"
@@ -32,7 +31,7 @@ def with_second_number(addresses: pd.DataFrame) -> pd.DataFrame:
 
     def second(street: str) -> str:
         found = _SECOND_NUMBER.fullmatch(street)
-        return found[1] if found and _has_name(folded_words(found[2])) else ""
+        return found[1] if found and names_street(folded_words(found[2])) else ""
 
     seconds = map_distinct(addresses["street"], second)
     rows, seconds = addresses[seconds != ""], seconds[seconds != ""]
@@ -49,12 +48,8 @@ def without_town(addresses: pd.DataFrame, towns: Iterable[str]) -> pd.DataFrame:
     def cut(street: str) -> str:
         words = folded_words(street.replace("&", " and "))
         ends = (end for end in range(1, len(words)) if "".join(words[end:]) in known)
-        return next((" ".join(words[:end]) for end in ends if _has_name(words[:end])), "")
+        return next((" ".join(words[:end]) for end in ends if names_street(words[:end])), "")
 
     rows = addresses[addresses["city"] == ""]
     rows = rows.assign(street=map_distinct(rows["street"], cut))
     return rows[rows["street"] != ""]
-
-
-def _has_name(words: list[str]) -> bool:
-    return bool(set(words).difference(STREET_TYPES, DIRECTIONS))

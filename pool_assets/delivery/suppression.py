@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.addresses.address_lists import read_address_list
-from pool_assets.addresses.normalising import address_key
-from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, STREET_WORDS
+from pool_assets.addresses.normalising import address_key, street_words
+from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES
 from pool_assets.addresses.text import folded_words, map_distinct
 from pool_assets.delivery.address_variants import numbers_within, with_second_number, without_town
 from pool_assets.delivery.columns import PARTS
@@ -142,14 +142,14 @@ def _starts(street: str) -> Iterator[tuple[str, str, bool]]:
 
     So "Main" and "Main St Redlands" both meet "N Main St", and "Main Ave" does not.
     """
-    words = [STREET_WORDS.get(word, word) for word in folded_words(street.replace("&", " and "))]
+    words = street_words(street)
     direction = ""
     for end, inner in ((-1, -2), (0, 1)):
         # In "North St" and "Avenue E" the direction is the name.
         while len(words) > 1 and words[end] in DIRECTIONS:
             if len(words) == 2 and words[inner] in STREET_TYPES:
                 break
-            direction += words.pop(end)
+            direction += DIRECTIONS[words.pop(end)]
     for count in range(1, len(words) + 1):
         yield "".join(words[:count]), "".join(sorted(direction)), count == len(words)
 
