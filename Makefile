@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: demo test lint ui
+.PHONY: demo test lint lint-js ui
 
 demo: .venv/base-installed
 	$(BIN)/pool-assets demo
@@ -13,11 +14,15 @@ ui: .venv/base-installed
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-lint: .venv/dev-installed
+lint: lint-js .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# Needs Node.js. `$(BIOME) check --write` mends what it can.
+lint-js:
+	$(BIOME) ci --error-on-warnings
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

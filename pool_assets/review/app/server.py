@@ -21,6 +21,7 @@ from pool_assets.review.verdicts import VerdictStore
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8765
 _STATIC = Path(__file__).with_name("static")
+_VENDOR = Path(__file__).parents[2] / "vendor"
 
 
 def create_app(project: Project) -> ASGIApp:
@@ -37,6 +38,7 @@ def create_app(project: Project) -> ASGIApp:
             *marks_api.routes,
             *houses_api.routes,
             *pictures.routes,
+            Mount("/vendor", StaticFiles(directory=_VENDOR)),
             Mount("/", StaticFiles(directory=_STATIC, html=True)),
         ],
         exception_handlers={PoolAssetsError: _explain, OSError: _explain},
