@@ -66,14 +66,13 @@ def command(
     from pool_assets.addresses.layers import load_address_layers
     from pool_assets.addresses.linking import address_gaps, link_pools
     from pool_assets.project.settings.linking import LinkingSettings
+    from pool_assets.vectors.outputs import check_no_overwrite
     from pool_assets.vectors.read import read_layer
     from pool_assets.vectors.write import check_output, write_layer
 
     for path in filter(None, (output, gaps)):
         check_output(path)
-        inputs = {Path(source).resolve() for source in (pools, *sources.values()) if source}
-        if path.resolve() in inputs:
-            raise click.UsageError(f"{path} is also an input. Choose another file to write.")
+    check_no_overwrite([output, gaps], [pools, *sources.values()])
     geocoder = project.settings().geocoder if geocode else None
     if geocoder and geocoder.provider == "local":
         raise click.UsageError(f"Choose a provider under [geocoder] in {project.settings_file}.")

@@ -17,9 +17,9 @@ import shapely
 from pool_assets.project.errors import InputError
 from pool_assets.vectors import limits
 from pool_assets.vectors.coordinates import parse_numbers
+from pool_assets.vectors.encoding import text_lines
 from pool_assets.vectors.sources import Part
 from pool_assets.vectors.streams import OUTSIDE, Request, Stream
-from pool_assets.vectors.tables import text_lines
 
 _BLOCK_LINES = 2_048
 _NUMBER = r'\s*"?(?P<{}>[-+.\deE]+)"?\s*'
@@ -47,7 +47,7 @@ def open_feature_lines(part: Part, request: Request) -> Iterator[Stream]:
     """The header grows as features with new properties are met."""
     header: list[str] = []
     with part.open() as file:
-        batches = _batches(text_lines(file, part.label), header, part.label, request)
+        batches = _batches(text_lines(file, "utf_8", part.label), header, part.label, request)
         first = next(batches)
         yield Stream(header, chain([first], batches), _GEOMETRY)
 

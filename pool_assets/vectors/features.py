@@ -15,6 +15,7 @@ import pyogrio
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84, Bounds, transformer
 from pool_assets.vectors import limits
+from pool_assets.vectors.encoding import text_encoding
 from pool_assets.vectors.sources import JSON, Part
 from pool_assets.vectors.streams import BATCH_ROWS, Request, Stream
 
@@ -32,6 +33,9 @@ def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
         _check_whole_shapefile(part.path)
     if part.suffix in _INDEXED:
         info = pyogrio.read_info(part.gdal_path, layer=part.layer)
+        if part.suffix == ".shp" and info["encoding"] != "UTF-8":
+            options["encoding"] = _table_encoding(part)
+            info = pyogrio.read_info(part.gdal_path, encoding=options["encoding"])
         total_rows, header = info["features"], list(info["fields"])
         options["columns"] = request.select(header)
         options["return_fids"] = True
@@ -51,6 +55,17 @@ def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
         # GDAL calls any GeoJSON without a CRS WGS 84, whatever its numbers are.
         crs = None if part.suffix in JSON and meta["crs"] == WGS84 else meta["crs"]
         yield Stream(header, batches, geometry, crs, total_rows, order)
+
+
+def _table_encoding(shapefile: Part) -> str:
+    """For a Shapefile whose `.cpg` is missing, or says something that GDAL does not know."""
+    table = shapefile.side_file(".dbf")
+    if table is None:
+        return "UTF-8"
+    with table.open() as file:
+        header_bytes = int.from_bytes(file.read(10)[8:], "little")
+        file.read(max(header_bytes - 10, 0))
+        return "CP1252" if text_encoding(file) == "cp1252" else "UTF-8"
 
 
 def _check_whole_shapefile(path: Path) -> None:

@@ -71,12 +71,12 @@ def read_layer(
     """
     columns = columns_for(role, columns or {})
     names = [*POSITION_NAMES, *columns.values(), *(only or ())]
-    with _explained(source):
+    with explained(source):
         part = choose_part(source, role, names)
 
         def read(area: shapely.Geometry | None, *, sample: bool = False) -> tuple[Layer, Placer]:
             request = Request(names, only is not None, None if area is None else area.bounds)
-            with _open(part, request) as stream:
+            with open_part(part, request) as stream:
                 placer = Placer(stream, part.label, role, columns, area, request.left_out)
                 return _gather(stream, placer, sample), placer
 
@@ -103,9 +103,9 @@ def read_table(
 ) -> Layer:
     """The named columns of a source, which needs no coordinates. The frame has no geometry."""
     request = Request(only, only_named=True)
-    with _explained(source):
+    with explained(source):
         part = choose_part(source, role, only)
-        with _open(part, request) as stream:
+        with open_part(part, request) as stream:
             selected = request.select(stream.header)
             kept = _Kept(part.label)
             for batch in _with_progress(stream, part.label) if selected else ():
@@ -195,7 +195,7 @@ def _with_progress(stream: Stream, label: str) -> Iterator[pa.Table]:
 
 
 @contextmanager
-def _open(part: Part, request: Request) -> Iterator[Stream]:
+def open_part(part: Part, request: Request) -> Iterator[Stream]:
     opener = features.open_gdal
     if part.suffix in sources.DELIMITED:
         opener = tables.open_delimited
@@ -210,7 +210,8 @@ def _open(part: Part, request: Request) -> Iterator[Stream]:
 
 
 @contextmanager
-def _explained(source: str | Path) -> Iterator[None]:
+def explained(source: str | Path) -> Iterator[None]:
+    """Turns the libraries' errors into ones that name the file and the remedy."""
     try:
         with warnings.catch_warnings():
             # Both are dealt with here.
@@ -218,7 +219,8 @@ def _explained(source: str | Path) -> Iterator[None]:
             yield
     except UnicodeError:
         raise InputError(
-            f'{source} is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8") or XLSX.'
+            f"{source} is not text in one of UTF-8, UTF-16 and Windows-1252. Save it again as "
+            'UTF-8 (in Excel, "CSV UTF-8") or XLSX.'
         ) from None
     except ProjError as error:
         raise InputError(

@@ -62,6 +62,17 @@ class Part:
             return f"/vsizip/{{{self.path}}}/{self.member}"
         return f"/vsigzip/{self.path}" if self.packed else str(self.path)
 
+    def side_file(self, suffix: str) -> "Part | None":
+        """The file or member beside this one that differs only in its suffix, in either case."""
+        spellings = (suffix, suffix.upper())
+        if not self.member:
+            return next(
+                (Part(f) for s in spellings if (f := self.path.with_suffix(s)).exists()), None
+            )
+        with zipfile.ZipFile(self.path) as archive:
+            names = {str(PurePosixPath(self.member).with_suffix(s)) for s in spellings}
+            return next((Part(self.path, n) for n in archive.namelist() if n in names), None)
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes] | Any]:
         if self.member:
@@ -99,24 +110,31 @@ def source_signature(source: str | Path) -> str:
 def choose_part(source: str | Path, role: str, known_names: Collection[str]) -> Part:
     """The named layer, else the only one that fits the role."""
     path, layer = split_source(source)
-    parts = [part for file in _files(path) for part in _layers(file, () if layer else known_names)]
-    if not parts:
-        raise InputError(f"{path} holds no table or layer. Check that it is the right file.")
-    names = [part.name for part in parts]
-    if layer:
-        chosen = [part for part in parts if layer in (part.name, part.member)]
-        chosen = chosen or [part for part in parts if plain_name(part.name) == plain_name(layer)]
-        if not chosen:
-            raise InputError(f"{path} has no layer '{layer}'. Its layers are {listed(names)}.")
-    else:
-        chosen = parts if len(parts) == 1 else _fitting(parts, role)
+    parts = all_parts(source, None if layer else known_names)
+    chosen = parts if layer or len(parts) == 1 else _fitting(parts, role)
     if len(chosen) != 1:
-        names = [part.member or part.name for part in chosen] if layer else names
+        names = [(layer and part.member) or part.name for part in parts]
         raise InputError(
             f"It is not clear which layer of {path} to read for '{role}': it has {listed(names)}. "
             f"Name one after a colon, such as {path.name}:{names[0]}"
         )
     return chosen[0]
+
+
+def all_parts(source: str | Path, known_names: Collection[str] | None = None) -> list[Part]:
+    """The named layer, or every layer. With `known_names`, only the sheets that look like data."""
+    path, layer = split_source(source)
+    parts = [part for file in _files(path) for part in _layers(file, known_names)]
+    if not parts:
+        raise InputError(f"{path} holds no table or layer. Check that it is the right file.")
+    if not layer:
+        return parts
+    named = [part for part in parts if layer in (part.name, part.member)]
+    named = named or [part for part in parts if plain_name(part.name) == plain_name(layer)]
+    if not named:
+        names = listed([part.name for part in parts])
+        raise InputError(f"{path} has no layer '{layer}'. Its layers are {names}.")
+    return named
 
 
 def _fitting(parts: list[Part], role_name: str) -> list[Part]:
@@ -171,10 +189,12 @@ def _members(path: Path) -> list[Part]:
     return [part for part in parts if part.suffix != ".txt"] or parts
 
 
-def _layers(file: Part, known_names: Collection[str]) -> list[Part]:
+def _layers(file: Part, known_names: Collection[str] | None) -> list[Part]:
     if file.suffix in WORKBOOKS:
         with file.open() as packed, open_workbook(packed, file.label) as workbook:
-            sheets = table_sheets(workbook, known_names)
+            sheets = [sheet.title for sheet in workbook.worksheets]
+            if known_names is not None:
+                sheets = table_sheets(workbook, known_names)
         return [replace(file, layer=sheet) for sheet in sheets]
     if file.suffix not in _LAYERED:
         return [file]

@@ -1,29 +1,29 @@
 """CSV and XLSX as people save them: any separator, titles above the header, ragged rows."""
 
 import csv
-import io
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from pool_assets.project.errors import InputError, LimitError
+from pool_assets.project.errors import InputError
 from pool_assets.vectors import limits
+from pool_assets.vectors.encoding import text_encoding, text_lines
 from pool_assets.vectors.names import find_columns
 from pool_assets.vectors.sources import Part
-from pool_assets.vectors.streams import BATCH_ROWS, Request, Stream
+from pool_assets.vectors.streams import Request, Stream
 from pool_assets.vectors.workbooks import HEADER_SEARCH_ROWS, open_workbook, sheet_rows
 
 TOO_MANY_CELLS = "more cells than the header has"
 _SEPARATORS = (",", ";", "\t", "|")
 _NO_SEPARATOR = "\x1f"
-_BLOCK_BYTES = 2**21
+_CHUNK_ROWS = 8_192
+# With this many rows before it, a last cell that is shorter than all of theirs is no accident.
+_ROWS_THAT_SHOW_A_CUT = 200
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Header:
 def open_sheet(part: Part, request: Request) -> Iterator[Stream]:
     with part.open() as file, open_workbook(file, part.label) as workbook:
         sheet = workbook[part.layer]
-        header = _find_header(list(islice(sheet_rows(sheet), HEADER_SEARCH_ROWS)), request)
+        header = _find_header(list(islice(sheet_rows(sheet), HEADER_SEARCH_ROWS)), request.names)
         names = _distinct(header.names, part, request)
         rows = sheet_rows(sheet, header.row + 1, len(names))
         yield Stream(names, _batches(rows, names, request, part.label))
@@ -45,48 +45,86 @@ def open_sheet(part: Part, request: Request) -> Iterator[Stream]:
 
 @contextmanager
 def open_delimited(part: Part, request: Request) -> Iterator[Stream]:
-    csv.field_size_limit(limits.MAX_LINE_BYTES)
-    with part.open() as file:
-        top = list(islice(text_lines(file, part.label), HEADER_SEARCH_ROWS))
-    headers = {s: _find_header(_split_each(top, s), request) for s in _SEPARATORS}
-    separator = max(headers, key=lambda s: (headers[s].known, sum(map(bool, headers[s].names))))
-    header = headers[separator]
-    if len(header.names) == 1:
-        # A list of one-line addresses is full of commas that separate nothing.
-        separator = _NO_SEPARATOR
-    names = _distinct(header.names, part, request)
+    text = DelimitedText(part, request.names)
+    names = _distinct(text.header.names, part, request)
+    rows = (cells for _, cells in text.rows(text.header.row + 1))
     prj = part.path.with_suffix(".prj")
     yield Stream(
         names,
-        _delimited_batches(part, separator, header.row + 1, names, request),
+        _batches(rows, names, request, part.label),
         crs=prj.read_text(encoding="utf-8-sig") if prj.exists() else None,
     )
 
 
-def text_lines(file: IO[bytes], label: str) -> Iterator[str]:
-    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
-    while line := text.readline(limits.MAX_LINE_BYTES):
-        if len(line) == limits.MAX_LINE_BYTES:
-            raise LimitError(
-                f"{label} has a line past the limit of {limits.MAX_LINE_BYTES // limits.MEGABYTE} "
-                "MB. Save large shapes as GeoPackage."
+class DelimitedText:
+    """A text table. Its separator is the one that gives the most of `known_names` in a row."""
+
+    def __init__(self, part: Part, known_names: Collection[str]) -> None:
+        csv.field_size_limit(limits.MAX_LINE_BYTES)
+        self._part = part
+        with part.open() as file:
+            self._encoding = text_encoding(file)
+        with part.open() as file:
+            top = list(islice(text_lines(file, self._encoding, part.label), HEADER_SEARCH_ROWS))
+        headers = {s: _find_header(_split_each(top, s), known_names) for s in _SEPARATORS}
+        best = max(headers, key=lambda s: (headers[s].known, sum(map(bool, headers[s].names))))
+        self.header = headers[best]
+        # A list of one-line addresses is full of commas that separate nothing.
+        self._separator = _NO_SEPARATOR if len(self.header.names) == 1 else best
+
+    def rows(self, skipped_lines: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Each row's cells, after its number as a spreadsheet would show it."""
+        label, last_line, lines_read = self._part.label, "", 0
+        recent: deque[list[str]] = deque(maxlen=_ROWS_THAT_SHOW_A_CUT + 1)
+
+        def remembered(lines: Iterable[str]) -> Iterator[str]:
+            nonlocal last_line
+            for last_line in lines:  # noqa: UP028
+                yield last_line
+
+        with self._part.open() as file:
+            lines = remembered(islice(text_lines(file, self._encoding, label), skipped_lines, None))
+            reader = csv.reader(
+                lines, delimiter=self._separator, skipinitialspace=True, strict=True
             )
-        if "\0" in line:
-            raise UnicodeError
-        yield line
+            try:
+                for number, cells in enumerate(reader, start=skipped_lines + 1):
+                    lines_read = reader.line_num
+                    if cells:
+                        recent.append(cells)
+                        yield number, cells
+            except csv.Error as error:
+                raise InputError(
+                    f"{label} is cut short, or has a stray quotation mark on line "
+                    f"{skipped_lines + lines_read + 1} ({error}). Correct that line."
+                ) from None
+        if last_line.strip() and last_line[-1] not in "\r\n" and _ends_early(list(recent)):
+            raise InputError(
+                f"{label} is cut short: it stops in the middle of line "
+                f"{skipped_lines + lines_read:,} ({last_line[-60:]!r}). Export or download it "
+                "again. If that line is whole, put a line break after it."
+            )
+
+
+def _ends_early(rows: list[list[str]]) -> bool:
+    *earlier, last = rows
+    widths = {len(row) for row in earlier if any(map(str.strip, row))}
+    if len(earlier) == _ROWS_THAT_SHOW_A_CUT and widths == {len(last)} and len(last) > 1:
+        return any(last) and len(last[-1]) < min(len(row[-1]) for row in earlier)
+    return len(last) < min(widths, default=0)
 
 
 def _split_each(lines: list[str], separator: str) -> list[list[str]]:
     return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
 
 
-def _find_header(rows: Sequence[list[str]], request: Request) -> _Header:
+def _find_header(rows: Sequence[list[str]], known_names: Collection[str]) -> _Header:
     """The row with the most known names; failing that, the first that is as full as most."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(filter(None, filled)).most_common(1)
     if not usual:
         return _Header(0, [], 0)
-    known = [len(find_columns(row[: limits.MAX_COLUMNS], request.names)) for row in rows]
+    known = [len(find_columns(row[: limits.MAX_COLUMNS], known_names)) for row in rows]
     best = max(range(len(rows)), key=lambda i: (known[i], filled[i] >= usual[0][1]))
     return _Header(best, [cell.strip() for cell in rows[best]], known[best])
 
@@ -104,79 +142,8 @@ def _distinct(names: list[str], part: Part, request: Request) -> list[str]:
     ]
 
 
-def _delimited_batches(
-    part: Part, separator: str, skipped_lines: int, names: list[str], request: Request
-) -> Iterator[pa.Table]:
-    """Arrow reads as far as the file is regular, and the slower `csv` module reads the rest."""
-    done = 0
-    try:
-        for batch in _regular_batches(part, separator, skipped_lines, names, request):
-            done += len(batch)
-            yield _without_blank_rows(batch)
-        return
-    except pa.ArrowInvalid:
-        pass
-    with part.open() as file:
-        lines = islice(text_lines(file, part.label), skipped_lines, None)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        last_good_line = 0
-
-        def rows() -> Iterator[list[str]]:
-            nonlocal last_good_line
-            for row in filter(None, reader):
-                last_good_line = reader.line_num
-                yield row
-
-        try:
-            yield from _batches(islice(rows(), done, None), names, request, part.label, done)
-        except csv.Error as error:
-            raise InputError(
-                f"{part.label} has a stray quotation mark on line "
-                f"{skipped_lines + last_good_line + 1} ({error}). Correct that line."
-            ) from None
-
-
-def _regular_batches(
-    part: Part, separator: str, skipped_lines: int, names: list[str], request: Request
-) -> Iterator[pa.Table]:
-    selected = request.select(names)
-    read = list(dict.fromkeys([*selected, names[-1]]))
-    conversion = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), include_columns=read
-    )
-    parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True)
-    with part.open() as file:
-        for block in _whole_lines(file):
-            reading = pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=skipped_lines, use_threads=False
-            )
-            table = pyarrow.csv.read_csv(pa.BufferReader(block), reading, parsing, conversion)
-            # Arrow lets an unclosed quote swallow rows, and keeps quotes that follow a space.
-            if b'"' in block and any(map(_holds_line_break_or_quote, table.columns)):
-                raise pa.ArrowInvalid
-            skipped_lines = 0
-            yield table.select(selected)
-
-
-def _whole_lines(file: IO[bytes]) -> Iterator[bytes]:
-    """Arrow's own streaming reader runs far ahead, on a thread that outlives a refusal."""
-    rest = b""
-    while block := rest + (fresh := file.read(_BLOCK_BYTES)):
-        end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 if fresh else len(block)
-        if len(block) - end > _BLOCK_BYTES:
-            raise pa.ArrowInvalid
-        rest = block[end:]
-        if end:
-            yield block[:end]
-
-
-def _holds_line_break_or_quote(column: pa.ChunkedArray) -> bool:
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
-    return any(mark in text for text in texts for mark in (b"\n", b"\r", b' "'))
-
-
 def _batches(
-    rows: Iterable[list[str]], names: list[str], request: Request, label: str, rows_before: int = 0
+    rows: Iterable[list[str]], names: list[str], request: Request, label: str
 ) -> Iterator[pa.Table]:
     width, selected = len(names), request.select(names)
     places = [names.index(name) for name in selected]
@@ -186,19 +153,20 @@ def _batches(
         for row in rows:
             if len(row) > width and any(cell.strip() for cell in row[width:]):
                 request.left_out[TOO_MANY_CELLS] += 1
-            elif any(row):
+            elif any(row) and row != names:
                 fitting += 1
-                yield [row[place] if place < len(row) else "" for place in places]
+                yield row if len(row) == width else (row + [""] * width)[:width]
         # Then the rows that seem to fit are probably shifted too.
-        if request.left_out[TOO_MANY_CELLS] > fitting + rows_before:
+        if request.left_out[TOO_MANY_CELLS] > fitting:
             raise InputError(
                 f"Most rows of {label} have {TOO_MANY_CELLS}. Head every column, and put "
                 "quotation marks round cells that hold the separator, such as decimal commas."
             )
 
     remaining = fitted()
-    while chunk := list(islice(remaining, BATCH_ROWS // 8)):
-        columns = [pa.array(column, pa.string()) for column in zip(*chunk, strict=True)]
+    while chunk := list(islice(remaining, _CHUNK_ROWS * 16 // max(width, 16))):
+        cells = list(zip(*chunk, strict=True))
+        columns = [pa.array(cells[place], pa.string()) for place in places]
         yield _without_blank_rows(pa.table(columns, names=selected))
 
 

@@ -58,7 +58,7 @@ def write_workbook(path, **sheets):
 
 
 @pytest.mark.parametrize("text", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
-def test_case_17_an_untidy_table_gives_the_same_addresses(tmp_path, text):
+def test_an_untidy_table_gives_the_same_addresses(tmp_path, text):
     clean, untidy = load(tmp_path, CLEAN), load(tmp_path, text)
     assert len(clean.addresses) == 3
     assert untidy.addresses.to_wkt().equals(clean.addresses.to_wkt())
@@ -68,8 +68,8 @@ def test_case_17_an_untidy_table_gives_the_same_addresses(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-32"), "not text in one of UTF-8"),
+        (CLEAN.encode()[:-6], "cut short: it stops in the middle of line 4"),
         (CLEAN.replace("San", '"San').encode(), "quotation mark on line 3"),
         (CLEAN.replace(",,02134", ',,"02134').encode(), "quotation mark on line 2"),
         (CLEAN.replace("unit", "street").encode(), "two columns named 'street'"),
@@ -79,7 +79,7 @@ def test_case_17_an_untidy_table_gives_the_same_addresses(tmp_path, text):
         (HEADER.encode(), "no rows"),
     ],
 )
-def test_case_17_an_ambiguous_table_gets_a_message_that_names_the_cause(tmp_path, content, cause):
+def test_an_ambiguous_table_gets_a_message_that_names_the_cause(tmp_path, content, cause):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         load_address_layers(addresses=tmp_path / "a.csv")
@@ -109,7 +109,7 @@ def test_rows_left_out_are_counted_and_explained(tmp_path):
     assert "; 2 left out (missing or unreadable coordinates)" in layers.describe()[0]
 
 
-def test_case_16_postcodes_and_numbers_keep_their_form(tmp_path):
+def test_postcodes_and_numbers_keep_their_form(tmp_path):
     cells = [("12B", "02134"), ("189 1/2", "94102.0"), ("7.0", ""), ("208.5", "2134"), ("007", "")]
     rows = [f"-71.1,42.3,{number},Main St,{postcode}" for number, postcode in cells]
     homes = load(tmp_path, "\n".join(["lon,lat,number,street,zip", *rows])).addresses
@@ -117,12 +117,12 @@ def test_case_16_postcodes_and_numbers_keep_their_form(tmp_path):
     assert homes["postcode"].tolist() == ["02134", "94102", "", "02134", ""]
 
 
-def test_case_16_a_four_digit_postcode_gains_no_zero_where_it_is_whole(tmp_path):
+def test_a_four_digit_postcode_gains_no_zero_where_it_is_whole(tmp_path):
     sydney = load(tmp_path, "lon,lat,number,street,zip\n151.2,-33.9,1,George St,2000")
     assert sydney.addresses["postcode"].tolist() == ["2000"]
 
 
-def test_case_16_numeric_columns_and_cells_read_as_their_owner_sees_them(tmp_path):
+def test_numeric_columns_and_cells_read_as_their_owner_sees_them(tmp_path):
     rows = [
         ["Pool homes"],
         [],

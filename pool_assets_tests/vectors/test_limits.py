@@ -38,7 +38,6 @@ def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
     add_zeros(save(addresses(), tmp_path, "xlsx", "bomb"), "xl/worksheets/sheet2.xml", 40)
     (tmp_path / "bomb.geojson.gz").write_bytes(gzip.compress(b" " * 40 * MEGABYTE))
     (tmp_path / "wide.csv").write_text("lon,lat,street" + ",a" * 3000)
-    (tmp_path / "long.csv").write_bytes(b"lon,lat,street\n" + b"1,1,a\n" * 5_100_000)
     for name in ("huge.kml", "one_line.csv"):
         with (tmp_path / name).open("wb") as file:
             file.write(b"x" * 9 * MEGABYTE)

@@ -42,13 +42,13 @@ def test_every_format_gives_the_same_rows(tmp_path, form):
 
 @pytest.mark.parametrize("form", ["gpkg", "shp.zip", "geojson", "parquet"])
 @pytest.mark.parametrize("crs", [STATE_PLANE_FEET, 3857])
-def test_case_12_another_crs_is_reprojected(tmp_path, form, crs):
+def test_another_crs_is_reprojected(tmp_path, form, crs):
     file = save(addresses().to_crs(crs), tmp_path, form)
     assert_points(read_layer(file, role="labels", within=AREA))
 
 
 @pytest.mark.parametrize("form", ["csv", "gpkg", "geojson", "geojsonl", "parquet"])
-def test_case_12_a_layer_wholly_outside_is_refused(tmp_path, form):
+def test_a_layer_wholly_outside_is_refused(tmp_path, form):
     file, elsewhere = save(addresses(), tmp_path, form), shapely.box(2, 48, 3, 49)
     with pytest.raises(InputError, match=r"wholly outside.*longitude -71\.131"):
         read_layer(file, role="labels", within=elsewhere)
@@ -57,7 +57,7 @@ def test_case_12_a_layer_wholly_outside_is_refused(tmp_path, form):
 
 @pytest.mark.parametrize("form", ["csv", "xlsx", "gpkg", "geojson", "geojsonl", "parquet"])
 @pytest.mark.parametrize("west_by", [0, 46], ids=["still on Earth", "latitude past 90"])
-def test_case_12_swapped_latitude_and_longitude_is_named(tmp_path, form, west_by):
+def test_swapped_latitude_and_longitude_is_named(tmp_path, form, west_by):
     frame = addresses()
     frame.geometry = frame.translate(-west_by).transform(np.fliplr)
     file = save(frame, tmp_path, form.replace("geojsonl", "geojson"))
@@ -70,7 +70,7 @@ def test_case_12_swapped_latitude_and_longitude_is_named(tmp_path, form, west_by
 
 @pytest.mark.filterwarnings("ignore:'crs' was not provided")
 @pytest.mark.parametrize("form", ["csv", "shp", "gpkg", "geojson"])
-def test_case_12_projected_numbers_need_a_crs(tmp_path, form):
+def test_projected_numbers_need_a_crs(tmp_path, form):
     frame = addresses().to_crs(STATE_PLANE_FEET).set_crs(None, allow_override=True)
     file = save(frame, tmp_path, form)
     with pytest.raises(InputError, match="not degrees, and no CRS"):
