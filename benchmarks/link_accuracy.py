@@ -12,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from link_towns import Town, san_roman
+from link_towns import san_roman
 
 from pool_assets.addresses.linking import link_pools
 from pool_assets.addresses.linking.plane import centres, nearest
 from pool_assets.addresses.linking.ranker import Ranker
+from pool_assets.addresses.linking.training.towns import Town
 
 SEEDS = range(3)
 DELETED_SHARE = 0.2
@@ -38,12 +39,12 @@ def folds(town: Town) -> np.ndarray:
 def fold_rankers(town: Town, folder: Path) -> list[Ranker]:
     paths = [folder / f"without_fold_{fold}.npz" for fold in range(2)]
     if not all(path.exists() for path in paths):
-        import link_fit
+        from pool_assets.addresses.linking.training.examples import examples
+        from pool_assets.addresses.linking.training.fit import fit
 
         folder.mkdir(parents=True, exist_ok=True)
-        lessons = link_fit.lessons(town)
         for fold, path in enumerate(paths):
-            link_fit.fit(lessons, np.flatnonzero(folds(town) == fold)).save(path)
+            fit(examples(town), np.flatnonzero(folds(town) == fold)).save(path)
     return [Ranker.load(path) for path in paths]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pool_assets.addresses.linking.plane import Places, nearest, unit
-from pool_assets.addresses.linking.scene import Sites
+from pool_assets.addresses.linking.scene import AddressPoints
 from pool_assets.project.ground import Floats
 
 NEIGHBOURS = 8
@@ -16,35 +16,37 @@ REACH_M = 400
 
 
 class Frontages:
-    """One entry a site."""
+    """One entry an address."""
 
     spacing_m: Floats
-    """To the first, second and fourth nearest site."""
+    """To the first, second and fourth nearest address."""
     row: Places
-    """The street's direction, all things considered."""
-    rows: list[Places]
-    """The same by all neighbours, by the same side of the street, by next door, and by the kerb."""
+    """The street's direction, from all the evidence."""
+    rows: dict[str, Places]
+    """The same, estimated from each kind of neighbour."""
     kerb: Places
     """A unit vector along the straight line that most neighbours stand on."""
     grid: Places
-    pulls: list[Places]
-    """The mean direction to all neighbours, the same side, the other side, and other streets."""
+    mean_directions: dict[str, Places]
+    """The mean direction to each kind of neighbour."""
     far_kerb: Places
     """Points across the kerb to the side where a second line of addresses stands."""
-    company: list[Floats]
-    """How many neighbours there are of each kind in `along_street`."""
+    counts: dict[str, Floats]
+    """The logarithm of the number of neighbours of each kind in `along_street`."""
 
-    def __init__(self, sites: Sites) -> None:
-        near, real = nearest(sites.places, sites.places, NEIGHBOURS + 1, REACH_M)
+    def __init__(self, addresses: AddressPoints) -> None:
+        near, real = nearest(addresses.places, addresses.places, NEIGHBOURS + 1, REACH_M)
         near, real = near[:, 1:], real[:, 1:]
-        offset = (sites.places[near] - sites.places[:, None]).astype(np.complex64)
+        offset = (addresses.places[near] - addresses.places[:, None]).astype(np.complex64)
         distance_m = np.where(real, np.abs(offset), REACH_M)
         way = unit(offset)
         line = way * way
         relative = distance_m / (distance_m[:, 2:3] + 1)
         weight = real / (1 + relative**4)
-        same_street = (sites.street[near] == sites.street[:, None]) & (sites.street[near] >= 0)
-        step = np.abs(sites.number[near] - sites.number[:, None])
+        same_street = (addresses.street[near] == addresses.street[:, None]) & (
+            addresses.street[near] >= 0
+        )
+        step = np.abs(addresses.number[near] - addresses.number[:, None])
         same_side, other_side = same_street & (step % 2 == 0), same_street & (step % 2 == 1)
         next_door = same_street & (step > 0) & (step <= 2)
 
@@ -65,23 +67,35 @@ class Frontages:
 
         self.kerb = way[best]
         self.far_kerb = 1j * self.kerb * (opposite * np.sign(aside_m)).sum(axis=1) / 3
-        self.rows = [_mean(line, stride * kind) for kind in (1, same_side, next_door)]
-        self.rows.append(self.kerb**2 * in_line.sum(axis=1) / 3)
-        self.pulls = [
-            _mean(way, weight * kind) for kind in (1, same_side, other_side, ~same_street)
-        ]
+        self.rows = {
+            "all": _mean(line, stride),
+            "same_side": _mean(line, stride * same_side),
+            "next_door": _mean(line, stride * next_door),
+            "kerb": self.kerb**2 * in_line.sum(axis=1) / 3,
+        }
+        self.mean_directions = {
+            "all": _mean(way, weight),
+            "same_side": _mean(way, weight * same_side),
+            "other_side": _mean(way, weight * other_side),
+            "other_streets": _mean(way, weight * ~same_street),
+        }
         self.spacing_m = distance_m[:, [0, 1, 3]]
         self._near = near
-        self._kinds = (weight * same_side, weight * other_side, in_line, opposite)
-        self.company = [np.log1p(kind.sum(axis=1)) for kind in self._kinds]
+        self._kinds = {
+            "same_side": weight * same_side,
+            "other_side": weight * other_side,
+            "same_kerb": in_line,
+            "far_kerb": opposite,
+        }
+        self.counts = {name: np.log1p(kind.sum(axis=1)) for name, kind in self._kinds.items()}
 
-    def along_street(self, values: NDArray) -> list[NDArray]:
+    def along_street(self, values: NDArray) -> dict[str, NDArray]:
         """The mean on this side of the street and on the other: by number, then by position."""
-        return [_mean(values[self._near], kind) for kind in self._kinds]
+        return {name: _mean(values[self._near], kind) for name, kind in self._kinds.items()}
 
     def along_side(self, values: NDArray) -> NDArray:
-        """The mean over a longer stretch of a site's own side of the street."""
-        own_side = self._kinds[0] + self._kinds[2]
+        """The mean over a longer stretch of an address's own side of the street."""
+        own_side = self._kinds["same_side"] + self._kinds["same_kerb"]
         near = (values + 3 * _mean(values[self._near], own_side)) / 4
         return _mean(near[self._near], own_side)
 

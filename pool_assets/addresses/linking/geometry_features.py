@@ -1,37 +1,35 @@
-"""What the lie of the land says about a thing and an address, or about two things.
+"""Features of a structure and an address, or of two structures, that come from geometry alone.
 
-Every clue is the same when the map is moved, turned or mirrored. Directions are held as in
+Every feature is the same when the map is moved, turned or mirrored. Directions are held as in
 `frontages`.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pool_assets.addresses.linking.features import Columns, along_and_across, log_m, obstruction
 from pool_assets.addresses.linking.frontages import Frontages
 from pool_assets.addresses.linking.plane import Places, unit
 from pool_assets.addresses.linking.scene import Scene
-from pool_assets.project.ground import Floats
 
-Clues = NDArray[np.float32]
 STREET_REACH_M = 120.0
 
 
-class Survey:
-    """A scene, with the measurements that several clues share."""
+class GeometryFeatures:
+    """A scene, with the measurements that several features share."""
 
     def __init__(self, scene: Scene) -> None:
-        things = scene.things
+        structures = scene.structures
         self.scene = scene
-        self.frontages = Frontages(scene.sites)
-        self.own = np.arange(len(things.places))[:, None]
-        self.to_sites = scene.to_candidates.astype(np.complex64)
-        self.distance_m = np.where(scene.is_candidate, np.abs(self.to_sites), 500)
-        self.gap_m = things.gap_m(self.own, scene.sites.places[scene.candidates])
-        self.size = np.log1p(things.area_m2 / 30)
-        self.is_house = things.area_m2**3 / (things.area_m2**3 + 55**3)
-        self.from_street = _within_reach(scene.streets.offsets(things.places))
+        self.frontages = Frontages(scene.addresses)
+        self.own = np.arange(len(structures.places))[:, None]
+        self.to_addresses = scene.to_candidates.astype(np.complex64)
+        self.distance_m = np.where(scene.is_candidate, np.abs(self.to_addresses), 500)
+        self.gap_m = structures.gap_m(self.own, scene.addresses.places[scene.candidates])
+        self.size = np.log1p(structures.area_m2 / 30)
+        self.is_house = structures.area_m2**3 / (structures.area_m2**3 + 55**3)
+        self.from_street = _within_reach(scene.streets.offsets(structures.places))
 
-        walls = things.axis**4 * self.size
+        walls = structures.axis**4 * self.size
         closeness = scene.is_neighbour / (1 + (np.abs(scene.to_neighbours) / 15) ** 2)
         near_walls = walls + (walls[scene.neighbours] * closeness).sum(axis=1)
         near_size = self.size + (self.size[scene.neighbours] * closeness).sum(axis=1)
@@ -39,95 +37,104 @@ class Survey:
             near_walls + 0.1 * self.frontages.grid[scene.candidates[:, :3]].sum(axis=1)
         ) / (near_size + 0.3)
 
-    def about_things(self) -> list[Floats]:
-        """Clues to each thing's surroundings: are addresses on roofs here, or missing?"""
+    def of_structures(self) -> Columns:
+        """Each structure's surroundings, which show whether addresses are on roofs, or missing."""
         scene, is_house = self.scene, self.is_house
         neighbours, real = scene.neighbours, scene.is_neighbour
         least_gap_m = self.gap_m.min(axis=1)
         houses = is_house[neighbours] * real
-        roofed = is_house * (least_gap_m < 1)
-        near = [(values[neighbours] * real).sum(axis=1) / 4 for values in (is_house, roofed)]
-        wider = [values[neighbours].mean(axis=1) for values in near]
-        spacing = _log(self.frontages.spacing_m[scene.candidates]).mean(axis=1)
-        columns = [
-            scene.things.is_pool,
-            self.size,
-            _log(least_gap_m),
-            *near,
-            *wider,
-            (self.size[neighbours] * real).max(axis=1) - self.size,
-            _log(np.where(houses > 0.5, np.abs(scene.to_neighbours), 150).min(axis=1)),
-            (_log(least_gap_m[neighbours]) * real).sum(axis=1) / (real.sum(axis=1) + 0.1),
-            *_log(self.distance_m[:, [0, 1, 3, -1]]).T,
-            *spacing.T,
-            np.abs(self.frontages.row[scene.candidates]).mean(axis=1),
-            np.abs((unit(self.to_sites) * scene.is_candidate).mean(axis=1)),
-            np.abs(self.grid),
-            self.from_street != 0,
-            _log(np.abs(self.from_street)),
-        ]
-        return [column[:, None] for column in columns]
+        near_houses = houses.sum(axis=1) / 4
+        near_roof_points = (houses * (least_gap_m < 1)[neighbours]).sum(axis=1) / 4
+        spacing = log_m(self.frontages.spacing_m[scene.candidates]).mean(axis=1)
+        return {
+            "is_pool": scene.structures.is_pool,
+            "size": self.size,
+            "least_address_gap": log_m(least_gap_m),
+            "houses_near": near_houses,
+            "roof_points_near": near_roof_points,
+            "houses_wider": near_houses[neighbours].mean(axis=1),
+            "roof_points_wider": near_roof_points[neighbours].mean(axis=1),
+            "largest_neighbour_excess": (self.size[neighbours] * real).max(axis=1) - self.size,
+            "nearest_house": log_m(
+                np.where(houses > 0.5, np.abs(scene.to_neighbours), 150).min(axis=1)
+            ),
+            "neighbours_address_gap": (log_m(least_gap_m[neighbours]) * real).sum(axis=1)
+            / (real.sum(axis=1) + 0.1),
+            **{f"distance_to_address_{n}": log_m(self.distance_m[:, n - 1]) for n in (1, 2, 4, 10)},
+            **{f"mean_spacing_{n}": spacing[:, i] for i, n in enumerate((1, 2, 4))},
+            "mean_row_certainty": np.abs(self.frontages.row[scene.candidates]).mean(axis=1),
+            "addresses_to_one_side": np.abs(
+                (unit(self.to_addresses) * scene.is_candidate).mean(axis=1)
+            ),
+            "grid_certainty": np.abs(self.grid),
+            "has_street": self.from_street != 0,
+            "street_distance": log_m(np.abs(self.from_street)),
+        }
 
-    def about_sites(self) -> Clues:
-        """Things × candidates × clues."""
-        scene, frontages, site = self.scene, self.frontages, self.scene.candidates
-        from_site, distance_m = -self.to_sites, self.distance_m
-        back = unit(from_site).conj()
-        row = frontages.row[site]
-        along_m, across_m = sideways(from_site, np.sqrt(unit(row)))
+    def of_candidates(self) -> Columns:
+        scene, frontages, address = self.scene, self.frontages, self.scene.candidates
+        offset, distance_m = -self.to_addresses, self.distance_m
+        back = unit(offset).conj()
+        row = frontages.row[address]
+        along_m, across_m = along_and_across(offset, np.sqrt(unit(row)))
         outward = 1j * np.sqrt(unit(row))
         outward *= np.sign((outward * back).real)
         # The walls give the street's direction more exactly than the addresses do.
         square = unit(self.grid)[:, None] ** 0.25
-        on_grid = sideways(from_site, square)
+        on_grid = along_and_across(offset, square)
         row_on_grid = (unit(row) * square.conj() ** 2).real
-        along_grid_m = np.where(row_on_grid > 0, *on_grid)
-        site_from_street = _within_reach(scene.streets.offsets(scene.sites.places))[site]
-        inward = unit(site_from_street)
-        others = ~np.eye(site.shape[1], dtype=bool) & scene.is_candidate[:, None, :]
+        from_street = _within_reach(scene.streets.offsets(scene.addresses.places))[address]
+        inward = unit(from_street)
+        others = ~np.eye(address.shape[1], dtype=bool) & scene.is_candidate[:, None, :]
         houses = (self.is_house[scene.neighbours] * scene.is_neighbour)[:, None, :]
-        return stack(
-            [
-                *self.about_things(),
-                _log(distance_m),
-                np.log((distance_m + 1) / (distance_m[:, :1] + 1)),
-                _log(self.gap_m),
-                self.gap_m < 0.5,
-                *np.moveaxis(_log(frontages.spacing_m[site]), -1, 0),
-                _log(along_m),
-                _log(across_m),
-                np.minimum(along_m / (frontages.spacing_m[site, 1] + 1), 3),
-                np.abs(row),
-                _log(np.minimum(*on_grid)),
-                _log(along_grid_m),
-                np.abs(row_on_grid),
-                (self.grid[:, None] * back**4).real,
-                (frontages.grid[site] * back**4).real,
-                *((line[site] * back**2).real for line in (frontages.row, *frontages.rows)),
-                *((pull[site] * back).real for pull in frontages.pulls),
-                *((pull[site] * outward.conj()).real for pull in frontages.pulls),
-                (frontages.far_kerb[site] * back).real,
-                np.abs(frontages.far_kerb)[site],
-                *(count[site] for count in frontages.company),
-                _log(sideways(from_site, frontages.kerb[site])[0]),
-                *_in_the_way(self.to_sites, self.to_sites, others),
-                *_in_the_way(self.to_sites, scene.to_neighbours, houses),
-                scene.streets.crossed(scene.things.places[:, None], scene.sites.places[site]),
-                _log(np.abs(site_from_street)),
-                (inward * back).real,
-                _log(sideways(from_site, inward)[1]),
-                (inward * unit(self.from_street)[:, None].conj()).real,
-            ]
-        )
+        spacing = log_m(frontages.spacing_m[address])
+        directions = {name: way[address] for name, way in frontages.mean_directions.items()}
+        return {
+            **self.of_structures(),
+            "distance": log_m(distance_m),
+            "distance_over_nearest": np.log((distance_m + 1) / (distance_m[:, :1] + 1)),
+            "gap": log_m(self.gap_m),
+            "on_roof": self.gap_m < 0.5,
+            **{f"spacing_{n}": spacing[..., i] for i, n in enumerate((1, 2, 4))},
+            "along_row": log_m(along_m),
+            "across_row": log_m(across_m),
+            "along_row_in_spacings": np.minimum(along_m / (frontages.spacing_m[address, 1] + 1), 3),
+            "row_certainty": np.abs(row),
+            "off_grid": log_m(np.minimum(*on_grid)),
+            "along_row_on_grid": log_m(np.where(row_on_grid > 0, *on_grid)),
+            "row_fits_grid": np.abs(row_on_grid),
+            "angle_to_walls": (self.grid[:, None] * back**4).real,
+            "angle_to_address_grid": (frontages.grid[address] * back**4).real,
+            "angle_to_row": (row * back**2).real,
+            **{
+                f"angle_to_row_by_{name}": (line[address] * back**2).real
+                for name, line in frontages.rows.items()
+            },
+            **{f"towards_{name}": (way * back).real for name, way in directions.items()},
+            **{f"side_of_{name}": (way * outward.conj()).real for name, way in directions.items()},
+            "towards_far_kerb": (frontages.far_kerb[address] * back).real,
+            "far_kerb_certainty": np.abs(frontages.far_kerb)[address],
+            **{f"count_{name}": count[address] for name, count in frontages.counts.items()},
+            "along_kerb": log_m(along_and_across(offset, frontages.kerb[address])[0]),
+            **obstruction("addresses", self.to_addresses, self.to_addresses, others),
+            **obstruction("houses", self.to_addresses, scene.to_neighbours, houses),
+            "street_between": scene.streets.crossed(
+                scene.structures.places[:, None], scene.addresses.places[address]
+            ),
+            "address_street_distance": log_m(np.abs(from_street)),
+            "behind_address": (inward * back).real,
+            "along_street": log_m(along_and_across(offset, inward)[1]),
+            "same_street_side": (inward * unit(self.from_street)[:, None].conj()).real,
+        }
 
-    def about_neighbours(self) -> Clues:
-        """Things × neighbours × clues to their sharing a lot."""
-        scene, things, other = self.scene, self.scene.things, self.scene.neighbours
+    def of_neighbours(self) -> Columns:
+        """Evidence that a structure shares its lot with each of its neighbours."""
+        scene, structures, other = self.scene, self.scene.structures, self.scene.neighbours
         offset = scene.to_neighbours
         way = unit(offset)
         gap_m = np.maximum(
-            things.gap_m(self.own, things.places[other])
-            + things.gap_m(other, things.places[:, None])
+            structures.gap_m(self.own, structures.places[other])
+            + structures.gap_m(other, structures.places[:, None])
             - np.abs(offset),
             0,
         )
@@ -136,59 +143,33 @@ class Survey:
         row = self.frontages.row[scene.candidates[:, :3]].mean(axis=1)
         inward = unit(self.from_street)
         others = ~np.eye(other.shape[1], dtype=bool) * is_house[:, None, :]
-        return stack(
-            [
-                *self.about_things(),
-                things.is_pool[other],
-                self.size[other],
-                _log(np.abs(offset)),
-                _log(gap_m),
-                _log(gap_m) - _log(house_gap_m),
-                _log(self.gap_m.min(axis=1))[other],
-                _log(self.distance_m[other, 0]),
-                (unit(self.to_sites[other, 0]) * way.conj()).real,
-                (unit(self.to_sites[:, :1]) * way.conj()).real,
-                (self.grid[:, None] * self.grid[other].conj()).real,
-                _log(np.minimum(*sideways(offset, unit(self.grid[other]) ** 0.25))),
-                (row[other] * way.conj() ** 2).real,
-                _log(sideways(offset, np.sqrt(unit(row[other])))[0]),
-                *_in_the_way(offset, offset, others),
-                *_in_the_way(offset, self.to_sites, scene.is_candidate[:, None, :]),
-                scene.streets.crossed(things.places[:, None], things.places[other]),
-                _log(np.abs(self.from_street[other])),
-                (inward[other] * way.conj()).real,
-                (inward[:, None] * way.conj()).real,
-                _log(sideways(offset, inward[other])[1]),
-            ]
-        )
-
-
-def stack(columns: list[NDArray]) -> Clues:
-    return np.moveaxis(np.array(np.broadcast_arrays(*columns), np.float32), 0, -1)
-
-
-def sideways(offset: Places, direction: Places) -> tuple[Floats, Floats]:
-    """How far an offset goes along a unit direction, and how far across it."""
-    turned = offset * direction.conj()
-    return np.abs(turned.real), np.abs(turned.imag)
-
-
-def _log(metres: Floats) -> Floats:
-    return np.log(np.minimum(metres, 500) + 2)
+        on_grid = along_and_across(offset, unit(self.grid[other]) ** 0.25)
+        return {
+            **self.of_structures(),
+            "other_is_pool": structures.is_pool[other],
+            "other_size": self.size[other],
+            "distance": log_m(np.abs(offset)),
+            "gap": log_m(gap_m),
+            "gap_over_nearest_house": log_m(gap_m) - log_m(house_gap_m),
+            "other_address_gap": log_m(self.gap_m.min(axis=1))[other],
+            "other_address_distance": log_m(self.distance_m[other, 0]),
+            "other_address_beyond": (unit(self.to_addresses[other, 0]) * way.conj()).real,
+            "towards_own_address": (unit(self.to_addresses[:, :1]) * way.conj()).real,
+            "grids_agree": (self.grid[:, None] * self.grid[other].conj()).real,
+            "off_grid": log_m(np.minimum(*on_grid)),
+            "angle_to_row": (row[other] * way.conj() ** 2).real,
+            "along_row": log_m(along_and_across(offset, np.sqrt(unit(row[other])))[0]),
+            **obstruction("houses", offset, offset, others),
+            **obstruction("addresses", offset, self.to_addresses, scene.is_candidate[:, None, :]),
+            "street_between": scene.streets.crossed(
+                structures.places[:, None], structures.places[other]
+            ),
+            "other_street_distance": log_m(np.abs(self.from_street[other])),
+            "in_front_of_other": (inward[other] * way.conj()).real,
+            "other_behind": (inward[:, None] * way.conj()).real,
+            "along_street": log_m(along_and_across(offset, inward[other])[1]),
+        }
 
 
 def _within_reach(from_street: Places) -> Places:
     return np.where(np.abs(from_street) < STREET_REACH_M, from_street, 0)
-
-
-def _in_the_way(targets: Places, obstacles: Places, weight: NDArray) -> list[Floats]:
-    """How much stands between a thing and each target: on the very path, and round about it."""
-    targets, obstacles = targets.astype(np.complex64), obstacles.astype(np.complex64)
-    scale = targets.conj() / (np.abs(targets) ** 2 + 1e-3)
-    seen = obstacles[:, None, :] * scale[:, :, None]
-    between = np.maximum(4 * seen.real * (1 - seen.real), 0)
-    aside = seen.imag**2
-    weight = weight.astype(np.float32)
-    on_path = weight * np.sqrt(between) / (1 + 30 * aside)
-    round_about = weight * np.maximum(between - 4 * aside, 0)
-    return [on_path.max(axis=2), np.log1p(round_about.sum(axis=2))]

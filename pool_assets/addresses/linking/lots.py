@@ -6,7 +6,7 @@ import shapely
 from scipy.special import expit
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE, ranks
+from pool_assets.addresses.linking.matches import NONE, ranks
 from pool_assets.addresses.linking.plane import (
     Flags,
     Plane,
@@ -136,10 +136,10 @@ class Lots:
         """Each `address` with the lots it may belong to, and a `weight` against none of them."""
         points = self._address_points[addresses]
         close = self._near(points, LOT_LINE_REACH_M)
-        adrift = np.setdiff1d(np.arange(len(points)), close["point"][~self._is_road[close["lot"]]])
-        far = self._near(points[adrift], SNAP_REACH_M)
-        far["point"] = adrift[far["point"]]
-        pairs = pd.concat([close[~close["point"].isin(adrift)], far], ignore_index=True)
+        off_lot = np.setdiff1d(np.arange(len(points)), close["point"][~self._is_road[close["lot"]]])
+        far = self._near(points[off_lot], SNAP_REACH_M)
+        far["point"] = off_lot[far["point"]]
+        pairs = pd.concat([close[~close["point"].isin(off_lot)], far], ignore_index=True)
 
         point, outside_m = pairs["point"].to_numpy(), pairs["outside_m"].to_numpy()
         is_road = self._is_road[pairs["lot"]]
@@ -195,12 +195,14 @@ def _share_out(pairs: pd.DataFrame, no_address_odds: Floats) -> Floats:
     """
     address, lot = pd.factorize(pairs["address"])[0], pd.factorize(pairs["lot"])[0]
     weight, none_odds = pairs["weight"].to_numpy(), no_address_odds[pairs["lot"]]
-    welcome = np.ones(len(pairs))
+    availability = np.ones(len(pairs))
     for _ in range(12):
-        pull = weight * welcome
+        pull = weight * availability
         offer = weight / (1 + np.maximum(np.bincount(address, pull)[address] - pull, 0))
         load = np.log1p(FURTHER_ADDRESS_ODDS * offer)
         others = np.expm1(np.clip(np.bincount(lot, load)[lot] - load, 0, 30))
-        welcome = np.sqrt(welcome * (1 + others) / (none_odds + others / FURTHER_ADDRESS_ODDS))
-    pull = weight * welcome
+        availability = np.sqrt(
+            availability * (1 + others) / (none_odds + others / FURTHER_ADDRESS_ODDS)
+        )
+    pull = weight * availability
     return pull / (1 + np.bincount(address, pull)[address])

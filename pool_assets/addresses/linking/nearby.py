@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from pool_assets.addresses.linking.answers import NONE, SHARED_HOUSEHOLDS, Answers, text_at
 from pool_assets.addresses.linking.lots import Lots
+from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, unit
-from pool_assets.addresses.linking.ranker import Debate, Ranker
-from pool_assets.addresses.linking.surroundings import Surroundings, batches
+from pool_assets.addresses.linking.ranker import Ranker, RankingState
+from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
 from pool_assets.project.ground import Floats
 from pool_assets.project.progress import progress_bar
 
@@ -25,56 +25,56 @@ METHODS = ("points", "streets", "buildings", "buildings_streets")
 
 
 def link_nearby(
-    pools: Places, asked: Flags, surroundings: Surroundings, lots: Lots | None, ranker: Ranker
-) -> Answers:
-    """Answers for the `asked` pools. The others are context, since a house rarely has two."""
-    answers = Answers.blank(len(pools))
-    with progress_bar(None, "Linking", total=int(asked.sum()), unit="pool") as bar:
-        for batch, context in batches(pools, np.flatnonzero(asked)):
-            found = _link_scene(pools[context], surroundings, lots, ranker)
-            answers.put(batch, found.take(np.searchsorted(context, batch)))
+    pools: Places, wanted: Flags, builder: SceneBuilder, lots: Lots | None, ranker: Ranker
+) -> Matches:
+    """Matches for the `wanted` pools. The others are context, since a house rarely has two."""
+    matches = Matches.blank(len(pools))
+    with progress_bar(None, "Linking", total=int(wanted.sum()), unit="pool") as bar:
+        for batch, context in batches(pools, np.flatnonzero(wanted)):
+            found = _link_scene(pools[context], builder, lots, ranker)
+            matches.put(batch, found.take(np.searchsorted(context, batch)))
             bar.update(len(batch))
-    return answers
+    return matches
 
 
-def _link_scene(
-    pools: Places, surroundings: Surroundings, lots: Lots | None, ranker: Ranker
-) -> Answers:
-    scene, site_rows, building_rows = surroundings.scene(pools)
-    debate = Debate(scene)
-    chance = debate.settle(ranker.score)[:, :-1]
-    pool, survey = np.arange(len(pools)), debate.survey
-    site, real, distance_m = (
+def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker: Ranker) -> Matches:
+    scene, point_rows, building_rows = builder.scene(pools)
+    state = RankingState(scene)
+    chance = state.run(ranker)[:, :-1]
+    pool, geometry = np.arange(len(pools)), state.geometry
+    address, real, distance_m = (
         scene.candidates[pool],
         scene.is_candidate[pool],
-        survey.distance_m[pool],
+        geometry.distance_m[pool],
     )
-    record = surroundings.site_record[site_rows[site]]
-    spacing_m = survey.frontages.spacing_m[site, 2]
-    house = _houses(debate, len(pools))
-    evidence = 2 * (house != NONE) + (survey.from_street[pool] != 0)
-    same_number, same_address = _namesakes(record, surroundings.records)
+    record = builder.point_record[point_rows[address]]
+    spacing_m = geometry.frontages.spacing_m[address, 2]
+    house = _houses(state, len(pools))
+    evidence = 2 * (house != NONE) + (geometry.from_street[pool] != 0)
+    same_number, same_address = _same_text(record, builder.records)
 
     chance *= distance_m <= (REACH_IN_SPACINGS * spacing_m).clip(*REACH_BOUNDS_M)
     if lots is not None:
         chance = _discount_parcelled(chance, record, lots)
-    chance = _doubt_back_fences(chance, survey.to_sites[pool], real & (evidence == 0)[:, None])
+    chance = _doubt_back_fences(
+        chance, geometry.to_addresses[pool], real & (evidence == 0)[:, None]
+    )
     pooled = np.einsum("pij,pj->pi", same_address, chance * real)
     best = np.argmax(pooled + chance * 1e-3, axis=1)
     confidence = pooled[pool, best]
     rivals = np.where(same_address[pool, best] | ~real, 0, pooled)
     second = np.argmax(rivals, axis=1)
 
-    on_house = scene.things.gap_m(house[:, None], scene.sites.places[site]) < 0.5
+    on_house = scene.structures.gap_m(house[:, None], scene.addresses.places[address]) < 0.5
     together = real & (same_number[pool, best] | (on_house & (house != NONE)[:, None]))
-    households = (surroundings.site_records[site_rows[site]] * together).sum(axis=1)
+    households = (builder.records_a_point[point_rows[address]] * together).sum(axis=1)
     # Doors close together, and a pool that stands apart from them all, are an estate's.
     is_estate = (spacing_m[:, 0] < np.minimum(CROWDED_M, distance_m[:, 0] / 0.8)) & (
         confidence < 0.8
     )
     is_shared = (households >= SHARED_HOUSEHOLDS) | is_estate
 
-    answers = Answers(
+    matches = Matches(
         method=np.array(METHODS, object)[evidence],
         address=np.where(confidence > 0, record[pool, best], NONE),
         confidence=confidence,
@@ -84,8 +84,8 @@ def _link_scene(
         parcel=np.full(len(pools), NONE),
         building=np.concatenate([np.full(len(pools), NONE), building_rows, [NONE]])[house],
     )
-    answers.withdraw(1 - chance.sum(axis=1) > NO_ADDRESS_CHANCE)
-    return answers
+    matches.withdraw(1 - chance.sum(axis=1) > NO_ADDRESS_CHANCE)
+    return matches
 
 
 def _discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
@@ -95,16 +95,16 @@ def _discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
     return (chance - lost) / np.maximum(1 - lost.sum(axis=1, keepdims=True), 1e-6)
 
 
-def _doubt_back_fences(chance: Floats, to_sites: Places, applies: Flags) -> Floats:
+def _doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> Floats:
     """A pool within a garden's depth of two addresses, on opposite sides, could be either's.
 
     With only points to go by, the fence may stand anywhere between them.
     """
     pool, best = np.arange(len(chance)), chance.argmax(axis=1)
-    opposite = (unit(to_sites) * unit(to_sites[pool, best]).conj()[:, None]).real < -0.8
-    distance_m = np.where(applies & opposite, np.abs(to_sites), 1e3)
+    opposite = (unit(to_addresses) * unit(to_addresses[pool, best]).conj()[:, None]).real < -0.8
+    distance_m = np.where(applies & opposite, np.abs(to_addresses), 1e3)
     rival = distance_m.argmin(axis=1)
-    own_m, rival_m = np.abs(to_sites[pool, best]), distance_m[pool, rival]
+    own_m, rival_m = np.abs(to_addresses[pool, best]), distance_m[pool, rival]
     both = chance[pool, best] + chance[pool, rival]
     excess = chance[pool, best] - both * np.maximum(rival_m / (own_m + rival_m), 0.51)
     moved = np.maximum(excess, 0) * np.interp(rival_m, GARDEN_DEPTHS_M, [1, 0])
@@ -113,18 +113,18 @@ def _doubt_back_fences(chance: Floats, to_sites: Places, applies: Flags) -> Floa
     return chance
 
 
-def _houses(debate: Debate, pools: int) -> Rows:
-    """Each pool's house among the things: the likeliest to share its lot, else the nearest."""
-    scene = debate.scene
+def _houses(state: RankingState, pools: int) -> Rows:
+    """Each pool's house among the structures: the likeliest to share its lot, else the nearest."""
+    scene = state.scene
     near = scene.neighbours[:pools]
-    gap_m = scene.things.gap_m(near, scene.things.places[:pools, None])
+    gap_m = scene.structures.gap_m(near, scene.structures.places[:pools, None])
     usable = scene.is_neighbour[:pools] & (gap_m < BUILDING_REACH_M)
-    claim = expit(debate.scores["same_lot"][:pools]) + 3 / (gap_m + 3)
-    claim *= usable * debate.survey.is_house[near]
+    claim = expit(state.scores["same_lot"][:pools]) + 3 / (gap_m + 3)
+    claim *= usable * state.geometry.is_house[near]
     return np.where(claim.max(axis=1) > 0, near[np.arange(pools), claim.argmax(axis=1)], NONE)
 
 
-def _namesakes(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
+def _same_text(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
     """Pools × candidates × candidates: the same number and street; the same unit as well."""
     number, street, flat = (
         text_at(records[part], record.ravel()) for part in ("number", "street", "unit")

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE, SHARED_HOUSEHOLDS, Answers, ranks
 from pool_assets.addresses.linking.lots import Lots
+from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, ranks
 from pool_assets.addresses.linking.plane import centres
 from pool_assets.project.ground import Floats, earth_centred_m
 
@@ -16,8 +16,8 @@ DIVIDED_POOLS = 4
 DIVIDED_NUMBERS_A_POOL = (1, 8)
 
 
-def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Answers:
-    """Answers for the pools that lie on a parcel. The others keep an empty `method`."""
+def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Matches:
+    """Matches for the pools that lie on a parcel. The others keep an empty `method`."""
     addresses = layers.addresses
     on_lot = lots.place_pools(pools)
     covered = on_lot.groupby("pool")["chance"].transform("sum") > 0.5
@@ -30,27 +30,27 @@ def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Answers:
     main = main[~main["lot"].isin(divided)]
     on_lot = on_lot[on_lot["pool"].isin(main["pool"]) & ~on_lot["lot"].isin(divided)]
 
-    answers = Answers.blank(len(pools))
-    answers.parcel[main["pool"]] = main["lot"]
-    answers.method[main["pool"]] = "parcel"
+    matches = Matches.blank(len(pools))
+    matches.parcel[main["pool"]] = main["lot"]
+    matches.method[main["pool"]] = "parcel"
     households = residents["lot"].value_counts().reindex(main["lot"], fill_value=0).to_numpy()
     is_common = lots.is_common_ground(main["lot"].to_numpy())
-    answers.is_shared[main["pool"]] = (households >= SHARED_HOUSEHOLDS) | is_common
+    matches.is_shared[main["pool"]] = (households >= SHARED_HOUSEHOLDS) | is_common
     if layers.buildings is not None:
         footprints = layers.buildings.geometry.to_numpy()
-        answers.building[main["pool"]] = lots.largest_buildings(main["lot"].to_numpy(), footprints)
+        matches.building[main["pool"]] = lots.largest_buildings(main["lot"].to_numpy(), footprints)
 
     options = _rank_options(on_lot.merge(members), pools, addresses)
     best, second = options[options["rank"] == 0], options[options["rank"] == 1]
-    answers.address[best["pool"]] = best["address"]
-    answers.confidence[best["pool"]] = best["confidence"]
-    answers.method[best["pool"]] = best["method"]
-    answers.runner_up[second["pool"]] = second["address"]
-    answers.runner_up_confidence[second["pool"]] = np.minimum(
-        second["confidence"], 1 - answers.confidence[second["pool"]]
+    matches.address[best["pool"]] = best["address"]
+    matches.confidence[best["pool"]] = best["confidence"]
+    matches.method[best["pool"]] = best["method"]
+    matches.runner_up[second["pool"]] = second["address"]
+    matches.runner_up_confidence[second["pool"]] = np.minimum(
+        second["confidence"], 1 - matches.confidence[second["pool"]]
     )
-    answers.withdraw((answers.address != NONE) & (answers.confidence < 0.25))
-    return answers
+    matches.withdraw((matches.address != NONE) & (matches.confidence < 0.25))
+    return matches
 
 
 def _divided_lots(

@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE, Answers, text_at
+from pool_assets.addresses.linking.matches import NONE, Matches, text_at
 from pool_assets.addresses.linking.plane import METRES_PER_DEGREE, Rows
 
 HOME_FOOTPRINT_M2 = 1000.0
@@ -49,25 +49,25 @@ def classify_uses(uses: pd.Series) -> NDArray[np.object_]:
     return np.select(matches, list(_USE_PATTERNS), "").astype(object)[codes]
 
 
-def property_types(answers: Answers, layers: AddressLayers) -> NDArray[np.object_]:
+def property_types(matches: Matches, layers: AddressLayers) -> NDArray[np.object_]:
     """A stated use decides, the parcel's first; but many households make any home shared."""
-    stated = classify_uses(text_at(layers.addresses["use"], answers.address))
+    stated = classify_uses(text_at(layers.addresses["use"], matches.address))
     is_large = np.zeros(len(stated), bool)
     if layers.parcels is not None:
-        stated = _either(classify_uses(text_at(layers.parcels["use"], answers.parcel)), stated)
+        stated = _either(classify_uses(text_at(layers.parcels["use"], matches.parcel)), stated)
     if layers.buildings is not None:
-        area_m2 = _areas_m2(layers.buildings, answers.building)
-        uses = text_at(layers.buildings["use"], answers.building)
+        area_m2 = _areas_m2(layers.buildings, matches.building)
+        uses = text_at(layers.buildings["use"], matches.building)
         # Cadastres file a home's garage or store under these.
         is_store = uses.str.contains("industr|warehouse", case=False) & (area_m2 < OUTBUILDING_M2)
         stated = _either(stated, classify_uses(uses.mask(is_store, "")))
         is_large = area_m2 > HOME_FOOTPRINT_M2
     rules = [
         (stated == "non_residential", "non_residential"),
-        ((stated == "shared") | answers.is_shared, "shared"),
+        ((stated == "shared") | matches.is_shared, "shared"),
         (stated == "home", "home"),
         (is_large, "non_residential"),
-        (answers.address != NONE, "home"),
+        (matches.address != NONE, "home"),
     ]
     return np.select([test for test, _ in rules], [kind for _, kind in rules], "unknown")
 

@@ -1,10 +1,11 @@
-"""The learned ranker: small networks that share out a scene's addresses in a few rounds.
+"""The learned ranker: small networks that assign a scene's addresses in several passes.
 
-The first round judges each thing alone. Later rounds hear what the others chose, so that a pool
-follows its house, two houses do not take one address, and a house rarely gets two pools.
+The first pass scores each structure alone. Each later pass uses the neighbours' choices from the
+pass before, so that a pool follows its house, two houses do not take one address, and a house
+rarely gets two pools.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,52 +14,60 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.geometry_features import Clues, Survey, stack
-from pool_assets.addresses.linking.neighbour_features import Hearsay, chances
-from pool_assets.addresses.linking.plane import Flags
-from pool_assets.addresses.linking.scene import Scene
-from pool_assets.project.errors import require_format
+from pool_assets.addresses.linking.features import Features
+from pool_assets.addresses.linking.geometry_features import GeometryFeatures
+from pool_assets.addresses.linking.neighbour_features import NeighbourFeatures, chances
+from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
+from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED_RANKER = SHIPPED_MODELS / "linker" / "ranker.npz"
-ROUNDS = ("second", "third")
-STAGES = ("first", "same_lot", *ROUNDS, "pools")
+STAGES = ("first", "same_lot", "second", "third", "pools")
+LAYERS = ("input", "input_bias", "hidden", "context", "hidden_bias", "output", "output_bias")
 IMPOSSIBLE = -30.0
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """For each stage, the weights of one or more networks whose scores are averaged."""
+    """For each stage, its features' names and the weights of one or more networks."""
 
-    weights: Mapping[str, NDArray[np.float32]]
+    arrays: Mapping[str, NDArray]
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            weights = dict(stored)
-        require_format(path, int(weights.pop("format_version")), FORMAT_VERSION)
-        return cls(weights)
+            arrays = dict(stored)
+        require_format(path, int(arrays.pop("format_version")), FORMAT_VERSION)
+        for stage, names in feature_names().items():
+            fitted = tuple(map(str, arrays.get(f"{stage}.features", ())))
+            if fitted != names:
+                differing = ", ".join(sorted({*fitted} ^ {*names})[:5]) or "their order"
+                raise InputError(
+                    f"{path} was fitted to other features than this release computes (stage "
+                    f"'{stage}' differs in {differing}). Fit it again: "
+                    "python -m pool_assets.addresses.linking.training --help"
+                )
+        return cls(arrays)
 
     def save(self, path: Path) -> None:
-        np.savez_compressed(path, allow_pickle=False, format_version=FORMAT_VERSION, **self.weights)
+        np.savez_compressed(path, allow_pickle=False, format_version=FORMAT_VERSION, **self.arrays)
 
-    def score(self, stage: str, clues: Clues, real: Flags) -> Floats:
-        """Log odds for each option of each thing, from its own and its rivals' clues."""
-        names = ("input", "input_bias", "hidden", "context", "hidden_bias", "output", "output_bias")
-        flat = clues.reshape(-1, clues.shape[-1])
+    def score(self, stage: str, features: Features) -> Floats:
+        """Log odds for each option of each structure: the mean over the stage's networks."""
+        real, flat = features.is_option, features.values.reshape(-1, len(features.names))
         scores = []
         for first, first_bias, second, context, second_bias, last, last_bias in zip(
-            *(self.weights[f"{stage}.{name}"] for name in names), strict=True
+            *(self.arrays[f"{stage}.{name}"] for name in LAYERS), strict=True
         ):
-            seen = flat @ first
-            seen += first_bias
-            seen[~real.ravel()] = 0
-            np.maximum(seen, 0, out=seen)
-            rivals = seen.reshape(*real.shape, -1).max(axis=1) @ context + second_bias
-            judged = np.maximum((seen @ second).reshape(*real.shape, -1) + rivals[:, None], 0)
-            scores.append(judged @ last + last_bias)
+            hidden = flat @ first
+            hidden += first_bias
+            hidden[~real.ravel()] = 0
+            np.maximum(hidden, 0, out=hidden)
+            rivals = hidden.reshape(*real.shape, -1).max(axis=1) @ context + second_bias
+            top = np.maximum((hidden @ second).reshape(*real.shape, -1) + rivals[:, None], 0)
+            scores.append(top @ last + last_bias)
         return np.where(real, np.mean(scores, axis=0), IMPOSSIBLE)
 
 
@@ -67,32 +76,46 @@ def shipped_ranker() -> Ranker:
     return Ranker.load(SHIPPED_RANKER)
 
 
-class Debate:
-    """A scene's state between stages. Fitting and linking both step through `STAGES` with it."""
+class RankingState:
+    """A scene's scores between stages. Fitting and linking both step through `STAGES` with it."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.survey = Survey(scene)
-        self.site_clues = self.survey.about_sites()
+        self.geometry = GeometryFeatures(scene)
         self.scores: dict[str, Floats] = {}
-        self._hearsay = Hearsay(self.survey)
+        self._first = Features.of(self.geometry.of_candidates(), scene.is_candidate)
+        self._neighbours = NeighbourFeatures(self.geometry)
 
-    def question(self, stage: str) -> tuple[Clues, Flags]:
-        """The clues for a stage, and which options are real. The last asks of pools alone."""
+    def features(self, stage: str) -> Features:
+        """A stage's input, once the stages before it have scores. The last has pools alone."""
         scene = self.scene
         if stage == "first":
-            return self.site_clues, scene.is_candidate
+            return self._first
+        first = self.scores["first"]
         if stage == "same_lot":
-            heard = self._hearsay.about_neighbours(self.scores["first"])
-            return np.concatenate([self.survey.about_neighbours(), heard], 2), scene.is_neighbour
-        latest = self.scores["first" if stage == ROUNDS[0] else STAGES[STAGES.index(stage) - 1]]
-        columns = self._hearsay.about_sites(self.scores["first"], self.scores["same_lot"], latest)
-        rows = scene.things.is_pool if stage == "pools" else slice(None)
-        clues = [self.site_clues[rows], stack([column[rows] for column in columns])]
-        return np.concatenate(clues, axis=2), scene.is_candidate[rows]
+            columns = self.geometry.of_neighbours() | self._neighbours.of_neighbours(first)
+            return Features.of(columns, scene.is_neighbour)
+        latest = first if stage == "second" else self.scores[STAGES[STAGES.index(stage) - 1]]
+        columns = self._neighbours.of_candidates(first, self.scores["same_lot"], latest)
+        count = scene.structures.is_pool.sum() if stage == "pools" else len(first)
+        columns = {name: column[:count] for name, column in columns.items()}
+        return self._first.head(count).joined(Features.of(columns, scene.is_candidate[:count]))
 
-    def settle(self, score: Callable[[str, Clues, Flags], Floats]) -> Floats:
+    def run(self, ranker: Ranker) -> Floats:
         """Pools × chances: of each candidate and, last, of none of them."""
         for stage in STAGES:
-            self.scores[stage] = score(stage, *self.question(stage))
+            self.scores[stage] = ranker.score(stage, self.features(stage))
         return chances(self.scores["pools"])
+
+
+@cache
+def feature_names() -> dict[str, tuple[str, ...]]:
+    """Each stage's features, in order, found by computing them for a scene of one pool."""
+    origin, no_shapes = np.zeros(1, complex), np.zeros(0, object)
+    address = AddressPoints(origin + 10, np.zeros(1, np.intp), np.ones(1))
+    state = RankingState(Scene.of(Structures.of(origin, no_shapes), address, Streets(no_shapes)))
+    names = {}
+    for stage in STAGES:
+        features = state.features(stage)
+        names[stage], state.scores[stage] = features.names, np.zeros(features.is_option.shape)
+    return names

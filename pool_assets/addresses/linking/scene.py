@@ -18,8 +18,8 @@ STREET_STEP_M = 3.0
 
 
 @dataclass(frozen=True)
-class Sites:
-    """Distinct places that have an address. Flats that share a point are one site."""
+class AddressPoints:
+    """Distinct places that have an address. Flats that share a point count once."""
 
     places: Places
     street: Rows
@@ -38,8 +38,8 @@ class Sites:
 
 
 @dataclass(frozen=True)
-class Things:
-    """What stands on lots: pools, then buildings. Each is reduced to a turned rectangle."""
+class Structures:
+    """Pools, then buildings, each reduced to a rotated rectangle."""
 
     places: Places
     is_pool: Flags
@@ -62,7 +62,7 @@ class Things:
         )
 
     def gap_m(self, rows: Rows, places: Places) -> Floats:
-        """The distance from these things' edges to these places."""
+        """The distance from these structures' edges to these places."""
         offset = places - self.places[rows]
         turned, half = offset * self.axis[rows].conj(), self.half_size_m[rows]
         along, across = np.abs(turned.real) - half.real, np.abs(turned.imag) - half.imag
@@ -105,13 +105,13 @@ class Streets:
 
 @dataclass(frozen=True)
 class Scene:
-    """Each thing with its nearest sites, which are its candidates, and its nearest things.
+    """Each structure with its candidates (the nearest addresses) and its nearest structures.
 
     Both tables are padded where there are too few; the flags say which entries are real.
     """
 
-    things: Things
-    sites: Sites
+    structures: Structures
+    addresses: AddressPoints
     streets: Streets
     candidates: NDArray[np.intp]
     is_candidate: Flags
@@ -119,20 +119,28 @@ class Scene:
     is_neighbour: Flags
 
     @classmethod
-    def of(cls, things: Things, sites: Sites, streets: Streets) -> Self:
-        candidates, is_candidate = nearest(sites.places, things.places, CANDIDATES)
-        neighbours, is_neighbour = nearest(things.places, things.places, NEIGHBOURS + 1, 150)
+    def of(cls, structures: Structures, addresses: AddressPoints, streets: Streets) -> Self:
+        candidates, is_candidate = nearest(addresses.places, structures.places, CANDIDATES)
+        neighbours, is_neighbour = nearest(
+            structures.places, structures.places, NEIGHBOURS + 1, 150
+        )
         return cls(
-            things, sites, streets, candidates, is_candidate, neighbours[:, 1:], is_neighbour[:, 1:]
+            structures,
+            addresses,
+            streets,
+            candidates,
+            is_candidate,
+            neighbours[:, 1:],
+            is_neighbour[:, 1:],
         )
 
     @property
     def to_candidates(self) -> Places:
-        return self.sites.places[self.candidates] - self.things.places[:, None]
+        return self.addresses.places[self.candidates] - self.structures.places[:, None]
 
     @property
     def to_neighbours(self) -> Places:
-        return self.things.places[self.neighbours] - self.things.places[:, None]
+        return self.structures.places[self.neighbours] - self.structures.places[:, None]
 
 
 def _rectangles(footprints: Shapes) -> tuple[Places, Places, Places]:
@@ -151,3 +159,6 @@ def _rectangles(footprints: Shapes) -> tuple[Places, Places, Places]:
         for bound in (np.minimum, np.maximum)
     )
     return corners[starts] + axis * (low + high) / 2, axis, (high - low) / 2
+
+
+Sites = AddressPoints

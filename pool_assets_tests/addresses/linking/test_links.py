@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking import address_gaps, link_pools, surroundings
-from pool_assets.addresses.linking.ranker import Ranker
-from pool_assets.project.errors import FormatVersionError
+from pool_assets.addresses.linking import address_gaps, link_pools, scene_builder
+from pool_assets.addresses.linking.ranker import Ranker, feature_names, shipped_ranker
+from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.linking import LinkingSettings
 from pool_assets_tests.addresses.linking.plans import Plan, address, building, street, suburb
 
@@ -81,7 +81,7 @@ def test_a_street_parts_a_pool_from_an_address_but_a_drive_does_not():
 def test_batches_agree_with_the_whole(monkeypatch):
     plan = suburb(blocks=8).only("buildings")
     whole = plan.link()
-    monkeypatch.setattr(surroundings, "POOLS_A_BATCH", 20)
+    monkeypatch.setattr(scene_builder, "POOLS_A_BATCH", 20)
 
     assert_same_links(whole, plan.link(), 0.01)
 
@@ -141,3 +141,19 @@ def test_a_ranker_from_a_later_release_is_refused(tmp_path):
 
     with pytest.raises(FormatVersionError):
         Ranker.load(tmp_path / "ranker.npz")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(lambda names: names[::-1], "their order"), (lambda names: [*names[1:], "colour"], "colour")],
+)
+def test_a_ranker_fitted_to_other_features_is_refused(tmp_path, change, cause):
+    names = np.array(change(feature_names()["second"]))
+    Ranker({**shipped_ranker().arrays, "second.features": names}).save(tmp_path / "ranker.npz")
+
+    with pytest.raises(InputError, match=cause):
+        Ranker.load(tmp_path / "ranker.npz")
+
+
+def test_no_two_features_of_a_stage_share_a_name():
+    assert all(len(set(names)) == len(names) for names in feature_names().values())

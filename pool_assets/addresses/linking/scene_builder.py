@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import ranks
+from pool_assets.addresses.linking.matches import ranks
 from pool_assets.addresses.linking.plane import (
     Places,
     Plane,
@@ -18,7 +18,7 @@ from pool_assets.addresses.linking.plane import (
     centres,
     nearest,
 )
-from pool_assets.addresses.linking.scene import Scene, Sites, Streets, Things
+from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
 from pool_assets.project.ground import WGS84, reproject
 
 POOLS_A_BATCH = 2000
@@ -26,7 +26,7 @@ REACH_M = 1000.0
 STREETS_REACH_M = 250.0
 NEIGHBOURS_A_POOL = 40
 BUILDINGS_A_POOL = 20
-SITES_A_POOL = 40
+ADDRESSES_A_POOL = 40
 LEAST_BUILDING_M2 = 4.0
 NOT_STREETS = (
     r"service|driveway|alley|parking|path|track|foot|cycle|bridle|steps|pedestrian|sidewalk"
@@ -34,15 +34,17 @@ NOT_STREETS = (
 )
 
 
-class Surroundings:
+class SceneBuilder:
     """An area's layers on one plane, from which the scene round any pools can be cut."""
 
     def __init__(self, layers: AddressLayers, places: Places, plane: Plane) -> None:
         self.plane = plane
         self.records = layers.addresses
-        self.site_record, self.site_records = _distinct_places(places, self.records)
-        chosen = self.records[["street", "number"]].iloc[self.site_record]
-        self.sites = Sites.of(places[self.site_record], chosen["street"], chosen["number"])
+        self.point_record, self.records_a_point = _distinct_places(places, self.records)
+        chosen = self.records[["street", "number"]].iloc[self.point_record]
+        self.addresses = AddressPoints.of(
+            places[self.point_record], chosen["street"], chosen["number"]
+        )
 
         self.footprints: Shapes = np.zeros(0, object)
         if layers.buildings is not None:
@@ -51,10 +53,10 @@ class Surroundings:
         self.streets = shapely.STRtree(_street_lines(layers.streets))
 
     def scene(self, pools: Places) -> tuple[Scene, Rows, Rows]:
-        """The scene, and the rows of the sites and buildings that it holds."""
-        site_rows = _near_any(self.sites.places, pools, SITES_A_POOL)
-        if not len(site_rows):  # Any site will do: it is out of reach.
-            site_rows = np.zeros(1, np.intp)
+        """The scene, and the rows of the addresses and buildings that it holds."""
+        point_rows = _near_any(self.addresses.places, pools, ADDRESSES_A_POOL)
+        if not len(point_rows):  # Any address will do: it is out of reach.
+            point_rows = np.zeros(1, np.intp)
         buildings = _near_any(self.building_places, pools, BUILDINGS_A_POOL)
         footprints = self.plane.shapes(self.footprints[buildings])
         kept = shapely.area(footprints) >= LEAST_BUILDING_M2
@@ -62,11 +64,11 @@ class Surroundings:
         squares = reproject(shapely.box(*np.hstack(corners).T), self.plane.crs, WGS84)
         lines = self.streets.geometries[np.unique(self.streets.query(squares)[1])]
         scene = Scene.of(
-            Things.of(pools, footprints[kept]),
-            self.sites.take(site_rows),
+            Structures.of(pools, footprints[kept]),
+            self.addresses.take(point_rows),
             Streets(self.plane.shapes(lines)),
         )
-        return scene, site_rows, buildings[kept]
+        return scene, point_rows, buildings[kept]
 
 
 def batches(pools: Places, rows: Rows) -> Iterator[tuple[Rows, Rows]]:
@@ -83,15 +85,15 @@ def batches(pools: Places, rows: Rows) -> Iterator[tuple[Rows, Rows]]:
 
 def _distinct_places(places: Places, records: gpd.GeoDataFrame) -> tuple[Rows, Rows]:
     """For each distinct place, the record that stands for it and how many records it has."""
-    site = pd.factorize(places)[0]
-    counts = np.bincount(site)
+    address = pd.factorize(places)[0]
+    counts = np.bincount(address)
     chosen = np.empty(len(counts), np.intp)
-    chosen[site] = np.arange(len(site))
-    stacked = np.flatnonzero(counts[site] > 1)
+    chosen[address] = np.arange(len(address))
+    stacked = np.flatnonzero(counts[address] > 1)
     has_unit = (records["unit"].iloc[stacked] != "").to_numpy()
     by_id = pd.factorize(records["address_id"].iloc[stacked], sort=True)[0]
-    first = stacked[ranks(site[stacked], has_unit, by_id) == 0]
-    chosen[site[first]] = first
+    first = stacked[ranks(address[stacked], has_unit, by_id) == 0]
+    chosen[address[first]] = first
     return chosen, counts
 
 

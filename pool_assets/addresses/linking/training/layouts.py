@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import shapely
-from link_towns import Town, noise
 
 from pool_assets.addresses.linking.plane import as_columns
+from pool_assets.addresses.linking.training.towns import Town, noise
 
 Random = np.random.Generator
 

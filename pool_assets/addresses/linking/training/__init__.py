@@ -1,0 +1,1 @@
+"""Fitting the ranker: `python -m pool_assets.addresses.linking.training --help`."""
