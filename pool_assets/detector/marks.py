@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 PIXEL_M = 0.3
 CELL_PX = 16
 CROP_PX = 64
+POOL_TYPES = ("in_ground", "above_ground", "spa")
+CONDITIONS = ("clear", "green", "empty", "covered")
 
 MARK = np.dtype(
     [(name, np.float64) for name in ("x", "y", "size_m", "score", "screen_score", "marker_score")]
