@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 import rasterio
+import shapely
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
@@ -17,16 +18,19 @@ from rasterio.windows import Window
 from pool_assets.imagery.colours import settle_colours
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.inspection import inspect_file, opened, stepped
-from pool_assets.imagery.mosaic import Imagery, build_mosaic
+from pool_assets.imagery.mosaic import Imagery, build_mosaic, with_context
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
-from pool_assets.project.files import file_signature, fingerprint
+from pool_assets.project.files import file_signature, file_stamp, fingerprint
 from pool_assets.project.ground import Bounds
 from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.imagery import ImagerySettings
 
 MAX_FILES = 50_000
 _SAMPLED_PIECES = 16
+# Hashing more than this, for an area that needs under a twentieth, costs more than a rescan.
+_ALWAYS_HASHED_BYTES = 16 * 2**30
+_LEAST_HASHED_SHARE = 0.05
 # Scans and crops read overviews up to this coarse; only maps read the others.
 _MUCH_READ_M = 0.7
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
@@ -62,7 +66,9 @@ def check_file_count(count: int, source: str) -> None:
         )
 
 
-def open_files(source: str, reading: ImagerySettings, bounds: Bounds | None) -> Imagery:
+def open_files(
+    source: str, reading: ImagerySettings, bounds: Bounds | None, cache_dir: Path | None
+) -> Imagery:
     paths = _find_files(source)
     rasters, contents, notes = [], set(), []
     for path in progress_bar(paths, "Opening imagery", unit="file"):
@@ -75,7 +81,8 @@ def open_files(source: str, reading: ImagerySettings, bounds: Bounds | None) -> 
                 notes.append(f"{path.name} was left out: it has no world file.")
             else:
                 files = _files_of(dataset, {path})
-                rasters.append(_inspect(dataset, path, files, reading))
+                raster = _inspect(dataset, path, reading)
+                rasters.append(_signed(raster, files, bounds, cache_dir))
                 contents |= {_content_sample(file) for file in files if _is_image(file)}
     if not rasters:
         raise InputError(
@@ -117,14 +124,11 @@ def _find_files(source: str) -> list[Path]:
     return paths
 
 
-def _inspect(
-    dataset: DatasetReader, path: Path, files: list[Path], reading: ImagerySettings
-) -> Raster:
-    version = fingerprint([_signature_of(file) for file in files])
-    raster = inspect_file(dataset, LocalFile(path), version, reading)
+def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Raster:
+    raster = inspect_file(dataset, LocalFile(path), "", reading)
     if dataset.driver == "VRT":
         return _laid_out_as_members(raster, dataset)
-    if dataset.driver == "GTiff" and not any(file.suffix.lower() == ".ovr" for file in files):
+    if dataset.driver == "GTiff" and not any(name.lower().endswith(".ovr") for name in dataset.files):
         levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
         raster = replace(raster, overviews=tuple(levels))
     return replace(raster, path=path)
@@ -158,8 +162,19 @@ def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
     return files
 
 
-def _signature_of(path: Path) -> str:
-    return file_signature(path) if path.is_file() and path.stat().st_size else ""
+def _signed(
+    raster: Raster, files: list[Path], bounds: Bounds | None, cache_dir: Path | None
+) -> Raster:
+    """Signed by its files' bytes where a project can keep their hashes, else by their times."""
+    sizes = {file: size for file in files if file.is_file() and (size := file.stat().st_size)}
+    ground = raster.footprint
+    wanted = ground if bounds is None else ground.intersection(shapely.box(*with_context(bounds)))
+    least_share = _LEAST_HASHED_SHARE * (sum(sizes.values()) > _ALWAYS_HASHED_BYTES)
+    if cache_dir and wanted.area > least_share * ground.area:
+        versions = [file_signature(file, cache_dir) for file in sizes]
+    else:
+        versions = [file_stamp(file) for file in sizes]
+    return replace(raster, signature=fingerprint(raster.signature, versions))
 
 
 def _is_image(path: Path) -> bool:

@@ -22,7 +22,7 @@ def open_imagery(
     """Understand a file, folder, glob, URL or service, or refuse it and say why.
 
     `bounds` (west, south, east, north in degrees) is the ground wanted. Services need it, and
-    files away from it are left out. Remote bytes are kept under `cache_dir`.
+    files away from it are left out. Remote bytes and local files' hashes are kept in `cache_dir`.
     """
     source = re.sub("^/vsis3/", "s3://", str(source).removeprefix("/vsicurl/"))
     if bounds is not None:
@@ -31,7 +31,7 @@ def open_imagery(
         from pool_assets.imagery.remote.services import open_remote
 
         return open_remote(source, reading, bounds, cache_dir)
-    return open_files(source, reading, bounds)
+    return open_files(source, reading, bounds, cache_dir)
 
 
 def _checked(bounds: Bounds) -> Bounds:

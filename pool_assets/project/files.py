@@ -4,15 +4,19 @@ import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pool_assets.project.errors import InputError, require_format
 
 PARTIAL_PREFIX = ".partial-"
+# Some file systems keep times to two seconds, so a second edit within that keeps the stamp.
+_CLOCK_TICK_S = 2
 
 
 def fingerprint(*parts: Any) -> str:
@@ -21,10 +25,37 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def file_signature(path: Path) -> str:
-    """A fingerprint of a file's place, size and times, for files too large to hash each run."""
+def file_stamp(path: Path) -> str:
+    """A fingerprint of a file's place, size and times. Any edit changes it, and so does `chmod`."""
     status = path.stat()
     return fingerprint(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def file_signature(path: Path, cache_dir: Path | None = None) -> str:
+    """A fingerprint of all of a file's bytes, which are read again only when its stamp changes.
+
+    The process remembers it, and with `cache_dir` so do later processes.
+    """
+    stamp, status = file_stamp(path), path.stat()
+    if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _CLOCK_TICK_S:
+        return file_sha256(path)[:16]
+    return _remembered_signature(path, stamp, cache_dir)
+
+
+@lru_cache(maxsize=65_536)
+def _remembered_signature(path: Path, stamp: str, cache_dir: Path | None) -> str:
+    if cache_dir is None:
+        return file_sha256(path)[:16]
+    note = cache_dir / "signatures-v1" / fingerprint(path.resolve())
+    with suppress(OSError, ValueError):
+        noted_stamp, signature = note.read_text().split()
+        if noted_stamp == stamp and len(signature) == 16:
+            return signature
+    signature = file_sha256(path)[:16]
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(f"{stamp} {signature}")
+    return signature
 
 
 def file_sha256(path: Path) -> str:
