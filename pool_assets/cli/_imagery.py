@@ -1,5 +1,6 @@
 """The IMAGERY argument, with its options, of the commands that need no project."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
 
 Box = tuple[float, float, float, float]
+Colours = tuple[int, int, int]
 
 
 class BoundingBox(click.ParamType):
@@ -28,12 +30,25 @@ class BoundingBox(click.ParamType):
         return west, south, east, north
 
 
+class BandNumbers(click.ParamType):
+    name = "R,G,B"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Colours:
+        if not re.fullmatch(r"[1-9]\d*(, *[1-9]\d*){2}", value.strip()):
+            self.fail("give three band numbers, from 1, with commas: red,green,blue")
+        red, green, blue = map(int, value.split(","))
+        return red, green, blue
+
+
 @dataclass(frozen=True)
 class ImageryChoice:
     source: str
     boundary_file: str | None
     bbox: Box | None
     crs: str | None
+    bands: Colours | None = None
 
     def open(self) -> tuple["Imagery", "shapely.Geometry | None"]:
         """The imagery, and the boundary in EPSG:4326 if one was given."""
@@ -48,7 +63,11 @@ class ImageryChoice:
 
             boundary = read_boundary(self.boundary_file)
         bounds = None if boundary is None else boundary.bounds
-        return open_imagery(self.source, ImagerySettings(crs=self.crs), bounds=bounds), boundary
+        reading = ImagerySettings(crs=self.crs, bands=self.bands)
+        imagery = open_imagery(self.source, reading, bounds=bounds)
+        for note in imagery.notes:
+            click.echo(note, err=True)
+        return imagery, boundary
 
 
 def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,12 +77,18 @@ def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--boundary", metavar="FILE", help="Polygons to stay inside.")
     @click.option("--bbox", type=BoundingBox(), help="A box to stay inside, in degrees.")
     @click.option("--crs", help="The CRS of imagery that names none, such as EPSG:26911.")
+    @click.option("--bands", type=BandNumbers(), help="The colour bands.  [default: worked out]")
     @wraps(command)
     def with_choice(
-        imagery: str, boundary: str | None, bbox: Box | None, crs: str | None, **others: Any
+        imagery: str,
+        boundary: str | None,
+        bbox: Box | None,
+        crs: str | None,
+        bands: Colours | None,
+        **others: Any,
     ) -> None:
         if boundary and bbox:
             raise click.UsageError("Give --boundary or --bbox, not both.")
-        command(ImageryChoice(imagery, boundary, bbox, crs), **others)
+        command(ImageryChoice(imagery, boundary, bbox, crs, bands), **others)
 
     return with_choice

@@ -128,7 +128,7 @@ def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Ra
     raster = inspect_file(dataset, LocalFile(path), "", reading)
     if dataset.driver == "VRT":
         return _laid_out_as_members(raster, dataset)
-    if dataset.driver == "GTiff" and not any(name.lower().endswith(".ovr") for name in dataset.files):
+    if dataset.driver == "GTiff" and not any(Path(n).suffix == ".ovr" for n in dataset.files):
         levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
         raster = replace(raster, overviews=tuple(levels))
     return replace(raster, path=path)

@@ -1,8 +1,7 @@
 """Understanding a raster file: its grids, bands and overviews."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +20,7 @@ from pool_assets.imagery.bands import choose_bands
 from pool_assets.imagery.collars import fills_of
 from pool_assets.imagery.decoding import FileSource, Location, gdal_environment, root_cause
 from pool_assets.imagery.raster import Grid, Raster
+from pool_assets.project.dates import parse_date
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings
@@ -29,7 +29,6 @@ MAX_BLOCK_MB = 512
 MIN_PIXEL_M = 0.005
 _EARTH = shapely.box(-360, -90, 360, 90)
 _DATE_TAGS = ("ACQUISITIONDATETIME", "ACQUISITION_DATE")
-_DATE = re.compile(r"(?<!\d)(20[0-4]\d)-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?!\d)")
 
 
 @contextmanager
@@ -84,7 +83,7 @@ def inspect_file(
         footprint=footprint,
         source=source,
         band_count=3 + len(bands.others),
-        date=_date_of(dataset, label),
+        date=_tagged_date(dataset),
     )
     return replace(raster, overviews=tuple(stepped(raster, n) for n in dataset.overviews(1)))
 
@@ -174,8 +173,10 @@ def _check_storage(dataset: DatasetReader, label: str) -> None:
         )
 
 
-def _date_of(dataset: DatasetReader, label: str) -> str | None:
+def _tagged_date(dataset: DatasetReader) -> str | None:
     """The day of the flight. TIFF's own date tag is left out: it tells when the file was saved."""
     tags = dataset.tags() | dataset.tags(ns="IMAGERY")
-    text = " ".join([*(tags.get(name, "") for name in _DATE_TAGS), Path(label).name])
-    return "-".join(found.groups()) if (found := _DATE.search(text)) else None
+    for name in _DATE_TAGS:
+        with suppress(KeyError, ValueError):
+            return parse_date(tags[name])
+    return None

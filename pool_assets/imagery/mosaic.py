@@ -1,14 +1,16 @@
 """Several rasters as one source of imagery."""
 
 import math
+import posixpath
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 from pyproj import CRS
 
+from pool_assets.imagery.flight_dates import dated_by_name, same_ground
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.views import cut_crops, render_view
 from pool_assets.project.errors import InputError
@@ -19,11 +21,14 @@ from pool_assets.project.ground import METRES_PER_DEGREE, Bounds, area_km2
 CONTEXT_M = 30
 # Edges that coincide in their own CRS differ by about this much in degrees.
 SEAM_DEG = 1e-6
+# Coarser pixels miss many pools, so they are used only where there is nothing finer.
+_SHOWS_POOLS_M = 0.65
+_MOST_OVERLAP_NOTES = 3
 
 
 @dataclass(frozen=True)
 class Imagery:
-    """Rasters, best first: finer pixels win, then later dates.
+    """Rasters, best first: later flights win, then finer pixels.
 
     `signature` changes whenever the pixels may have, and so decides what is scanned again.
     `identity` also survives a copy or a move of local files, so people's work is tied to it.
@@ -44,8 +49,14 @@ class Imagery:
 
     @property
     def date(self) -> str | None:
-        """The latest day on which any of it was taken, where that is known."""
+        """The latest day, month or year in which any of it was taken, where that is known."""
         return max((raster.date for raster in self.rasters if raster.date), default=None)
+
+    def dated(self, date: str | None) -> Self:
+        """With a date given outright, if there is one. Its scanned shards are still of use."""
+        rasters = tuple(replace(raster, date=date or raster.date) for raster in self.rasters)
+        signature = fingerprint(self.signature, [raster.date for raster in rasters])
+        return replace(self, rasters=rasters, signature=signature)
 
     def describe(self) -> dict[str, Any]:
         """What was understood, as JSON. Where rasters differ, a value is a list of each."""
@@ -95,12 +106,15 @@ def build_mosaic(
     label: str, kind: str, rasters: list[Raster], bounds: Bounds | None, notes: list[str]
 ) -> Imagery:
     """Rank the rasters near `bounds`, and introduce each to its neighbours."""
+    rasters = dated_by_name(rasters)
     if bounds is not None:
         rasters = _near(rasters, bounds, label)
-    # Sizes within a quarter of each other count as equal, so that the later flight wins.
+    # Sizes within a quarter of each other count as equal, so that such files keep their order.
     finest_m = min(max(raster.pixel_size_m) for raster in rasters)
-    rasters = sorted(rasters, key=lambda raster: raster.date or "", reverse=True)
-    rasters.sort(key=lambda raster: int(math.log(max(raster.pixel_size_m) / finest_m, 1.25)))
+    rasters = sorted(rasters, key=lambda one: int(math.log(max(one.pixel_size_m) / finest_m, 1.25)))
+    rasters.sort(
+        key=lambda one: (max(one.pixel_size_m) <= _SHOWS_POOLS_M, one.date or ""), reverse=True
+    )
     footprints = np.array([raster.footprint for raster in rasters])
     touching: list[list[Raster]] = [[] for _ in rasters]
     pairs = shapely.STRtree(footprints).query(footprints, "dwithin", 10 * SEAM_DEG)
@@ -110,9 +124,8 @@ def build_mosaic(
     linked = tuple(map(_with_neighbours, rasters, touching))
     signature = fingerprint([raster.signature for raster in rasters])
     footprint = merge_footprints(footprints)
-    return Imagery(
-        label, kind, linked, footprint, signature, identity=signature, notes=tuple(notes)
-    )
+    told = (*notes, *_overlap_notes(rasters, footprints))
+    return Imagery(label, kind, linked, footprint, signature, identity=signature, notes=told)
 
 
 def merge_footprints(footprints: ArrayLike) -> shapely.Geometry:
@@ -141,6 +154,25 @@ def _near(rasters: list[Raster], bounds: Bounds, label: str) -> list[Raster]:
             f"{wanted}. Check the area's CRS, and that longitude comes before latitude."
         )
     return [raster for raster, near in zip(rasters, is_near, strict=True) if near]
+
+
+def _overlap_notes(rasters: list[Raster], footprints: NDArray[Any]) -> list[str]:
+    """Which raster is used, where the user may have meant another that shows the same ground."""
+    notes = []
+    for first, second in sorted(same_ground(footprints, 0.25).tolist()):
+        used, other = rasters[first], rasters[second]
+        if used.date and other.date and used.date > other.date:
+            continue
+        if used.date and other.date:
+            why = "They have the same date" if used.date == other.date else "That is too coarse"
+        else:
+            why = "To have the newer one used, put each flight's year in its file or folder name"
+        root = posixpath.commonpath([posixpath.dirname(one.label) for one in (used, other)])
+        names = [posixpath.relpath(one.label, root) for one in (used, other)]
+        notes.append(f"{names[0]} is used where it overlaps {names[1]}. {why}.")
+    if (more := len(notes) - _MOST_OVERLAP_NOTES) > 0:
+        notes[_MOST_OVERLAP_NOTES:] = [f"{more:,} more pairs of files overlap like these."]
+    return notes
 
 
 def _with_neighbours(raster: Raster, neighbours: list[Raster]) -> Raster:

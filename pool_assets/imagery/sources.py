@@ -30,8 +30,8 @@ def open_imagery(
     if source == "naip" or "://" in source:
         from pool_assets.imagery.remote.services import open_remote
 
-        return open_remote(source, reading, bounds, cache_dir)
-    return open_files(source, reading, bounds, cache_dir)
+        return open_remote(source, reading, bounds, cache_dir).dated(reading.date)
+    return open_files(source, reading, bounds, cache_dir).dated(reading.date)
 
 
 def _checked(bounds: Bounds) -> Bounds:

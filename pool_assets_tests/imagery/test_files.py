@@ -152,8 +152,8 @@ def test_a_window_that_overhangs_is_filled_exactly_from_the_next_files(tmp_path)
     assert not pixels.valid[:, :10].any()
 
 
-def test_the_finer_file_wins_whatever_its_name_or_date(tmp_path):
-    save(tmp_path / "a_20250101.tif", suburb()[:, ::2, ::2], transform=GRID @ Affine.scale(2))
+def test_of_one_flight_the_finer_file_wins(tmp_path):
+    save(tmp_path / "a_20200101.tif", suburb()[:, ::2, ::2], transform=GRID @ Affine.scale(2))
     save(tmp_path / "b_20200101.tif")
 
     assert difference_from_suburb(open_imagery(tmp_path)) == 0

@@ -1,7 +1,8 @@
 """How an area's imagery is read: the `[areas.NAME.reading]` settings."""
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
+from pool_assets.project.dates import parse_date
 from pool_assets.project.settings.section import Section
 
 
@@ -19,8 +20,15 @@ class ImagerySettings(Section):
         default=None,
         description="The stored values of black and white. Unset: measured from a sample.",
     )
+    date: str | None = Field(
+        default=None,
+        description="When it was flown: a day, a month or a year. Unset: from its tags or names.",
+    )
     max_pixel_m: float = Field(default=1.25, gt=0, description="Coarser imagery is refused.")
-    layer: str | None = Field(default=None, description="The WMS or WMTS layer, or the STAC asset.")
+    layer: str | None = Field(
+        default=None,
+        description="The WMTS layer, the WMS or MapServer layers (`a,b`), or the STAC asset.",
+    )
     zoom: int | None = Field(
         default=None,
         ge=0,
@@ -46,5 +54,11 @@ class ImagerySettings(Section):
         default=30, gt=0, description="How long a silent server is waited for."
     )
     max_service_tiles: PositiveInt = Field(
-        default=250_000, description="An area that needs more XYZ, WMTS or WMS requests is refused."
+        default=250_000,
+        description="An area that needs more XYZ, WMTS, WMS or ArcGIS requests is refused.",
     )
+
+    @field_validator("date", mode="before")
+    @classmethod
+    def _as_iso_date(cls, value: object) -> str | None:
+        return None if value in (None, "") else parse_date(str(value))
