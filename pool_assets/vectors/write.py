@@ -6,7 +6,7 @@ import math
 import re
 import sqlite3
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,14 +17,13 @@ from numpy.typing import NDArray
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_file
 from pool_assets.project.ground import WGS84
-from pool_assets.vectors.point_package import write_point_package
 
 if TYPE_CHECKING:
     import geopandas as gpd
     import pandas as pd
 
-_DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".shp": "ESRI Shapefile", ".kml": "LIBKML"}
-_WRITABLE = (*_DRIVERS, ".parquet", ".csv")
+_DRIVERS = {".geojson": "GeoJSON", ".shp": "ESRI Shapefile", ".kml": "LIBKML"}
+_WRITABLE = (".gpkg", *_DRIVERS, ".parquet", ".csv")
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*$)")
 _DEGREE_DECIMALS = 7
 
@@ -35,7 +34,13 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path} cannot be written. End its name in one of {', '.join(_WRITABLE)}")
 
 
-def write_layer(frame: "gpd.GeoDataFrame", path: Path, *, layer: str | None = None) -> None:
+def write_layer(
+    frame: "gpd.GeoDataFrame",
+    path: Path,
+    *,
+    layer: str | None = None,
+    geometry_type: str | None = None,
+) -> None:
     """A GeoPackage keeps its other layers. A CSV gets `lon` and `lat` in place of shapes."""
     path = Path(path)
     check_output(path)
@@ -46,28 +51,26 @@ def write_layer(frame: "gpd.GeoDataFrame", path: Path, *, layer: str | None = No
     with atomic_file(path) as scratch, warnings.catch_warnings():
         if suffix == ".parquet":
             frame.to_parquet(scratch, index=False)
-            return
-        if suffix == ".gpkg":
+        elif suffix == ".gpkg":
+            from pool_assets.vectors.geopackage import add_layer
+
             _copy_package(path, scratch)
-        warnings.filterwarnings("ignore", "Column names longer|Normalized/laundered")
-        options = {"FID": _free_name("fid", frame.columns)} if suffix == ".gpkg" else {}
-        _write_with_gdal(frame, scratch, layer or path.stem, options)
+            add_layer(scratch, layer or path.stem, frame, geometry_type)
+        else:
+            warnings.filterwarnings("ignore", "Column names longer|Normalized/laundered")
+            _write_with_gdal(frame, scratch, layer or path.stem)
 
 
-def _write_with_gdal(frame: "gpd.GeoDataFrame", path: Path, layer: str, options: dict) -> None:
+def _write_with_gdal(frame: "gpd.GeoDataFrame", path: Path, layer: str) -> None:
     from pyogrio.errors import DataLayerError, DataSourceError
 
     driver = _DRIVERS[path.suffix.lower()]
     try:
-        frame.to_file(path, layer=layer, driver=driver, index=False, layer_options=options)
+        frame.to_file(path, layer=layer, driver=driver, index=False)
     except (DataLayerError, DataSourceError) as error:
         raise InputError(
             f"{path.name} could not be written ({error}). Check the free space, or try .parquet"
         ) from None
-
-
-def _free_name(name: str, taken: Sequence[str]) -> str:
-    return _free_name(f"{name}_", taken) if name in map(str.lower, taken) else name
 
 
 def _copy_package(path: Path, scratch: Path) -> None:
@@ -96,7 +99,7 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
 
 
 def write_points(path: Path, lon: NDArray, lat: NDArray, columns: Mapping[str, NDArray]) -> None:
-    """Like `write_layer`, but a new CSV, GeoJSON or GeoPackage does not wait for pandas to load."""
+    """Like `write_layer`, but CSV or GeoJSON does not wait for pandas to load."""
     path = Path(path)
     suffix = path.suffix.lower()
     lists = {name: _listed(values) for name, values in columns.items()}
@@ -104,14 +107,12 @@ def write_points(path: Path, lon: NDArray, lat: NDArray, columns: Mapping[str, N
         _write_rows(path, lists | _degrees(lon, lat))
     elif suffix == ".geojson":
         _write_point_collection(path, _degrees(lon, lat), lists)
-    elif suffix == ".gpkg" and not path.exists():
-        with atomic_file(path) as scratch:
-            write_point_package(scratch, lon, lat, columns)
     else:
         import geopandas as gpd
 
         points = gpd.points_from_xy(lon, lat, crs=WGS84)
-        write_layer(gpd.GeoDataFrame(dict(columns), geometry=points), path)
+        frame = gpd.GeoDataFrame(dict(columns), geometry=points)
+        write_layer(frame, path, geometry_type="Point")
 
 
 def _degrees(lon: NDArray, lat: NDArray) -> dict[str, list[Any]]:
