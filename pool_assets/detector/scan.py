@@ -47,12 +47,19 @@ class Scan:
         return self.candidates[self.candidates.score >= self.threshold]
 
 
+def scan_device(settings: DetectorSettings) -> str:
+    """On a cluster "auto" stays so, and each worker chooses."""
+    return settings.device if settings.scheduler_address else choose_device(settings.device)
+
+
 def plan_scan(
     imagery: Imagery, boundary: shapely.Geometry | None, device: str = "cpu"
 ) -> list[Tile]:
     """The tiles that a scan reads. Coarse imagery grows when resized, so its tiles are smaller."""
     coarsest_m = max(max(raster.pixel_size_m) for raster in imagery.rasters)
-    side_px = _TILE_PX[device] // (2 if coarsest_m > 1.4 * PIXEL_M else 1)
+    side_px = _TILE_PX["cuda" if device == "cuda" else "cpu"] // (
+        2 if coarsest_m > 1.4 * PIXEL_M else 1
+    )
     return plan_tiles(imagery, boundary, pixel_m=PIXEL_M, side_px=side_px)
 
 
@@ -63,14 +70,16 @@ def scan(
     boundary: shapely.Geometry | None = None,
     settings: DetectorSettings = _DEFAULTS,
     shard_dir: Path | None = None,
+    tiles: Sequence[Tile] | None = None,
 ) -> Scan:
     """Find the pools inside a boundary (EPSG:4326).
 
     With `shard_dir`, finished shards are kept there, and a later scan does only the others.
+    `tiles` are those of `plan_scan`, if they have been planned already.
     """
     started_s = perf_counter()
-    device = settings.device if settings.scheduler_address else choose_device(settings.device)
-    tiles = plan_scan(imagery, boundary, "cuda" if device == "cuda" else "cpu")
+    device = scan_device(settings)
+    tiles = tiles or plan_scan(imagery, boundary, device)
     shards = make_shards(tiles)
     files = [shard_dir / shard.file_name(model) for shard in shards] if shard_dir else []
     done = {number: kept for number, kept in enumerate(map(Findings.load, files)) if kept}

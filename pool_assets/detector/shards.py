@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import shapely
 
-from pool_assets import __version__
+from pool_assets.detector import SCAN_VERSION
 from pool_assets.detector.marks import MARK, Marks
 from pool_assets.detector.model import Model
 from pool_assets.imagery.coverage import Gaps
@@ -42,7 +42,7 @@ class Shard:
             for p in self.pieces
         ]
         signature = self.pieces[0].tile.raster.signature
-        return fingerprint(FORMAT_VERSION, __version__, model.hash, signature, tiles) + ".parquet"
+        return fingerprint(FORMAT_VERSION, SCAN_VERSION, model.hash, signature, tiles) + ".parquet"
 
 
 @dataclass(frozen=True)
