@@ -12,7 +12,7 @@ from filelock import FileLock
 from pool_assets.addresses.layers import with_margin
 from pool_assets.addresses.open_data import overpass, overture
 from pool_assets.project.errors import InputError
-from pool_assets.project.files import atomic_folder, read_versioned, write_json
+from pool_assets.project.files import atomic_folder, fingerprint, read_versioned, write_json
 from pool_assets.project.ground import Bounds
 from pool_assets.vectors.sources import split_source
 from pool_assets.vectors.write import write_layer
@@ -21,6 +21,16 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _RECORD_NAME = "extract.json"
 _PROVIDERS = {"osm": overpass.download, "overture": overture.download}
+
+
+def local_sources(role: str, source: str, bounds: Bounds, folder: Path) -> dict[str, str]:
+    """Any source of a role as a local file. Open data for addresses offers other roles too."""
+    if source not in _PROVIDERS:
+        return {role: source}
+    extract = fetch_extracts(source, bounds, folder / f"{source}-{fingerprint(bounds)}")
+    if role not in extract:
+        raise InputError(f"'{source}' has no {role}. Give a file instead.")
+    return extract if role == "addresses" else {role: extract[role]}
 
 
 def fetch_extracts(provider: str, bounds: Bounds, folder: Path) -> dict[str, str]:
