@@ -7,7 +7,12 @@ import click
 from pool_assets.cli._options import project_option
 from pool_assets.project.folder import Project
 
-_QUESTIONS = {"pool": "A pool?", "house": "The right house?", "both": "Both"}
+_QUESTIONS = {
+    "pool": "A pool?",
+    "house": "The right house?",
+    "both": "Both",
+    "home": "A single home?",
+}
 
 
 @click.command("audit")
@@ -28,6 +33,7 @@ def command(name: str, project: Project, draw: int | None, seed: int, as_json: b
     """
     from pool_assets.review.area import login_name
     from pool_assets.review.audit import draw_audit, result_so_far
+    from pool_assets.review.rates import LEAST_JUDGED
     from pool_assets.review.verdicts import VerdictStore
 
     project.area(name)
@@ -50,5 +56,9 @@ def command(name: str, project: Project, draw: int | None, seed: int, as_json: b
                 "{:<17}{rate:7.1%}  95% interval {low:.1%} to {high:.1%}  "
                 "({right} of {judged}; {unsure} could not be told)".format(question, **result[key])
             )
+    if result["pooled"] > result["answered"]:
+        click.echo(f"With earlier audits of the same list, these rest on {result['pooled']} rows.")
+    if result["both"]["judged"] < LEAST_JUDGED:
+        click.echo(f"The client's report quotes no rate from fewer than {LEAST_JUDGED} rows.")
     if result["answered"] < result["sample_size"]:
         click.echo("Answer the rest under Audit in `pool-assets review`.")

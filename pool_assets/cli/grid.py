@@ -27,9 +27,12 @@ def command(name: str, project: Project, share: str | None, output: Path | None)
     """
     from pool_assets.review.area import login_name, open_review
     from pool_assets.review.grid import team_progress
+    from pool_assets.vectors.outputs import check_no_overwrite
     from pool_assets.vectors.write import write_layer
 
     area = open_review(project, name)
+    sources = area.settings.model_dump().values()
+    check_no_overwrite([output], [source for source in sources if isinstance(source, str)])
     if share is not None:
         area.share(share.split(","), login_name(), source="command")
     grid = area.grid()

@@ -5,12 +5,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.project.ground import WGS84, earth_centred_m
+from pool_assets.project.ground import ELLIPSOID, WGS84, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.review.spots import places_m
+from pool_assets.review.entries import MOVED, TRAITS
+from pool_assets.review.spots import SAME_SPOT_M, places_m
 from pool_assets.review.verdicts import VerdictStore
 
-_VERDICT_TEXT = ["verdict", "verdict_id", "reason", "reviewer"]
+_VERDICT_TEXT = ["verdict", "verdict_id", "reason", "reviewer", "disputants", "move"]
+_TRAIT_COLUMNS = [*TRAITS, *(f"{trait}_confidence" for trait in TRAITS)]
+# A mark dragged further than this is on another pool.
+SAME_POOL_DRAG_M = 12.0
 
 
 def merge_marks(
@@ -26,7 +30,7 @@ def merge_marks(
     A judged mark stands where the reviewer left it. `is_pool` is the outcome. `overruled` is true
     of a model's pool that the reviewer of its checked ground did not mark. `outdated` is true of a
     verdict that the model agreed with on earlier imagery, and contradicts on this (`imagery` is
-    its identity).
+    its identity). `said_type` and `said_condition` are the corrections in `type` and `condition`.
     """
     spots = verdicts.spots(within)
     spots["outdated"] = _on_other_imagery(spots, imagery)
@@ -35,14 +39,19 @@ def merge_marks(
     rows = pair_nearest(
         places_m(spots), earth_centred_m(marks["lon"], marks["lat"]), spots["reach_m"]
     )
-    lone = rows < 0
-    rows[lone] = len(marks) + np.arange(lone.sum())
-    marks = marks.reindex(range(len(marks) + lone.sum()))
+    lone, count = rows < 0, len(marks)
+    rows[lone] = count + np.arange(lone.sum())
+    marks = marks.assign(model_lon=marks["lon"], model_lat=marks["lat"])
+    marks = marks.reindex([*range(count), *_dragged_from(spots, rows, count)[lone]])
+    marks = marks.reset_index(drop=True)
+    marks.loc[count:, ["model_lon", "model_lat"]] = np.nan
     judged = spots.set_axis(rows).reindex(marks.index)
 
     marks[["lon", "lat"]] = judged[["lon", "lat"]].fillna(marks[["lon", "lat"]])
     marks["size_m"] = marks.get("size_m", judged["size_m"]).astype(float).fillna(judged["size_m"])
     marks[_VERDICT_TEXT] = judged[_VERDICT_TEXT].fillna("").astype("str")
+    _add_anchors(marks, judged)
+    _correct_traits(marks, judged)
     merged = gpd.GeoDataFrame(
         marks, geometry=gpd.points_from_xy(marks["lon"], marks["lat"]), crs=WGS84
     )
@@ -75,11 +84,43 @@ def apply_verdicts(
     *,
     imagery: str = "",
 ) -> gpd.GeoDataFrame:
-    """The pools, with `origin`, `verdict` and `verdict_id`. One that no model saw has no score."""
+    """The pools, with `origin`, `verdict` and `verdict_id`. One that no model saw has no score.
+
+    `anchor_lon` and `anchor_lat` are where a pool's ID is kept: a dragged mark's first place.
+    """
     marks = merge_marks(candidates, verdicts, threshold, within, imagery=imagery)
-    added = ["size_m", "origin", "verdict", "verdict_id", "geometry"]
+    added = ["size_m", *_TRAIT_COLUMNS, "origin", "verdict", "verdict_id"]
+    added += ["anchor_lon", "anchor_lat", "geometry"]
     own = [name for name in candidates.columns if name in marks and name not in added]
     return marks.loc[marks["is_pool"], own + added].reset_index(drop=True)
+
+
+def _dragged_from(spots: pd.DataFrame, rows: np.ndarray, count: int) -> np.ndarray:
+    """For each spot, the candidate whose mark was dragged there, or -1."""
+    left = np.flatnonzero((spots["reason"] == MOVED) & (rows < count))
+    dragged = np.flatnonzero(spots["from_lon"].notna() & (spots["reason"] != MOVED))
+    starts_m = earth_centred_m(spots["from_lon"].iloc[dragged], spots["from_lat"].iloc[dragged])
+    sources = np.full(len(spots), -1)
+    found = pair_nearest(starts_m, places_m(spots.iloc[left]), SAME_SPOT_M)
+    sources[dragged] = np.append(rows[left], -1)[found]
+    return sources
+
+
+def _add_anchors(marks: pd.DataFrame, judged: pd.DataFrame) -> None:
+    places = marks[["lon", "lat"]].to_numpy(float)
+    starts = judged[["from_lon", "from_lat"]].to_numpy(float)
+    near = ELLIPSOID.inv(*starts.T, *places.T)[2] <= SAME_POOL_DRAG_M
+    marks[["anchor_lon", "anchor_lat"]] = np.where(near[:, None], starts, places)
+
+
+def _correct_traits(marks: pd.DataFrame, judged: pd.DataFrame) -> None:
+    """A pool keeps its type for good, but its condition is that of one flight."""
+    current = judged["outdated"].eq(False)
+    for trait, said in (("type", judged["type"]), ("condition", judged["condition"][current])):
+        said = marks[f"said_{trait}"] = said.reindex(marks.index).fillna("").astype("str")
+        own = marks.reindex(columns=[trait, f"{trait}_confidence"])
+        marks[trait] = said.mask(said == "", own[trait].astype(object).fillna(""))
+        marks[f"{trait}_confidence"] = own.iloc[:, 1].astype(float).mask(said != "", 1.0)
 
 
 def _on_other_imagery(said: pd.DataFrame, imagery: str) -> pd.Series:

@@ -19,7 +19,7 @@ from pool_assets.project.folder import Project
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.apply import merge_marks
 from pool_assets.review.edits import Edit, entries_for
-from pool_assets.review.entries import Assignment, Entry
+from pool_assets.review.entries import TRAITS, Assignment, Entry
 from pool_assets.review.grid import add_progress, build_grid, share_out
 from pool_assets.review.verdicts import MARGIN_DEGREES, VerdictStore
 from pool_assets.vectors.names import find_column
@@ -71,7 +71,7 @@ class ReviewArea:
 
     @cached_property
     def candidates(self) -> gpd.GeoDataFrame:
-        return self.source.read("candidates").filter(["score", "size_m", "geometry"])
+        return self.source.read("candidates").filter(["score", "size_m", *TRAITS, "geometry"])
 
     @cached_property
     def layers(self) -> AddressLayers | None:

@@ -19,23 +19,33 @@ from pool_assets.review.verdicts import VerdictStore
 _SAMPLED = ["pool_id", "number", "street", "unit", "lon", "lat", "address_lon", "address_lat"]
 
 
-def draw_audit(project: Project, area: str, reviewer: str, *, size: int, seed: int) -> None:
-    """Start an audit of the latest delivery, or go back to the one with this seed.
+def draw_audit(
+    project: Project, area: str, reviewer: str, *, size: int, seed: int, **details: Any
+) -> None:
+    """Start an audit of the latest delivery, or extend the one that has this seed.
 
     The rows come in random order, so an audit that stops early is still a random sample, and
-    a larger one with the same seed keeps the answers given so far.
+    a larger one with the same seed keeps the answers given so far. That holds through later
+    deliveries, until their imagery, model or address data change.
     """
-    delivery = latest_delivery(project, area)
+    store, delivery = VerdictStore(project.verdicts_file), latest_delivery(project, area)
     if delivery is None:
         raise InputError(f"Area '{area}' has no delivery to audit. Run: pool-assets run {area}")
+    basis = delivery.manifest["basis"]
+    for name in store.standing("audits", "area = ? AND seed = ?", area, seed)["delivery"].unique():
+        folder = project.deliveries / area / name
+        if folder.exists() and (audited := open_delivery(folder)).manifest["basis"] == basis:
+            delivery = audited
     pool_ids = sorted(_homes(delivery.folder).index)
     if not pool_ids:
         raise InputError(f"The latest delivery of '{area}' has no rows, so none can be audited.")
     audit_id = fingerprint(area, delivery.name, seed)
     # The seed alone could draw, from the next delivery, the very rows that this audit got mended.
     sample = np.random.default_rng(int(audit_id, 16)).permutation(pool_ids)[:size].tolist()
-    entry = AuditSample(audit_id, area, delivery.name, len(pool_ids), seed, json.dumps(sample))
-    VerdictStore(project.verdicts_file).record(reviewer, [entry], source="audit")
+    entry = AuditSample(
+        audit_id, area, delivery.name, len(pool_ids), seed, json.dumps(sample), basis
+    )
+    store.record(reviewer, [entry], source="audit", **details)
 
 
 def current_audit(store: VerdictStore, area: str) -> dict[str, Any] | None:
@@ -63,17 +73,4 @@ def _homes(folder: Path) -> pd.DataFrame:
 def result_so_far(store: VerdictStore, area: str) -> dict[str, Any] | None:
     """The rates of the audit drawn last, although it may have no answers yet."""
     drawn = current_audit(store, area)
-    return drawn and audit_rates(drawn, store.audit_answers(drawn["audit_id"]))
-
-
-def wrong_houses(store: VerdictStore, area: str) -> set[str]:
-    """The IDs of pools that an audit found at the wrong house."""
-    audits = store.standing("audits", "area = ?", area)
-    # A smaller sample is the start of a larger one with the same ID.
-    samples = [(audit.audit_id, json.loads(audit.sample)) for audit in audits.itertuples()]
-    return {
-        rows[answer.position]
-        for audit_id, rows in samples
-        for answer in store.audit_answers(audit_id).itertuples()
-        if (answer.is_pool, answer.right_house) == ("yes", "no") and answer.position < len(rows)
-    }
+    return drawn and audit_rates(drawn, store.audited_pools())

@@ -1,16 +1,18 @@
 """Turns what a reviewer does to marks, in the app or in QGIS, into entries for the journal."""
 
+import uuid
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scipy.spatial import KDTree
 
 from pool_assets.project.ground import Floats, earth_centred_m
-from pool_assets.review.entries import Check, Entry, Mark, Verdict
+from pool_assets.review.entries import DUPLICATE, MOVED, TRAITS, Check, Entry, Mark, Verdict
 from pool_assets.review.spots import SAME_SPOT_M, places_m, reach_for
 
 Longitude = Annotated[float, Field(ge=-180, le=180)]
@@ -19,11 +21,14 @@ Place = tuple[Longitude, Latitude]
 
 # A mark deleted this near to a pool's may be on the same water, so it is no example of background.
 SAME_WATER_M = 6.0
-DUPLICATE = "duplicate"
+_CARRIED = ["move", "said_type", "said_condition"]
 
 
 class Edit(BaseModel):
-    """A verdict on the mark at `place`, or a new mark there. `moved_to` also moves it."""
+    """A verdict on the mark at `place`, or a new mark there. `moved_to` also moves it.
+
+    A `type` or `condition` corrects the model's. Left empty, an earlier correction stays.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -31,11 +36,16 @@ class Edit(BaseModel):
     verdict: Literal["pool", "not_pool", "unsure", "delete"]
     reason: Literal["", "blue_roof", "vehicle", "shadow", "other", "duplicate"] = ""
     moved_to: Place | None = None
+    type: str = ""
+    condition: str = ""
 
     @model_validator(mode="after")
-    def _reason_needs_rejection(self) -> Self:
+    def _check(self) -> Self:
         if self.reason and self.verdict != "not_pool":
             raise ValueError("only the verdict not_pool takes a reason")
+        for trait, values in TRAITS.items():
+            if getattr(self, trait) not in ("", *values):
+                raise ValueError(f"a {trait} is one of {', '.join(values)}")
         return self
 
     @property
@@ -53,8 +63,12 @@ def entries_for(
     ends_m = _places_m([edit.end for edit in edits])
     marks_m = places_m(marks)
     rows = KDTree(marks_m).query(starts_m, distance_upper_bound=SAME_SPOT_M)[1]
-    # An edit where there is no mark gets the row past the end, which holds NaN.
-    sizes_m, scores = (np.append(marks[name], np.nan)[rows] for name in ("size_m", "score"))
+    # An edit where there is no mark gets a row past the end, which holds NaN.
+    edited = pd.DataFrame(marks).reset_index(drop=True)
+    # The spot that a drag left is not the mark that was dragged.
+    edited["move"] = edited.reindex(columns=["move"])["move"].mask(edited["reason"] == MOVED)
+    edited = edited.reindex(rows, columns=["size_m", "score", "model_lon", "model_lat", *_CARRIED])
+    edited[_CARRIED] = edited[_CARRIED].astype(object).fillna("")
     untouched = ~np.isin(np.arange(len(marks)), rows)
     stays = np.array([edit.verdict == "pool" for edit in edits])
     pools = KDTree(np.vstack([marks_m[untouched & marks["is_pool"]], ends_m[stays]]))
@@ -63,13 +77,20 @@ def entries_for(
     beside_start_m = pools.query(starts_m)[0]
 
     entries = []
-    for index, edit in enumerate(edits):
-        size_m = None if np.isnan(sizes_m[index]) else float(sizes_m[index])
+    for index, (edit, was) in enumerate(zip(edits, edited.itertuples(), strict=True)):
+        size_m = None if np.isnan(was.size_m) else float(was.size_m)
         verdict, reason = _outcome(edit, others_m[index])
-        reach_m, was_found = reach_for(size_m, others_m[index]), bool(scores[index] >= threshold)
-        left = Mark(*edit.place, "removed", "moved", None, reach_for(None, beside_start_m[index]))
-        mark = Mark(*edit.end, verdict, reason, size_m, reach_m, was_found)
-        entries.append([left, mark] if edit.moved_to else [mark])
+        reach_m, was_found = reach_for(size_m, others_m[index]), bool(was.score >= threshold)
+        traits = [getattr(edit, name) or getattr(was, f"said_{name}") for name in TRAITS]
+        move, left = was.move, []
+        if start := _spot_left(edit, (was.model_lon, was.model_lat)):
+            move += f"{uuid.uuid4().hex[:8]}/"
+            left_reach_m = reach_for(None, beside_start_m[index])
+            left = [Mark(*start, "removed", MOVED, None, left_reach_m, move=move)]
+        mark = Mark(
+            *edit.end, verdict, reason, size_m, reach_m, was_found, traits[0], traits[1], move
+        )
+        entries.append([*left, mark])
     return entries
 
 
@@ -93,6 +114,16 @@ def reopen_entries(ground: shapely.Geometry, checked: gpd.GeoDataFrame) -> list[
         Check.of(cell, shape, checked=False)
         for cell, shape in zip(covering["cell"], covering.geometry, strict=True)
     ]
+
+
+def _spot_left(edit: Edit, models_place: Place) -> Place | None:
+    """A nudge stays on its spot, until nudges add up to a move away from the model's mark."""
+    if edit.moved_to:
+        for start in (edit.place, models_place):
+            start_m, end_m = _places_m([start, edit.end])
+            if np.linalg.norm(start_m - end_m) > SAME_SPOT_M:
+                return start
+    return None
 
 
 def _outcome(edit: Edit, nearest_pool_m: float) -> tuple[Verdict, str]:

@@ -14,42 +14,9 @@ import pandas as pd
 from pool_assets.project.errors import InputError
 from pool_assets.project.sqlite import open_sqlite, stored_version
 from pool_assets.review.entries import Entry
+from pool_assets.review.schema import FORMAT_VERSION, MIGRATIONS
 
-FORMAT_VERSION = 1
 BUSY_TIMEOUT_S = 60
-
-# The declared key keeps row numbers, which name verdicts, the same through a VACUUM.
-_ENTRY = "entry INTEGER PRIMARY KEY, revision INTEGER NOT NULL REFERENCES actions"
-_PLACE = "lon REAL NOT NULL CHECK (abs(lon) <= 180), lat REAL NOT NULL CHECK (abs(lat) <= 90)"
-_TABLES = {
-    "actions": """revision INTEGER PRIMARY KEY, action_id TEXT NOT NULL UNIQUE,
-        reviewer TEXT NOT NULL, created_at TEXT NOT NULL, source TEXT NOT NULL,
-        imagery TEXT NOT NULL, seen_revision INTEGER NOT NULL, undoes TEXT""",
-    "marks": f"""{_ENTRY}, {_PLACE},
-        verdict TEXT NOT NULL CHECK (verdict IN ('pool', 'not_pool', 'unsure', 'removed')),
-        reason TEXT NOT NULL, size_m REAL, reach_m REAL NOT NULL, was_found INTEGER""",
-    "checks": f"{_ENTRY}, cell TEXT NOT NULL, wkb BLOB NOT NULL, checked INTEGER NOT NULL",
-    "links": f"{_ENTRY}, pool_id TEXT NOT NULL, address_id TEXT NOT NULL, {_PLACE}",
-    "assignments": f"{_ENTRY}, area TEXT NOT NULL, cell TEXT NOT NULL, assignee TEXT NOT NULL",
-    "audits": f"""{_ENTRY}, audit_id TEXT NOT NULL, area TEXT NOT NULL, delivery TEXT NOT NULL,
-        delivery_rows INTEGER NOT NULL, seed INTEGER NOT NULL, sample TEXT NOT NULL""",
-    "audit_answers": f"""{_ENTRY}, audit_id TEXT NOT NULL, position INTEGER NOT NULL,
-        is_pool TEXT NOT NULL, right_house TEXT NOT NULL""",
-}
-_SCHEMA = (
-    *(f"CREATE TABLE {name} ({columns})" for name, columns in _TABLES.items()),
-    *(
-        f"CREATE TRIGGER {name}_no_{change} BEFORE {change} ON {name} "
-        "BEGIN SELECT RAISE(ABORT, 'verdicts are append-only'); END"
-        for name in _TABLES
-        for change in ("update", "delete")
-    ),
-    "CREATE INDEX marks_by_place ON marks (lat, lon)",
-    "CREATE INDEX actions_by_undoes ON actions (undoes) WHERE undoes IS NOT NULL",
-    """CREATE VIEW standing AS SELECT * FROM actions
-        WHERE NOT EXISTS (SELECT 1 FROM actions undo WHERE undo.undoes = actions.action_id)""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
 
 
 @dataclass(frozen=True)
@@ -82,17 +49,19 @@ class Journal:
             # EXTRA also syncs the folder, without which a power cut can roll a commit back.
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("BEGIN IMMEDIATE")
-            self._prepare(database)
+            _migrate(database)
             for action in actions:
                 _insert(database, action)
 
     def query(self, sql: str, *parameters: Any) -> pd.DataFrame:
         if self.path.exists():
             with self._connect() as database:
+                if 0 < stored_version(database) < FORMAT_VERSION:
+                    self.append()
                 if stored_version(database):
                     return pd.read_sql_query(sql, database, params=parameters)
         with closing(sqlite3.connect(":memory:")) as empty:
-            self._prepare(empty)
+            _migrate(empty)
             return pd.read_sql_query(sql, empty, params=parameters)
 
     def standing(self, table: str, where: str = "TRUE", *parameters: Any) -> pd.DataFrame:
@@ -116,10 +85,13 @@ class Journal:
             except pd.errors.DatabaseError as error:
                 raise sqlite3.DatabaseError(error) from None
 
-    def _prepare(self, database: sqlite3.Connection) -> None:
-        if not stored_version(database):
-            for statement in _SCHEMA:
-                database.execute(statement)
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """Bring a new or older file up to date. No step changes a row."""
+    for version in range(stored_version(database), FORMAT_VERSION):
+        for statement in MIGRATIONS[version]:
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {version + 1}")
 
 
 def _insert(database: sqlite3.Connection, action: Action) -> None:

@@ -10,15 +10,14 @@ from pool_assets.delivery.store import latest_delivery
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import ELLIPSOID, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.review.audit import wrong_houses
-from pool_assets.review.edits import DUPLICATE
+from pool_assets.review.entries import DUPLICATE
+from pool_assets.review.link_verdicts import AUDIT_REASON, unsettled_wrong_houses
 from pool_assets.review.spots import places_m
 from pool_assets.review.verdicts import VerdictStore
 
 SURROUNDINGS_M = 120
 MOST_ADDRESSES = 150
 MOST_SHAPES = 600
-AUDIT_REASON = "An audit found this pool at the wrong house."
 
 
 def links_to_settle(project: Project, area: str) -> gpd.GeoDataFrame:
@@ -27,19 +26,21 @@ def links_to_settle(project: Project, area: str) -> gpd.GeoDataFrame:
     Pools that were settled or rejected since the links were made are left out.
     """
     store = VerdictStore(project.verdicts_file)
-    linked = project.artefacts.require("geocoded_addresses", area)
-    links = linked.read("links").reset_index(drop=True)
+    links = (
+        project.artefacts.require("geocoded_addresses", area).read("links").reset_index(drop=True)
+    )
     pool_ids, status = links["pool_id"], links["link_status"]
 
     # A delivery holds back some links that the linker was sure of, such as far-apart twins.
     held_back = pool_ids.map(_held_back(project, area)).astype(object).where(status == "linked")
-    audited = pool_ids.isin(wrong_houses(store, area))
+    audited = pool_ids.isin(unsettled_wrong_houses(links, store))
     reason = links["review_reason"].mask(held_back.notna(), held_back).mask(audited, AUDIT_REASON)
     urgency = np.select(
         [audited, (status == "doubtful") | held_back.notna(), status == "no_address"], [1, 2, 3], 0
     )
     links = links.assign(review_reason=reason, urgency=urgency)
-    waiting = links[(urgency > 0) & ~_settled(links, store, linked.created_at)]
+    settled = _chosen(links, store, project, area) & ~audited
+    waiting = links[(urgency > 0) & ~settled & ~_rejected(links, store)]
     return waiting.sort_values(["urgency", "runner_up_confidence"], ascending=[True, False])
 
 
@@ -51,15 +52,20 @@ def _held_back(project: Project, area: str) -> dict[str, str]:
     return dict(zip(rows["pool_id"], rows["review_reason"], strict=True))
 
 
-def _settled(links: gpd.GeoDataFrame, store: VerdictStore, linked_at: str) -> pd.Series:
-    chosen = links["pool_id"].isin(list(store.link_choices(links)))
-    # The linker sends a choice back when its address has left the data.
-    chosen_since = store.standing("links", "created_at >= ?", linked_at)["pool_id"]
-    lapsed = (links["link_method"] == "outdated_choice") & ~links["pool_id"].isin(chosen_since)
+def _chosen(links: gpd.GeoDataFrame, store: VerdictStore, project: Project, area: str) -> pd.Series:
+    """The pools with a choice that the next run can honour. Its address may have left the data."""
+    choice = links["pool_id"].map(store.link_choices(links)).astype(object)
+    usable = (choice == "") | (choice == links["address_id"])
+    if (choice.notna() & ~usable).any():
+        records = project.artefacts.require("address_layers", area).read("addresses")
+        usable |= choice.isin(records["address_id"])
+    return usable
+
+
+def _rejected(links: gpd.GeoDataFrame, store: VerdictStore) -> np.ndarray:
     spots = store.spots()
     rows = pair_nearest(places_m(spots), places_m(links), spots["reach_m"])
-    rejected = rows[spots["verdict"].eq("not_pool") | spots["reason"].eq(DUPLICATE)]
-    return (chosen & ~lapsed) | links.index.isin(rejected)
+    return links.index.isin(rows[spots["verdict"].eq("not_pool") | spots["reason"].eq(DUPLICATE)])
 
 
 def surroundings(layers: AddressLayers, lon: float, lat: float) -> dict[str, gpd.GeoDataFrame]:

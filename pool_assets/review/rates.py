@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 CONFIDENCE = 0.95
+# With fewer, even a faultless sample leaves room for one row in five to be wrong.
+LEAST_JUDGED = 15
 
 
 def wilson_interval(right: int, judged: int) -> tuple[float, float]:
@@ -19,9 +21,17 @@ def wilson_interval(right: int, judged: int) -> tuple[float, float]:
 
 
 def audit_rates(audit: Mapping[str, Any], answers: pd.DataFrame) -> dict[str, Any]:
-    """Rates for "a pool?", for "the right house?" among real pools, and for both at once."""
+    """Rates for "a pool?", then "the right house?" and "a single home?" among real pools.
+
+    `both` is the first two at once. Of all the `answers`, those count that were given on any of
+    the area's deliveries with this audit's basis, each pool once.
+    """
     sample_size = len(json.loads(audit["sample"]))
-    answers = answers[answers["position"] < sample_size]
+    own = answers["audit_id"] == audit["audit_id"]
+    answered = int((own & (answers["position"] < sample_size)).sum())
+    alike = answers["basis"].isin([audit["basis"], audit["delivery"]])
+    answers = answers[own | (alike & (answers["area"] == audit["area"]))]
+    answers = answers.drop_duplicates("pool_id", keep="last")
     is_pool = answers["is_pool"]
     house = answers["right_house"][is_pool == "yes"]
     return {
@@ -30,11 +40,13 @@ def audit_rates(audit: Mapping[str, Any], answers: pd.DataFrame) -> dict[str, An
         "delivery_rows": audit["delivery_rows"],
         "seed": audit["seed"],
         "sample_size": sample_size,
-        "answered": len(answers),
+        "answered": answered,
+        "pooled": len(answers),
         "audited_at": max(answers["created_at"], default=None),
         "confidence": CONFIDENCE,
         "pool": _rate(is_pool),
         "house": _rate(house),
+        "home": _rate(answers["single_home"][is_pool == "yes"]),
         "both": _rate(answers["right_house"].where(is_pool == "yes", is_pool)),
     }
 

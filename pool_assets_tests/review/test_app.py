@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from pool_assets.delivery.store import latest_delivery
 from pool_assets.pipeline.stages import run_area
 from pool_assets.review.entries import Assignment
 
@@ -158,14 +157,12 @@ def test_a_settled_link_reaches_the_next_delivery(delivered, page, url, store):
 
 
 def test_an_audit_gives_rates_and_its_errors_get_mended(delivered, page, url, store):
-    homes = len(latest_delivery(delivered, "town").read("homes"))
     enter(page, url, "audit")
     page.get_by_label("Rows").fill("4")
     page.get_by_role("button", name="Draw from").click()
     press_when_ready(page, "yy" + "uz" + "yn" + "n" + "yy")
     expect(page.locator(".idle")).to_contain_text("The audit is complete")
     expect(page.locator(".rate b")).to_have_text(["75.0%", "66.7%", "50.0%"])
-    assert store.audit_result("town")["delivery_rows"] == homes
     assert store.pool_verdicts()["verdict"].tolist() == ["not_pool"]
     page.get_by_role("link", name="Links").click()
     expect(page.locator(".call")).to_contain_text("An audit found this pool at the wrong house")

@@ -37,7 +37,7 @@ def test_verdicts_outlive_the_model(store):
     edit(store, first, 300, "unsure")
     found = pools(store, first).set_index("verdict_id")
     assert eastings(found) == [0, 110, 150, 200, 250]
-    assert found["origin"].value_counts().to_dict() == {"reviewer": 3, "model": 2}
+    assert found["origin"].value_counts().to_dict() == {"reviewer": 2, "model": 3}
     # The next model misses one, shifts the rest, and marks both ends of the move.
     second = {51.5: 0.99, 101: 0.8, 109: 0.8, 152: 0.9, 198: 0.7, 251: 0.9, 400: 0.9}
     assert eastings(pools(store, second)) == [0, 110, 150, 200, 250, 400]
@@ -122,3 +122,75 @@ def test_whatever_a_model_marks_each_pool_comes_once(tmp_path_factory, verdicts,
     found = pools(store, {6 * lot + shift_m: 0.9 for lot, shift_m in shifts_m.items()})
     expected = [lot for lot in sorted({*verdicts, *shifts_m}) if verdicts.get(lot) != "not_pool"]
     assert [round(east_m / 6) for east_m in eastings(found)] == expected
+
+
+def blind(store, reviewer, scores, east_m, verdict, moved_to_m=None, **said):
+    """Edit as one who has seen nobody's verdicts."""
+    marks = merge_marks(candidates(scores), store, THRESHOLD)
+    moved_to = None if moved_to_m is None else place(moved_to_m)
+    change = Edit(place=place(east_m), verdict=verdict, moved_to=moved_to, **said)
+    return store.record(reviewer, entries_for([change], marks, THRESHOLD)[0], seen_revision=0)
+
+
+MOVE, NUDGE = {"verdict": "pool", "moved_to_m": 5}, {"verdict": "pool", "moved_to_m": 1}
+POOL, DELETE = {"verdict": "pool"}, {"verdict": "delete"}
+TWICE = {"verdict": "not_pool", "reason": "duplicate"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("said", [(MOVE, DELETE), (NUDGE, DELETE), (POOL, TWICE), (MOVE, TWICE)])
+def test_any_two_contrary_edits_are_a_dispute_until_a_third(store, said, order):
+    scores, (settled, count) = {0: 0.9}, {1: ("pool", 1), -1: ("not_pool", 0)}[order]
+    for reviewer, change in zip(("ana", "ben"), said[::order], strict=True):
+        blind(store, reviewer, scores, 0, **change)
+    (dispute,) = queue(store, scores).itertuples()
+    assert (dispute.why, sorted(dispute.disputants.split(","))) == ("disputed", ["ana", "ben"])
+    (east_m,) = eastings(pools(store, scores))
+    edit(store, scores, east_m, settled)
+    assert queue(store, scores).empty and len(pools(store, scores)) == count
+
+
+@pytest.mark.parametrize(
+    "changes", [(MOVE, MOVE), (MOVE, POOL), (NUDGE, MOVE), (MOVE, MOVE | {"moved_to_m": -4}, NUDGE)]
+)
+def test_reviewers_who_all_keep_a_mark_leave_one_pool(store, changes):
+    for reviewer, change in zip("abc", changes, strict=False):
+        blind(store, reviewer, {0: 0.9}, 0, **change)
+    assert pools(store, {0: 0.9})["score"].tolist() == [0.9]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "stops_m"), [("unsure", [5, 9]), ("pool", [5, 0]), ("pool", [1.2, 2.4, 3.6])]
+)
+def test_a_dragged_mark_keeps_its_score_and_its_anchor(store, verdict, stops_m):
+    for start_m, end_m in zip([0, *stops_m], stops_m, strict=False):
+        edit(store, {0: 0.9}, start_m, verdict, moved_to_m=end_m)
+    edit(store, {0: 0.9}, stops_m[-1], verdict)
+    found = pools(store, {0: 0.9})
+    assert eastings(found) == stops_m[-1:]
+    assert found[["score", "anchor_lon"]].to_numpy().tolist() == [[0.9, place(0)[0]]]
+
+
+def test_two_reviewers_who_add_the_same_pools_add_each_once(store):
+    for reviewer, east_m in (("ana", 0), ("ana", 4), ("ben", 1.8), ("ben", 50), ("ana", 52)):
+        blind(store, reviewer, {}, east_m, "pool")
+    assert eastings(pools(store, {})) == [0, 4, 50]
+    edit(store, {}, 50, "delete")
+    assert eastings(pools(store, {})) == [0, 4]
+
+
+def test_corrections_win_and_only_the_type_outlasts_the_imagery(store):
+    guessed = {"type": "in_ground", "type_confidence": 0.7, "condition": "clear"}
+    found = candidates({0: 0.9, 50: 0.9}).assign(**guessed, condition_confidence=0.6)
+    for said in ({"type": "spa"}, {"condition": "green"}, {}):
+        change = Edit(place=place(0), verdict="pool", **said)
+        entries = entries_for([change], merge_marks(found, store, THRESHOLD), THRESHOLD)
+        store.record("ana", entries[0], imagery="2020")
+
+    def traits(imagery):
+        pools = apply_verdicts(found, store, THRESHOLD, imagery=imagery)
+        return pools[[*guessed, "condition_confidence"]].to_numpy().tolist()
+
+    assert traits("2020") == [["spa", 1, "green", 1], ["in_ground", 0.7, "clear", 0.6]]
+    assert traits("2024")[0] == ["spa", 1, "clear", 0.6]
+    assert pools(store, {0: 0.9, 50: 0.9})["type"].tolist() == ["spa", ""]

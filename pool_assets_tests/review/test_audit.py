@@ -36,7 +36,7 @@ def test_the_command_reports_both_rates(delivered, cli, store):
     assert "80.0%  95% interval 37.6% to 96.4%  (4 of 5; 1 could not be told)" in output
     result = json.loads(cli("audit", "town", "--json").output)
     assert [result[key]["rate"] for key in ("pool", "house", "both")] == [0.8, 0.75, 0.6]
-    assert result == store.audit_result("town")
+    assert "quotes no rate" in output and store.audit_result("town") is None
 
 
 def test_without_a_delivery_it_says_what_to_run(area, cli):

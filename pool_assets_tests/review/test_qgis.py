@@ -158,3 +158,15 @@ def test_a_sweeping_change_can_be_insisted_on(area, work, cli):
 def test_another_kind_of_file_is_refused(area, town, cli):
     assert "not a GeoPackage" in cli("qgis", "import", town.addresses).output
     assert "no layer 'cells'" in cli("qgis", "import", town.parcels).output
+
+
+def test_only_a_changed_type_or_condition_is_a_correction(area, propose, cli, store, tmp_path):
+    propose(area.candidates.assign(type="in_ground", condition="clear"))
+    cli("qgis", "export", "town", "-o", work := tmp_path / "work.gpkg")
+    change(work, "marks", put(0, type="Above-ground"))
+    change(work, "marks", put(1, condition="GREEN"))
+    assert "Corrected: 2" in cli("qgis", "import", work).output
+    said = store.pool_verdicts()[["type", "condition"]].to_numpy().tolist()
+    assert sorted(said) == [["", "green"], ["above_ground", ""]]
+    change(work, "marks", put(2, type="pond"))
+    assert "in_ground or above_ground or spa" in cli("qgis", "import", work).output

@@ -14,8 +14,8 @@ import shapely
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import ELLIPSOID
-from pool_assets.review.edits import DUPLICATE, Edit
-from pool_assets.review.entries import REASONS
+from pool_assets.review.edits import Edit
+from pool_assets.review.entries import DUPLICATE, REASONS, TRAITS
 from pool_assets.review.qgis.exports import Export
 from pool_assets.vectors.names import find_column, plain_name
 from pool_assets.vectors.read import read_layer
@@ -75,6 +75,7 @@ def _edits(before: gpd.GeoDataFrame, after: gpd.GeoDataFrame, checked: set[int])
             "lat": lat,
             "moved_m": ELLIPSOID.inv(origins[:, 0], origins[:, 1], lon, lat)[2],
             "verdict": _meanings(after, "verdict", "marks", _VERDICTS, "pool, not_pool or unsure"),
+            **{trait: _corrections(before, after, rows, trait) for trait in TRAITS},
             "reason": _text(after, "reason").map(lambda text: _REASONS.get(plain_name(text), "")),
         }
     ).sort_values("moved_m", kind="stable")
@@ -88,16 +89,31 @@ def _edits(before: gpd.GeoDataFrame, after: gpd.GeoDataFrame, checked: set[int])
         said: dict[str, Any] = {
             "verdict": mark.verdict or "pool",
             "reason": mark.reason if mark.verdict == "not_pool" else "",
+            **{trait: getattr(mark, trait) for trait in TRAITS},
         }
         if mark.row < 0:
             edits.append(Edit(place=(mark.lon, mark.lat), **said))
         elif mark.moved_m >= LEAST_MOVE_M and mark.verdict != "not_pool":
             edits.append(Edit(place=places[mark.row], moved_to=(mark.lon, mark.lat), **said))
-        elif mark.verdict not in ("", verdicts[mark.row]) or (
-            mark.row in checked and not verdicts[mark.row]
+        elif (
+            mark.verdict not in ("", verdicts[mark.row])
+            or (mark.row in checked and not verdicts[mark.row])
+            or mark.type
+            or mark.condition
         ):
             edits.append(Edit(place=places[mark.row], **said))
     return edits
+
+
+def _corrections(
+    before: pd.DataFrame, after: pd.DataFrame, rows: np.ndarray, trait: str
+) -> np.ndarray:
+    """Each mark's type or condition, where it is not what was exported."""
+    if trait not in before and find_column(list(after.columns), [trait]) is None:
+        return np.full(len(after), "")
+    known = {plain_name(value): value for value in ("", *TRAITS[trait])}
+    now = np.array(_meanings(after, trait, "marks", known, " or ".join(TRAITS[trait])), object)
+    return np.where(now == before.reindex(rows, columns=[trait])[trait].to_numpy(object), "", now)
 
 
 def _text(frame: pd.DataFrame, name: str, needed_in: str = "") -> pd.Series:

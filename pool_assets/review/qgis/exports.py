@@ -9,15 +9,24 @@ from typing import Self
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyogrio
 
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_file, atomic_folder, read_versioned, write_json
 from pool_assets.project.folder import Project
 from pool_assets.review.area import ReviewArea
+from pool_assets.vectors.geopackage import add_layer
 
 FORMAT_VERSION = 1
-_MARK_FIELDS = ["mark_id", "verdict", "reason", "score", "export_id", "geometry"]
+_MARK_FIELDS = [
+    "mark_id",
+    "verdict",
+    "reason",
+    "type",
+    "condition",
+    "score",
+    "export_id",
+    "geometry",
+]
 _CELL_FIELDS = ["cell", "checked", "rank", "reviewer", "export_id", "geometry"]
 
 
@@ -81,17 +90,8 @@ def export_work(area: ReviewArea, path: Path, reviewer: str = "") -> Export:
             ("cells", export.cells, _CELL_FIELDS, "MultiPolygon"),
             ("marks", export.marks.round({"score": 3}), _MARK_FIELDS, "Point"),
         ):
-            rows = frame.assign(export_id=export_id)[fields]
-            # Version 1.2 opens without a warning in older releases of QGIS.
-            pyogrio.write_dataframe(
-                rows,
-                scratch,
-                layer=layer,
-                geometry_type=shape,
-                promote_to_multi=layer == "cells",
-                dataset_options={"VERSION": "1.2"},
-            )
-        pyogrio.write_dataframe(_styles(), scratch, layer="layer_styles")
+            add_layer(scratch, layer, frame.assign(export_id=export_id)[fields], shape)
+        add_layer(scratch, "layer_styles", _styles())
     return export
 
 

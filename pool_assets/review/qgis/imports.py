@@ -101,7 +101,8 @@ def _mark_changes(edited: EditedFile, store: VerdictStore, source: str) -> list[
     for edit, marks in zip(edited.edits, groups, strict=True):
         # Rounded, so that saving the layer in another CRS makes no new edits.
         places = np.round([edit.place, edit.end], 6).tolist()
-        key = fingerprint(export.export_id, places, edit.verdict, edit.reason)
+        traits = filter(None, (edit.type, edit.condition))
+        key = fingerprint(export.export_id, places, edit.verdict, edit.reason, *traits)
         kind = _kind(edit, edit.place in known)
         since = [differs for mark in marks for differs in contrary(mark)] if said else []
         conflict = f"{kind} at {edit.end[1]:.6f}, {edit.end[0]:.6f}" if any(since) else ""
@@ -130,6 +131,8 @@ def _cell_changes(edited: EditedFile, store: VerdictStore, source: str) -> list[
 def _kind(edit: Edit, was_exported: bool) -> str:
     if edit.moved_to:
         return "moved"
+    if edit.verdict == "pool" and was_exported and (edit.type or edit.condition):
+        return "corrected"
     if edit.verdict == "pool":
         return "confirmed" if was_exported else "added"
     return {"delete": "deleted", "not_pool": "rejected", "unsure": "unsure"}[edit.verdict]

@@ -43,6 +43,23 @@
         <Option type="Map"><Option type="QString" name="Second mark on one pool" value="duplicate"/></Option>
       </Option></Option></config></editWidget>
     </field>
+    <field name="type">
+      <editWidget type="ValueMap"><config><Option type="Map"><Option type="List" name="map">
+        <Option type="Map"><Option type="QString" name="Not known" value=""/></Option>
+        <Option type="Map"><Option type="QString" name="In-ground" value="in_ground"/></Option>
+        <Option type="Map"><Option type="QString" name="Above-ground" value="above_ground"/></Option>
+        <Option type="Map"><Option type="QString" name="Spa" value="spa"/></Option>
+      </Option></Option></config></editWidget>
+    </field>
+    <field name="condition">
+      <editWidget type="ValueMap"><config><Option type="Map"><Option type="List" name="map">
+        <Option type="Map"><Option type="QString" name="Not known" value=""/></Option>
+        <Option type="Map"><Option type="QString" name="Clear" value="clear"/></Option>
+        <Option type="Map"><Option type="QString" name="Green" value="green"/></Option>
+        <Option type="Map"><Option type="QString" name="Empty" value="empty"/></Option>
+        <Option type="Map"><Option type="QString" name="Covered" value="covered"/></Option>
+      </Option></Option></config></editWidget>
+    </field>
     <field name="mark_id"><editWidget type="Hidden"/></field>
     <field name="export_id"><editWidget type="Hidden"/></field>
   </fieldConfiguration>
