@@ -9,9 +9,16 @@ ATTACK = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1>
 CENTRE_PIXEL = """canvas => [...canvas.getContext("2d").getImageData(
     canvas.width / 2, canvas.height / 2, 1, 1).data]"""
 
+# What the map's canvas wrote when it was last drawn.
+NOTE_MAP_TEXT = """window.written = [];
+    const pen = CanvasRenderingContext2D.prototype, scale = pen.scale;
+    pen.scale = function (...by) { written = []; scale.apply(this, by); };
+    pen.fillText = text => written.push(text)"""
+
 
 def show(page, delivery):
     requests = []
+    page.add_init_script(NOTE_MAP_TEXT)
     page.on("request", lambda request: requests.append(request.url))
     page.goto((delivery.folder / "report.html").as_uri())
     return requests
@@ -19,6 +26,10 @@ def show(page, delivery):
 
 def addresses(page):
     return page.locator("#rows b").all_inner_texts()
+
+
+def expect_on_map(page, *texts):
+    page.wait_for_function("texts => `${[...new Set(written)].sort()}` == texts", arg=sorted(texts))
 
 
 def test_search_pages_pictures_and_map(strip, page):
@@ -50,13 +61,16 @@ def test_search_pages_pictures_and_map(strip, page):
     assert (red, green) == pytest.approx((30 + 260 / 4, 30 + 40), abs=3)
 
     page.fill("#search", "")
-    page.click("#zoom-in")
+    expect(page.locator("#filters")).to_be_hidden()
+    page.click("[data-list=needs_review]")
+    page.wait_for_function("() => written.includes('5')")
     page.locator("#map").click()
     expect(page.locator("#card")).to_contain_text("5 Oak Lane")
     expect(page.locator("#rows .chosen")).to_contain_text("Two fit.")
-    scale = page.inner_text("#scale")
+    scale = page.locator(".leaflet-control-scale-line").first
+    before = scale.inner_text()
     page.mouse.wheel(0, 500)
-    expect(page.locator("#scale")).not_to_have_text(scale)
+    expect(scale).not_to_have_text(before)
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
 
 
@@ -75,13 +89,64 @@ def test_without_pictures_the_map_shows_named_streets(strip, page):
     ends = [((100, 20), (100, 180)), ((-50, 100), (900, 100)), ((0, 900), (50, 900))]
     lines = [shapely.LineString([strip.point(*a), strip.point(*b)]) for a, b in ends]
     streets = gpd.GeoDataFrame({"name": ["Oak Lane", "Main Street", "Far Road"]}, geometry=lines)
-    page.add_init_script("""window.written = [];
-        CanvasRenderingContext2D.prototype.fillText = text => written.push(text)""")
     requests = show(page, strip.deliver(strip.pool(10, 1), streets=streets))
-    page.wait_for_function("() => written.length")
-    assert set(page.evaluate("written")) == {"Oak Lane", "Main Street"}
+    page.click("#zoom-all")
+    expect_on_map(page, "Oak Lane", "Main Street")
     assert requests == [page.url]
     expect(page.locator("#rows canvas")).to_be_hidden()
+
+
+def test_streets_are_named_from_the_addresses_when_there_is_no_street_layer(strip, page):
+    sides = [(x, y) for x in range(100, 300, 20) for y in (60, 110)]
+    pools = [strip.pool(x, number, y=y) for number, (x, y) in enumerate(sides, 1)]
+    show(page, strip.deliver(*pools))
+    page.click("#zoom-all")
+    expect_on_map(page, "Main Street")
+
+    [[_, lon, lat, east, north]] = page.evaluate("JSON.parse(data.textContent).streets")
+    between_the_sides = strip.point(190, 100)
+    middle = shapely.Point((lon + east / 2) / 1e5, (lat + north / 2) / 1e5)
+    assert middle.distance(between_the_sides) < 3e-5
+    assert abs(north) < abs(east) / 20
+
+
+def test_case_54_on_a_phone_the_map_follows_the_tab_and_gone_homes_are_listed(strip, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    kept = [strip.pool(200 + 15 * n, 100 + n) for n in range(12)]
+    strip.deliver(*kept, strip.pool(30, 1), strip.pool(500, 2), strip.pool(780, 3))
+    doubtful = strip.pool(500, 2, link_status="doubtful", review_reason="Two fit.")
+    ground = strip.ground(covered=(0, 750), no_data=(750, 800))
+    show(page, strip.deliver(*kept, doubtful, strip.pool(650, 77), coverage=ground))
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+    page.locator("#rows tr").nth(9).click()
+    for part in ("#card", "#card h3", "#card .picture", "#map"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#card")).to_contain_text("108 Main Street")
+    page.click("#close")
+
+    page.click("[data-list=new]")
+    expect(page.locator(".legend")).to_contain_text("New")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    page.locator("#map").click()
+    expect(page.locator("#card h3")).to_have_text("77 Main Street")
+
+    page.click("[data-list=dropped]")
+    changes = strip.latest("changes.csv").set_index("number").loc[["1", "2", "3"]]
+    assert changes["change"].tolist() == ["gone", "unlisted", "not_imaged"]
+    assert page.locator("#rows .reason").all_inner_texts() == changes["change_note"].tolist()
+    expect(page.locator("#rows .picture")).to_have_count(2)
+    page.click("[data-list=homes]")
+    page.fill("#search", "1 Main St")
+    page.click("#rows tr")
+    expect(page.locator("#card")).to_contain_text(changes["change_note"]["1"])
+
+
+def test_a_suppressed_home_is_not_shown_as_gone(strip):
+    pools = strip.pool(10, 1), strip.pool(400, 2, street="Private Road")
+    strip.deliver(*pools)
+    strip.suppress("address\n2 Private Rd\n")
+    assert "Private Road" not in (strip.deliver(pools[0]).folder / "report.html").read_text()
 
 
 def test_case_13_an_empty_report_says_why(strip, page):

@@ -1,68 +1,46 @@
-// The searchable table. It holds one page of rows, whatever the size of the delivery.
+// The table. It holds one page of rows, whatever the size of the delivery.
+
+import {
+  $,
+  badgesOf,
+  confidenceOf,
+  counted,
+  element,
+  joined,
+  pools,
+  streetLine,
+  townLine,
+} from "./data.js";
+import { picturesOf } from "./pictures.js";
 
 const PAGE_ROWS = 50;
 const THUMBNAIL_M = 24;
-const LISTS = {
-  homes: (row) => pools.destination[row] === "homes",
-  new: (row) => pools.change[row] === "new",
-  needs_review: (row) => pools.destination[row] === "needs_review",
-  shared: (row) => pools.destination[row] === "shared",
-};
 
-/** Lower case, without accents or punctuation, and with a space before each word. */
-function plain(text) {
-  const bare = text.normalize("NFD").replace(/[\p{M}'’]/gu, "");
-  return ` ${bare.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ")}`;
-}
-
-class PoolList {
+export class PoolList {
   constructor(onPick) {
-    Object.assign(this, { onPick, name: "homes", order: "", page: 0, chosen: null });
-    this.allRows = this.matches = everyPool.filter(isRow);
-    for (const tab of $("#tabs").children) tab.onclick = () => this.open(tab.dataset.list);
-    for (const button of document.querySelectorAll("[data-sort]")) {
-      button.onclick = () => {
-        this.order = button.dataset.sort;
-        this.open(this.name);
-      };
-    }
+    Object.assign(this, { onPick, order: "", page: 0, chosen: null });
+    this.sortButtons = document.querySelectorAll("[data-sort]");
+    for (const button of this.sortButtons) button.onclick = () => this.sortBy(button.dataset.sort);
     $("#previous").onclick = () => this.turnTo(this.page - 1);
     $("#next").onclick = () => this.turnTo(this.page + 1);
-    this.openFirstWithRows();
   }
 
-  /** Keep the rows in which each word starts some word of the address, or the row with this ID. */
-  search(query) {
-    this.texts ??= everyPool.map((pool) => plain(`${streetLine(pool)} ${townLine(pool)}`));
-    const words = plain(query).match(/ \S+/g) ?? [];
-    const id = query.trim();
-    const household = pools.household_id[pools.pool_id.indexOf(id)] || id;
-    this.matches = this.allRows.filter(
-      (row) =>
-        words.every((word) => this.texts[row].includes(word)) ||
-        pools.pool_id[row] === id ||
-        pools.household_id[row] === household,
-    );
-    this.openFirstWithRows();
+  show(tab, rows) {
+    Object.assign(this, { tab, rowsByStreet: rows });
+    for (const button of this.sortButtons) {
+      const values = pools[button.dataset.sort];
+      const isBlank = values && rows.every((row) => values[row] === null);
+      button.hidden = Boolean(isBlank);
+    }
+    this.sortBy(this.order);
   }
 
-  openFirstWithRows() {
-    const names = [this.name, "homes", "needs_review", "shared"];
-    this.open(names.find((name) => this.matches.some(LISTS[name])) ?? this.name);
-  }
-
-  open(name) {
-    this.name = name;
-    this.rows = this.matches.filter(LISTS[name]);
-    const values = pools[this.order];
+  sortBy(order) {
+    const values = pools[order];
+    this.order = order;
+    this.rows = [...this.rowsByStreet];
     if (values) this.rows.sort((a, b) => values[b] - values[a]);
-    for (const tab of $("#tabs").children) {
-      tab.ariaPressed = tab.dataset.list === name;
-      tab.lastElementChild.textContent = counted(this.matches.filter(LISTS[tab.dataset.list]).length);
-    }
-    for (const button of document.querySelectorAll("[data-sort]")) {
-      button.ariaPressed = button.dataset.sort === this.order;
-    }
+    for (const button of this.sortButtons) button.ariaPressed = button.dataset.sort === order;
     this.turnTo(0);
   }
 
@@ -81,12 +59,11 @@ class PoolList {
     $("#next").disabled = last === this.rows.length;
   }
 
-  /** Mark a row, turning to its list and page if need be. */
+  /** Mark a row, or none, turning to its page if need be. */
   choose(row) {
     this.chosen = row;
     $("#rows .chosen")?.classList.remove("chosen");
     if (row === null) return;
-    if (!this.rows.includes(row)) this.open(pools.destination[row]);
     const position = this.rows.indexOf(row);
     const page = Math.floor(position / PAGE_ROWS);
     if (page !== this.page) this.turnTo(page);
@@ -98,24 +75,22 @@ class PoolList {
   }
 
   tableRow(row) {
-    const [line, picture, address] = ["tr", "td", "td"].map((tag) => element(tag));
-    const remarks = {
-      homes: [pools.pool_count[row] > 1 && `${pools.pool_count[row]} pools`, areaOf(row)],
-      needs_review: [pools.review_reason[row]],
-      shared: [pools.property_type[row].replace("_", "-")],
-    }[pools.destination[row]];
-    picture.append(pictureOf(row, THUMBNAIL_M));
+    const [line, pictures, address] = ["tr", "td", "td"].map((tag) => element(tag));
+    pictures.append(...picturesOf(row, this.tab.pictures, THUMBNAIL_M));
     address.append(
       element("b", streetLine(row) || "No address"),
-      element("small", joined(" · ", townLine(row), ...remarks)),
+      element("small", joined(" · ", townLine(row), ...this.tab.remarks(row))),
+      element("small", this.tab.reason(row), "reason"),
+      badgesOf(row),
     );
-    const confidence = streetLine(row) && percent(pools.link_confidence[row]);
-    line.append(picture, address);
-    line.append(element("td", pools.pool_homes_nearby[row], "figure"), element("td", confidence, "figure"));
+    const figures = [pools.pool_homes_nearby[row], confidenceOf(row)];
+    line.append(pictures, address, ...figures.map((figure) => element("td", figure, "figure")));
     line.classList.toggle("chosen", row === this.chosen);
     line.tabIndex = 0;
     line.onclick = () => this.onPick(row);
-    line.onkeydown = (event) => event.key === "Enter" && this.onPick(row);
+    line.onkeydown = (event) => {
+      if (event.key === "Enter") this.onPick(row);
+    };
     return line;
   }
 }

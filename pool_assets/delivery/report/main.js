@@ -1,48 +1,74 @@
-// Joins the list, the map and the card that describes one row.
+// Joins the search, the filters and the tabs to the list, the map and the card.
 
-const list = new PoolList((row) => choose(row, true));
-const map = new PoolMap($("#map"), (pool) => choose(pool, false));
+import { showCard } from "./card.js";
+import { $, counted, data, element, pools, poolsOf, rowOf } from "./data.js";
+import { PoolList } from "./list.js";
+import { PoolMap } from "./map.js";
+import { search } from "./search.js";
+import { TABS } from "./tabs.js";
 
-function choose(pool, approach) {
-  const household = pools.household_id[pool];
-  const row = household ? list.allRows.find((row) => pools.household_id[row] === household) : pool;
+const list = new PoolList((row) => choose(row, { approach: true }));
+const map = new PoolMap($("#map"), choose);
+const tabButtons = new Map(TABS.map((tab) => [tab, tabButton(tab)]));
+let openTab = TABS[0];
+let rowsByTab;
+
+function tabButton(tab) {
+  const button = element("button", `${tab.label} `);
+  button.append(element("span"));
+  button.dataset.list = tab.name;
+  button.style.setProperty("--colour", tab.colour);
+  button.onclick = () => showTab(tab);
+  return button;
+}
+
+/** Apply the search and the filters. With `seek`, leave a tab that has nothing to show. */
+function narrow({ seek }) {
+  const { rows, exact } = search($("#search").value);
+  const wanted = data.filters
+    .map(({ column }) => [pools[column], $(`#filter-${column}`).value])
+    .filter(([, value]) => value);
+  const fits = (pool) => wanted.every(([values, value]) => values[pool] === value);
+  const matches = wanted.length ? rows.filter((row) => poolsOf(row).some(fits)) : rows;
+  rowsByTab = new Map(TABS.map((tab) => [tab, matches.filter(tab.holds)]));
+  for (const [tab, button] of tabButtons) {
+    button.lastElementChild.textContent = counted(rowsByTab.get(tab).length);
+  }
+  $("#inexact").hidden = exact || !matches.length;
+  $("#clear-filters").hidden = !wanted.length;
+  const withRows = seek && [openTab, ...TABS].find((tab) => rowsByTab.get(tab).length);
+  showTab(withRows || openTab);
+}
+
+function showTab(tab) {
+  openTab = tab;
+  for (const [other, button] of tabButtons) button.ariaPressed = other === tab;
+  $("#legend-tab").textContent = tab.label;
+  $("#legend-tab").style.setProperty("--colour", tab.colour);
+  choose(null);
+  list.show(tab, rowsByTab.get(tab));
+  map.show(tab, rowsByTab.get(tab));
+}
+
+function choose(pool, { approach = false } = {}) {
+  const row = pool === null ? null : rowOf(pool);
   list.choose(row);
+  showCard(openTab, row);
   map.choose(pool, approach);
-  $("#card").hidden = row === null;
-  if (row !== null) describe(row);
+  if (row === null) return;
+  // On a phone the map and the card share the screen. If they cannot, the card comes first.
+  for (const part of [".explorer", "#card"]) $(part).scrollIntoView({ block: "nearest" });
 }
 
-function describe(row) {
-  const nearby = pools.pool_homes_nearby[row];
-  const facts = {
-    Review: pools.destination[row] === "needs_review" && pools.review_reason[row],
-    "Or perhaps": pools.destination[row] === "needs_review" && pools.runner_up_address[row],
-    Property: pools.property_type[row] !== "unknown" && pools.property_type[row].replace("_", "-"),
-    Confidence: streetLine(row) && percent(pools.link_confidence[row]),
-    "Address lacks": pools.missing_parts[row]?.replaceAll(" ", ", "),
-    "Water area": areaOf(row),
-    Nearby: nearby !== null && `${nearby} more within ${data.nearbyM} m`,
-    Change: data.compared && pools.change[row],
-    Pool: pools.confirmed[row] && "confirmed by a reviewer",
-    Position: `${pools.lat[row].toFixed(5)}, ${pools.lon[row].toFixed(5)}`,
-    "Pool ID": pools.pool_id[row],
-  };
-  $("#card-pictures").replaceChildren(...poolsOf(row).map((pool) => pictureOf(pool)));
-  $("#card h3").replaceChildren(streetLine(row) || "No address", element("small", townLine(row)));
-  $("#card dl").replaceChildren(
-    ...Object.entries(facts)
-      .filter(([, value]) => value)
-      .flatMap(([name, value]) => [element("dt", name), element("dd", value)]),
-  );
-}
-
-$("#search").oninput = ({ target: { value } }) => {
-  choose(null, false);
-  list.search(value);
-  map.show(value ? list.matches.flatMap(poolsOf) : everyPool, Boolean(value));
-  if (!value) map.showAll();
+$("#tabs").append(...tabButtons.values());
+$("#search").oninput = () => narrow({ seek: true });
+$("#filters").onchange = () => narrow({ seek: false });
+$("#clear-filters").onclick = () => {
+  for (const filter of $("#filters").children) filter.value = "";
+  narrow({ seek: true });
 };
-$("#close").onclick = () => choose(null, false);
-$("#zoom-in").onclick = () => map.zoom(2);
-$("#zoom-out").onclick = () => map.zoom(0.5);
-$("#zoom-all").onclick = () => map.showAll();
+$("#close").onclick = () => choose(null);
+document.onkeydown = (event) => {
+  if (event.key === "Escape") choose(null);
+};
+narrow({ seek: true });

@@ -1,144 +1,125 @@
-// A canvas map in metres east and south of the area's centre.
+// The map. Leaflet pans, zooms and lays out the ground. One canvas holds the pools and the streets,
+// since a county has too many for a layer each.
 
-const METRES_PER_DEGREE = 111_320;
+import { $, data, pools, poolsOf, streetLine } from "./data.js";
+import { boundsOf, placeOf, ringOf, viewOf, xOf, yOf } from "./ground.js";
+import { jpegUrl, spriteOf } from "./pictures.js";
+import { drawRoads, drawStreetNames, writeOnMap } from "./streets.js";
+
 const MOST_PX_PER_M = 6;
 const PICTURES_FROM_PX_PER_M = 1.4;
-const LABELS_FROM_PX_PER_M = 2.5;
+const NUMBERS_FROM_PX_PER_M = 2;
+const CHOSEN_PX_PER_M = 2.5;
 const MOST_ENLARGEMENT = 4;
-const PICK_PX = 14;
+const MOST_ROUND_MARKS = 4000;
+const RING_M = 7;
+const PICK_PX = 18;
+const FRAME_MARGIN_M = 100;
+// The canvas reaches this share of the view beyond each edge, so that a drag shows no blank.
+const CANVAS_MARGIN = 0.25;
 
-class PoolMap {
-  constructor(canvas, onPick) {
-    const [west, south, east, north] = data.bounds;
-    const shrink = Math.cos((((south + north) / 2) * Math.PI) / 180);
-    this.xOf = (lon) => (lon - (west + east) / 2) * METRES_PER_DEGREE * shrink;
-    this.yOf = (lat) => ((south + north) / 2 - lat) * METRES_PER_DEGREE;
-    this.extent = [2 * this.xOf(east), 2 * this.yOf(south)];
-    this.xs = Float64Array.from(pools.lon, this.xOf);
-    this.ys = Float64Array.from(pools.lat, this.yOf);
-    this.paths = [data.notCovered, data.addressGaps, data.boundary].map((rings) => this.path(rings));
-    this.overviews = data.overviews.map(({ bounds, jpeg: text }) => ({ bounds, image: jpeg(text) }));
-    this.streets = new Streets(this.xOf, this.yOf);
-    const style = getComputedStyle(canvas);
-    this.colour = (name) => style.getPropertyValue(`--${name}`);
-    Object.assign(this, { canvas, onPick, shown: everyPool, visible: [], chosen: null });
+const xs = Float64Array.from(pools.lon, xOf);
+const ys = Float64Array.from(pools.lat, yOf);
 
-    this.showAll();
-    this.listen();
-    new ResizeObserver(() => this.redraw()).observe(canvas);
+export class PoolMap {
+  constructor(container, onPick) {
+    Object.assign(this, { shown: [], visible: [], chosen: null, area: boundsOf(data.bounds) });
+    this.leaflet = L.map(container, {
+      crs: L.CRS.Simple,
+      attributionControl: false,
+      zoomControl: false,
+      zoomSnap: 0,
+      wheelPxPerZoomLevel: 30,
+      minZoom: -20,
+      maxZoom: Math.log2(MOST_PX_PER_M),
+    });
+    this.fit(this.area);
+    this.leaflet.setMinZoom(this.leaflet.getZoom() - 1.5);
+    L.control.scale({ position: "bottomright" }).addTo(this.leaflet);
+    this.addGround(getComputedStyle(container));
+    this.canvas = document.createElement("canvas");
+    // This overlay places and scales any element, though it is named for SVG.
+    this.overlay = L.svgOverlay(this.canvas, this.area, { pane: "markerPane" }).addTo(this.leaflet);
+
+    this.leaflet.on("moveend", () => this.redraw());
+    this.leaflet.on("drag", () => {
+      if (!this.overlay.getBounds().contains(this.leaflet.getBounds())) this.redraw();
+    });
+    this.leaflet.on("click", ({ latlng }) => onPick(this.poolAt(latlng)));
+    this.leaflet.on("mousemove", ({ latlng }) => {
+      const isOnPool = this.visible.length <= MOST_ROUND_MARKS && this.poolAt(latlng) !== null;
+      container.style.cursor = isOnPool ? "pointer" : "";
+    });
+    $("#zoom-in").onclick = () => this.leaflet.zoomIn();
+    $("#zoom-out").onclick = () => this.leaflet.zoomOut();
+    $("#zoom-all").onclick = () => this.fit(this.area);
   }
 
-  path(rings) {
-    const path = new Path2D();
-    for (const ring of rings) {
-      for (let at = 0; at < ring.length; at += 2) {
-        path[at ? "lineTo" : "moveTo"](this.xOf(ring[at]), this.yOf(ring[at + 1]));
-      }
-      path.closePath();
-    }
-    return path;
-  }
-
-  scaleToFit(width, height) {
-    return 0.94 * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / height);
-  }
-
-  /** Centre on a place, at a scale in pixels a metre, without ever losing the area from view. */
-  look(x, y, scale = this.scale) {
-    const [width, height] = this.extent;
-    this.scale = this.limited(scale);
-    this.x = Math.max(-width / 2, Math.min(width / 2, x));
-    this.y = Math.max(-height / 2, Math.min(height / 2, y));
-    this.redraw();
-  }
-
-  limited(scale) {
-    return Math.min(MOST_PX_PER_M, Math.max(this.scaleToFit(...this.extent) / 2, scale));
-  }
-
-  showAll() {
-    this.look(0, 0, this.scaleToFit(...this.extent));
-  }
-
-  /** Draw only these pools. With `frame`, move to them. */
-  show(shown, frame) {
-    this.shown = shown;
-    if (!frame || !shown.length) return this.redraw();
-    const [[left, right], [top, bottom]] = [this.xs, this.ys].map((values) =>
-      [Math.min, Math.max].map((end) => shown.map((pool) => values[pool]).reduce((a, b) => end(a, b))),
+  addGround(style) {
+    this.overviews = data.overviews.map(({ bounds, jpeg }) =>
+      L.imageOverlay(jpegUrl(jpeg), boundsOf(bounds), { pane: "tilePane" }).addTo(this.leaflet),
     );
-    const scale = this.scaleToFit(right - left + 250, bottom - top + 250);
-    this.look((left + right) / 2, (top + bottom) / 2, scale);
+    this.overviewPxPerM = Math.max(0, ...data.overviews.map(({ pixelM }) => 1 / pixelM));
+    const renderer = L.svg({ padding: 1 });
+    const paint = (rings, name, options) => {
+      const color = style.getPropertyValue(`--${name}`);
+      const look = { renderer, color, weight: 1.5, interactive: false, fillRule: "nonzero" };
+      if (rings.length) L.polygon(rings, { ...look, ...options }).addTo(this.leaflet);
+    };
+    const boundary = data.boundary.map(ringOf);
+    const far = this.area.pad(1);
+    const around = [far.getNorthWest(), far.getNorthEast(), far.getSouthEast(), far.getSouthWest()];
+    paint(data.notCovered.map(ringOf), "not-covered", { fillOpacity: 0.6 });
+    paint(data.addressGaps.map(ringOf), "gap", { fillOpacity: 0.2, weight: 1 });
+    // The overviews are rectangles, so the ground outside the boundary is painted over.
+    paint([around, ...boundary], "outside", { stroke: false, fillOpacity: 1, fillRule: "evenodd" });
+    paint(boundary, "deep", { fill: false });
+  }
+
+  fit(bounds) {
+    this.leaflet.fitBounds(bounds, { padding: [16, 24], animate: false });
+  }
+
+  /** Draw only the pools of these rows of a tab, and move to them. */
+  show(tab, rows) {
+    Object.assign(this, { tab, shown: [] });
+    const box = L.bounds([]);
+    for (const row of rows) {
+      for (const pool of poolsOf(row)) {
+        this.shown.push(pool);
+        box.extend(L.point(xs[pool], ys[pool]));
+      }
+    }
+    this.redraw();
+    if (!rows.length) return;
+    const corner = ({ x, y }, marginM) => placeOf(x + marginM, y + marginM);
+    const frame = L.latLngBounds(corner(box.min, -FRAME_MARGIN_M), corner(box.max, FRAME_MARGIN_M));
+    const fillsArea = frame.contains(this.area.pad(-0.1)) && this.area.contains(frame.pad(-0.2));
+    this.fit(fillsArea ? this.area : frame);
   }
 
   choose(pool, approach) {
     this.chosen = pool;
-    if (approach) this.look(this.xs[pool], this.ys[pool], Math.max(this.scale, LABELS_FROM_PX_PER_M));
-    else this.redraw();
+    this.redraw();
+    if (pool === null) return;
+    const place = placeOf(xs[pool], ys[pool]);
+    // On a wide screen the card lies over the map's right side.
+    const [card, map] = [$("#card"), $("#map")].map((part) => part.getBoundingClientRect());
+    const coveredPx = card.top < map.bottom - 1 ? map.right - card.left : 0;
+    if (approach) {
+      const scale = Math.max(2 ** this.leaflet.getZoom(), CHOSEN_PX_PER_M);
+      const centre = placeOf(xs[pool] + coveredPx / 2 / scale, ys[pool]);
+      this.leaflet.setView(centre, Math.log2(scale), { animate: false });
+    } else {
+      this.leaflet.panInside(place, { paddingBottomRight: [coveredPx && coveredPx + 40, 0] });
+    }
   }
 
-  /** Zoom, keeping the ground still at an offset in pixels from the centre. */
-  zoom(factor, [right, down] = [0, 0]) {
-    const scale = this.limited(this.scale * factor);
-    const shift = 1 / this.scale - 1 / scale;
-    this.look(this.x + right * shift, this.y + down * shift, scale);
-  }
-
-  pan(right, down) {
-    this.look(this.x - right / this.scale, this.y - down / this.scale);
-  }
-
-  listen() {
-    const { canvas } = this;
-    const offset = (event) => [
-      event.offsetX - canvas.clientWidth / 2,
-      event.offsetY - canvas.clientHeight / 2,
-    ];
-    const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-    const fingers = new Map();
-    let draggedPx = 0;
-    canvas.onpointerdown = (event) => {
-      canvas.setPointerCapture(event.pointerId);
-      fingers.set(event.pointerId, offset(event));
-      draggedPx = 0;
-    };
-    canvas.onpointermove = (event) => {
-      const [before, now] = [fingers.get(event.pointerId), offset(event)];
-      if (!before) return;
-      const other = [...fingers.values()].find((finger) => finger !== before);
-      if (other) this.zoom(apart(now, other) / apart(before, other) || 1, other);
-      else this.pan(now[0] - before[0], now[1] - before[1]);
-      draggedPx += apart(now, before);
-      fingers.set(event.pointerId, now);
-    };
-    canvas.onpointerup = canvas.onpointercancel = (event) => fingers.delete(event.pointerId);
-    canvas.onclick = (event) => draggedPx < 5 && this.onPick(this.poolAt(offset(event)));
-    canvas.ondblclick = (event) => this.zoom(2, offset(event));
-    canvas.onwheel = (event) => {
-      event.preventDefault();
-      this.zoom(2 ** (-event.deltaY / (event.deltaMode ? 8 : 250)), offset(event));
-    };
-    canvas.onkeydown = (event) => {
-      const step = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
-      const factor = { "+": 2, "=": 2, "-": 0.5 };
-      if (event.key in step) this.pan(...step[event.key]);
-      else if (event.key in factor && !event.ctrlKey && !event.metaKey) this.zoom(factor[event.key]);
-      else return;
-      event.preventDefault();
-    };
-  }
-
-  /** A pool's offset in pixels from the centre. */
-  place(pool) {
-    return [(this.xs[pool] - this.x) * this.scale, (this.ys[pool] - this.y) * this.scale];
-  }
-
-  poolAt([right, down]) {
-    let [nearest, leastPx] = [null, PICK_PX];
+  poolAt({ lng, lat }) {
+    let [nearest, leastM] = [null, Math.max(RING_M, PICK_PX / 2 ** this.leaflet.getZoom())];
     for (const pool of this.visible) {
-      const [x, y] = this.place(pool);
-      const distancePx = Math.hypot(x - right, y - down);
-      if (distancePx < leastPx) [nearest, leastPx] = [pool, distancePx];
+      const distanceM = Math.hypot(xs[pool] - lng, ys[pool] + lat);
+      if (distanceM < leastM) [nearest, leastM] = [pool, distanceM];
     }
     return nearest;
   }
@@ -151,117 +132,84 @@ class PoolMap {
   }
 
   draw() {
-    const { canvas, scale } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.translate(width / 2, height / 2);
-    [this.reachX, this.reachY] = [width, height].map((side) => side / 2 / scale + 20);
-    this.visible = this.shown.filter(
-      (pool) =>
-        Math.abs(this.xs[pool] - this.x) < this.reachX && Math.abs(this.ys[pool] - this.y) < this.reachY,
-    );
+    const view = viewOf(this.leaflet, CANVAS_MARGIN);
+    const density = Math.min(devicePixelRatio, 2);
+    [this.canvas.width, this.canvas.height] = [view.width * density, view.height * density];
+    this.overlay.setBounds(view.bounds);
+    const pen = this.canvas.getContext("2d");
+    pen.scale(density, density);
+    this.visible = this.shown.filter((pool) => view.reaches(xs[pool], ys[pool], RING_M));
 
-    pen.save();
-    pen.scale(scale, scale);
-    pen.translate(-this.x, -this.y);
-    pen.save();
-    pen.clip(this.paths.at(-1));
-    this.drawImagery(pen);
-    pen.restore();
-    this.drawGround(pen);
-    pen.restore();
-    this.drawPools(pen);
-    if (scale >= LABELS_FROM_PX_PER_M) this.drawLabels(pen);
-    this.drawScaleBar();
+    // Roads take over as the overview blurs.
+    const onRoads = data.hasRoads && view.scale > MOST_ENLARGEMENT * this.overviewPxPerM;
+    for (const overview of this.overviews) overview.setOpacity(onRoads ? 0.25 : 1);
+    if (onRoads) drawRoads(pen, view);
+    if (view.scale >= PICTURES_FROM_PX_PER_M) this.drawPictures(pen, view);
+    const onImagery = this.overviews.length > 0 && !onRoads;
+    drawStreetNames(pen, view, onImagery);
+    this.drawPools(pen, view);
+    if (view.scale >= NUMBERS_FROM_PX_PER_M) this.drawNumbers(pen, view, onImagery);
   }
 
-  drawImagery(pen) {
-    const paint = (image, ...boxes) => {
-      if (image.complete) pen.drawImage(image, ...boxes);
-      else image.onload = () => this.redraw();
-    };
-    for (const { bounds: [west, south, east, north], image } of this.overviews) {
-      const [left, top] = [this.xOf(west), this.yOf(north)];
-      paint(image, left, top, this.xOf(east) - left, this.yOf(south) - top);
-    }
-    // Streets take over as the overview blurs.
-    const sharpness = this.overviews.map(
-      ({ bounds, image }) => image.height / (this.yOf(bounds[1]) - this.yOf(bounds[3])),
-    );
-    if (this.scale > MOST_ENLARGEMENT * Math.max(0, ...sharpness)) this.streets.draw(pen, this);
-    if (this.scale < PICTURES_FROM_PX_PER_M) return;
-    // Close up, each pool's own picture lies sharp on the coarser overview.
-    const sideM = data.pictures.side * data.pictures.pixelM;
+  /** Close up, each pool's own picture lies sharp on the coarser overview. */
+  drawPictures(pen, view) {
+    const flight = Object.keys(this.tab.pictures).at(-1);
+    const sideM = data.flights[flight].side * data.flights[flight].pixelM;
+    const sidePx = sideM * view.scale;
     for (const pool of this.visible) {
-      const sprite = spriteOf(pool);
-      const corner = [this.xs[pool] - sideM / 2, this.ys[pool] - sideM / 2];
-      if (sprite) paint(sprite.image, ...sprite.box, ...corner, sideM, sideM);
+      const sprite = spriteOf(pool, flight);
+      if (!sprite) continue;
+      const corner = view.pixelOf(xs[pool] - sideM / 2, ys[pool] - sideM / 2);
+      if (sprite.image.complete)
+        pen.drawImage(sprite.image, ...sprite.box, ...corner, sidePx, sidePx);
+      else sprite.image.onload = () => this.redraw();
     }
   }
 
-  drawGround(pen) {
-    const [notCovered, gaps, boundary] = this.paths;
-    pen.lineWidth = 1.5 / this.scale;
-    for (const [path, name, opacity] of [[notCovered, "not-covered", 0.6], [gaps, "gap", 0.25]]) {
-      pen.fillStyle = pen.strokeStyle = this.colour(name);
-      pen.globalAlpha = opacity;
-      pen.fill(path);
-      pen.globalAlpha = 1;
-      pen.stroke(path);
-    }
-    pen.strokeStyle = this.colour("deep");
-    pen.stroke(boundary);
-  }
-
-  drawPools(pen) {
-    const crowded = this.visible.length > 2500;
-    const close = this.scale >= PICTURES_FROM_PX_PER_M;
+  drawPools(pen, view) {
+    const close = view.scale >= PICTURES_FROM_PX_PER_M;
+    const dotPx = this.visible.length > 100 && view.scale < 0.25 ? 2.5 : 4.5;
+    const radiusPx = close ? RING_M * view.scale : dotPx;
     const ring = (pool, radius) => {
       pen.beginPath();
-      pen.arc(...this.place(pool), radius, 0, 2 * Math.PI);
+      pen.arc(...view.pixelOf(xs[pool], ys[pool]), radius, 0, 2 * Math.PI);
     };
-    for (const name of ["homes", "needs_review", "shared"]) {
-      pen.fillStyle = this.colour(name);
-      pen.strokeStyle = close ? pen.fillStyle : "#fff";
-      pen.lineWidth = close ? 2.5 : 1;
-      // Where thousands of marks overlap, one for each spot is enough.
-      const spots = new Set();
+    pen.fillStyle = this.tab.colour;
+    pen.strokeStyle = close ? this.tab.colour : "#fff";
+    pen.lineWidth = close ? 2.5 : dotPx / 4;
+    if (this.visible.length > MOST_ROUND_MARKS) this.drawCrowd(pen, view);
+    else {
       for (const pool of this.visible) {
-        if (pools.destination[pool] !== name) continue;
-        if (crowded) {
-          const [x, y] = this.place(pool).map((px) => Math.round(px / 2) * 2);
-          if (spots.size < spots.add(x * 16384 + y).size) pen.fillRect(x - 1, y - 1, 2, 2);
-          continue;
-        }
-        ring(pool, close ? 7 * this.scale : 3.5);
+        ring(pool, radiusPx);
         if (!close) pen.fill();
         pen.stroke();
       }
     }
     if (this.chosen === null) return;
     Object.assign(pen, { strokeStyle: "#fff", lineWidth: 3, shadowColor: "#000", shadowBlur: 4 });
-    ring(this.chosen, close ? 7 * this.scale + 4 : 9);
+    ring(this.chosen, radiusPx + 4);
     pen.stroke();
     pen.shadowBlur = 0;
   }
 
-  drawLabels(pen) {
-    Object.assign(pen, { font: "600 12px system-ui, sans-serif", textAlign: "center", lineJoin: "round" });
-    Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#000b", lineWidth: 3 });
+  /** Where thousands of marks overlap, one for each square of two pixels is enough. */
+  drawCrowd(pen, view) {
+    const across = Math.ceil(view.width / 2) + 1;
+    const painted = new Uint8Array(across * (Math.ceil(view.height / 2) + 1));
     for (const pool of this.visible) {
-      const [x, y] = this.place(pool);
-      const text = pool === this.chosen ? streetLine(pool) : pools.number[pool];
-      pen.strokeText(text, x, y - 7 * this.scale - 9);
-      pen.fillText(text, x, y - 7 * this.scale - 9);
+      const [x, y] = view.pixelOf(xs[pool], ys[pool]);
+      const [column, row] = [x >> 1, y >> 1];
+      if (painted[row * across + column]) continue;
+      painted[row * across + column] = 1;
+      pen.fillRect(2 * column, 2 * row, 2, 2);
     }
   }
 
-  drawScaleBar() {
-    const power = 10 ** Math.floor(Math.log10(130 / this.scale));
-    const metres = power * [5, 2, 1].find((step) => step * power * this.scale <= 130.001);
-    $("#scale").style.width = `${metres * this.scale}px`;
-    $("#scale").textContent = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
+  drawNumbers(pen, view, onImagery) {
+    for (const pool of this.visible) {
+      const [x, y] = view.pixelOf(xs[pool], ys[pool] - RING_M);
+      const text = pool === this.chosen ? streetLine(pool) : pools.number[pool];
+      writeOnMap(pen, text, [x, y - 14], 0, onImagery);
+    }
   }
 }

@@ -1,31 +1,31 @@
 """Fills the report's template."""
 
 import math
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
-import shapely
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from pool_assets.delivery.columns import PARTS
-from pool_assets.delivery.report.pictures import SHEET_COLUMNS, View, cut_pictures, draw_overviews
+from pool_assets.delivery.report.pictures import View, cut_pictures, draw_overviews
+from pool_assets.delivery.report.rows import filters, packed_columns, report_rows
+from pool_assets.delivery.report.search_words import search_words
+from pool_assets.delivery.report.shapes import lines_between_addresses, rings, street_lines
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = ("data.js", "streets.js", "map.js", "list.js", "main.js")
-_HOME_COLUMNS = ["pool_count", "pool_homes_nearby", "missing_parts", "change"]
-_POOL_COLUMNS = [
-    *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
-    "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed",
-]  # fmt: skip
-_OUTLINE_DEG = 1e-5
+_LEAFLET = _FOLDER.parents[1] / "vendor" / "leaflet"
+# Each follows those that it imports. They become one script, so top-level names must differ.
+_MODULES = (
+    "data", "pictures", "tabs", "words", "search", "ground", "streets", "map", "list",
+    "card", "main",
+)  # fmt: skip
+_IMPORT_OR_EXPORT = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 
 
 def write_report(
@@ -35,32 +35,57 @@ def write_report(
     views: Sequence[View],
     streets: gpd.GeoDataFrame | None,
     manifest: Mapping[str, Any],
+    addresses: gpd.GeoDataFrame | None = None,
 ) -> None:
-    pools = _pools_with_homes(tables["pools"], tables["homes"])
-    pictures = cut_pictures(tables["pools"], views)
+    """Without `streets`, the map names them from `addresses`, or else from the pools' addresses."""
+    rows = report_rows(tables)
+    flights = {"latest": cut_pictures(rows[rows["change"] != "not_imaged"], views, len(rows))}
+    columns = packed_columns(rows)
     coverage = shapes["coverage"]
+    bounds = shapes["boundary"].total_bounds.tolist()
+    roads = [] if streets is None else street_lines(streets, bounds)
     data = {
-        "pools": {name: _packed(pools[name]) for name in pools} | {"slot": pictures.slots.tolist()},
-        "pictures": {"side": pictures.side_px, "pixelM": pictures.pixel_m, "across": SHEET_COLUMNS},
+        "pools": columns,
+        "filters": filters(rows),
+        "flights": {name: pictures.layout() for name, pictures in flights.items()},
         "overviews": draw_overviews(views),
-        "bounds": shapes["boundary"].total_bounds.tolist(),
-        "boundary": _rings(shapes["boundary"]),
-        "notCovered": _rings(coverage[coverage["state"] != "covered"]),
-        "addressGaps": _rings(shapes["address_gaps"]),
-        "streets": [] if streets is None else _street_lines(streets, shapes["boundary"]),
+        "bounds": bounds,
+        "boundary": rings(shapes["boundary"]),
+        "notCovered": rings(coverage[coverage["state"] != "covered"]),
+        "addressGaps": rings(shapes["address_gaps"]),
+        "hasRoads": bool(roads),
+        "streets": roads or lines_between_addresses(_points(addresses, tables["pools"]), bounds),
+        "words": search_words(columns["street"]["values"]),
         "nearbyM": manifest["nearby_m"],
         "compared": manifest["previous"] is not None,
     }
-    script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    page = _template().generate(
-        **manifest,
-        data=data,
-        sheets=pictures.sheets,
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-    )
+    page = _template().generate(**manifest, **_code(), data=data, flights=flights)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(page)
+
+
+def _points(addresses: gpd.GeoDataFrame | None, pools: pd.DataFrame) -> pd.DataFrame:
+    if addresses is None:
+        return pools[["number", "street"]].assign(
+            lon=pools["address_lon"], lat=pools["address_lat"]
+        )
+    points = addresses.geometry
+    return addresses[["number", "street"]].assign(lon=points.x, lat=points.y)
+
+
+def _code() -> dict[str, Any]:
+    """The page's scripts, and the hashes by which its content security policy lets them run."""
+    licence, leaflet, leaflet_css = (
+        (_LEAFLET / name).read_text(encoding="utf-8")
+        for name in ("LICENSE", "leaflet.js", "leaflet.css")
+    )
+    modules = "\n".join((_FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in _MODULES)
+    scripts = {
+        "text/javascript": f"/*\n{licence}*/\n{leaflet.partition('//# sourceMappingURL')[0]}",
+        "module": _IMPORT_OR_EXPORT.sub("", modules),
+    }
+    hashes = [b64encode(sha256(script.encode()).digest()).decode() for script in scripts.values()]
+    return {"scripts": scripts, "script_hashes": hashes, "leaflet_css": leaflet_css}
 
 
 @cache
@@ -71,39 +96,6 @@ def _template() -> Template:
     templates.filters |= {"count": "{:,}".format, "percent": _percent, "km2": _km2}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates.get_template("report.html")
-
-
-def _pools_with_homes(pools: pd.DataFrame, homes: pd.DataFrame) -> pd.DataFrame:
-    """A household's own columns go on its surest pool, and are empty on its others."""
-    own = homes.set_index("pool_id")[_HOME_COLUMNS]
-    return pools.filter(_POOL_COLUMNS).join(own, on="pool_id").round({"lon": 6, "lat": 6})
-
-
-def _packed(column: pd.Series) -> Any:
-    """A list, or for a column with many repeats its values and their positions."""
-    codes, values = pd.factorize(column)
-    if len(values) * 2 > len(column) and (codes >= 0).all():
-        return column.tolist()
-    return {"values": values.tolist(), "codes": codes.tolist()}
-
-
-def _rings(polygons: gpd.GeoDataFrame) -> list[list[float]]:
-    parts = shapely.get_parts(shapely.simplify(polygons.geometry.to_numpy(), _OUTLINE_DEG))
-    rings = shapely.get_rings(shapely.orient_polygons(parts))
-    return [np.round(shapely.get_coordinates(ring), 6).ravel().tolist() for ring in rings]
-
-
-def _street_lines(streets: gpd.GeoDataFrame, boundary: gpd.GeoDataFrame) -> list[list[Any]]:
-    """For each named line, its name and then its steps in 100,000ths of a degree."""
-    streets = streets[streets["name"] != ""]
-    near = shapely.clip_by_rect(streets.geometry.to_numpy(), *boundary.total_bounds)
-    lines, row = shapely.get_parts(shapely.simplify(near, 3 * _OUTLINE_DEG), return_index=True)
-    points = np.round(shapely.get_coordinates(lines) / _OUTLINE_DEG).astype(int)
-    steps = np.diff(points, axis=0, prepend=0).ravel().tolist()
-    ends = (2 * np.cumsum(shapely.get_num_coordinates(lines))).tolist()
-    names = streets["name"].to_numpy()[row]
-    spans = pairwise([0, *ends])
-    return [[name, *steps[start:end]] for name, (start, end) in zip(names, spans, strict=True)]
 
 
 def _percent(share: float) -> str:

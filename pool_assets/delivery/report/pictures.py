@@ -49,8 +49,14 @@ class Pictures:
     side_px: int
     pixel_m: float
 
+    def layout(self) -> dict[str, object]:
+        """What the page needs to find a picture on the sheets."""
+        sizes = {"side": self.side_px, "pixelM": self.pixel_m, "across": SHEET_COLUMNS}
+        return sizes | {"slots": self.slots.tolist()}
 
-def cut_pictures(pools: pd.DataFrame, views: Sequence[View]) -> Pictures:
+
+def cut_pictures(pools: pd.DataFrame, views: Sequence[View], row_count: int) -> Pictures:
+    """Pictures of `pools`, whose index gives their positions among the report's rows."""
     side_px, pixel_m = next(size[1:] for size in _SIZES if len(pools) <= size[0])
     lon, lat = pools["lon"].to_numpy(), pools["lat"].to_numpy()
 
@@ -67,11 +73,11 @@ def cut_pictures(pools: pd.DataFrame, views: Sequence[View]) -> Pictures:
         for rows in _batches(_rows_by_place(pools, view), SHEET_PICTURES * task_sheets)
     ]
     sheets: list[str] = []
-    slots = np.full(len(pools), -1)
+    slots = np.full(row_count, -1)
     with ThreadPoolExecutor(workers) as threads:
         results = progress_bar(threads.map(cut, tasks), "Cutting pictures", total=len(tasks))
         for (_, rows), made in zip(tasks, results, strict=True):
-            slots[rows] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
+            slots[pools.index[rows]] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
             sheets += made
     return Pictures(sheets, slots, side_px, pixel_m)
 
@@ -85,7 +91,10 @@ def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:
         picture = render_overview(view.imagery, view.boundary, math.ceil(side_px))
         if picture is not None:
             colours = np.where(picture[..., 3:] > 0, picture[..., :3], _NO_IMAGERY)
-            overviews.append({"bounds": view.boundary.bounds, "jpeg": _jpeg(colours)})
+            pixel_m = diagonal_m / math.hypot(*colours.shape[:2])
+            overviews.append(
+                {"bounds": view.boundary.bounds, "pixelM": pixel_m, "jpeg": _jpeg(colours)}
+            )
     return overviews
 
 

@@ -1,64 +1,112 @@
-// Named streets, for where the map has no sharp imagery.
+// Street names, and the roads themselves for where the map has no sharp imagery.
+
+import { data } from "./data.js";
+import { xOf, yOf } from "./ground.js";
 
 const STEP_DEG = 1e-5;
-const NAMES_FROM_PX_PER_M = 0.45;
+const ROAD_WIDTH_M = 9;
+const MAP_FONT = "600 12px system-ui, sans-serif";
+const NAMES_FROM_PX_PER_M = 0.2;
+const SHORTEST_NAMED_PX = 36;
+// A name may be this many times as long as its stretch of street.
+const MOST_OVERHANG = 1.8;
+const SAME_NAME_APART_PX = 420;
+const NAME_CELL_PX = 14;
 
-class Streets {
-  constructor(xOf, yOf) {
-    let [lon, lat] = [0, 0];
-    this.segments = [];
-    for (const [name, ...steps] of data.streets) {
-      let from = null;
-      for (let at = 0; at < steps.length; at += 2) {
-        [lon, lat] = [lon + steps[at], lat + steps[at + 1]];
-        const to = [xOf(lon * STEP_DEG), yOf(lat * STEP_DEG)];
-        if (from) {
-          const [x, y] = [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2];
-          this.segments.push({ name, x, y, dx: to[0] - x, dy: to[1] - y });
-        }
-        from = to;
+/** Each straight stretch: its middle, the step from there to one end, and that step's length. */
+function readStretches() {
+  const found = [];
+  let [lon, lat] = [0, 0];
+  for (const [name, ...steps] of data.streets) {
+    let from = null;
+    for (let at = 0; at < steps.length; at += 2) {
+      [lon, lat] = [lon + steps[at], lat + steps[at + 1]];
+      const to = [xOf(lon * STEP_DEG), yOf(lat * STEP_DEG)];
+      if (from) {
+        const [dx, dy] = [(to[0] - from[0]) / 2, (to[1] - from[1]) / 2];
+        found.push({ name, x: to[0] - dx, y: to[1] - dy, dx, dy, halfM: Math.hypot(dx, dy) });
       }
+      from = to;
     }
   }
+  return found;
+}
 
-  /** The pen is in metres. */
-  draw(pen, view) {
-    if (!this.segments.length) return;
-    const seen = this.segments.filter(
-      ({ x, y, dx, dy }) =>
-        Math.abs(x - view.x) < view.reachX + Math.abs(dx) &&
-        Math.abs(y - view.y) < view.reachY + Math.abs(dy),
+const stretches = readStretches();
+const stretchesIn = (view) => stretches.filter(({ x, y, halfM }) => view.reaches(x, y, halfM));
+
+export function drawRoads(pen, view) {
+  pen.beginPath();
+  for (const { x, y, dx, dy } of stretchesIn(view)) {
+    pen.moveTo(...view.pixelOf(x - dx, y - dy));
+    pen.lineTo(...view.pixelOf(x + dx, y + dy));
+  }
+  const lineWidth = Math.max(1, ROAD_WIDTH_M * view.scale);
+  Object.assign(pen, { strokeStyle: "#fff", lineCap: "round", lineWidth });
+  pen.stroke();
+}
+
+/** Text with a halo: light on imagery, and dark on plain ground. */
+export function writeOnMap(pen, text, [x, y], angle, onImagery) {
+  pen.save();
+  pen.translate(x, y);
+  pen.rotate(angle);
+  [pen.fillStyle, pen.strokeStyle] = onImagery ? ["#fff", "#000c"] : ["#33424a", "#fffd"];
+  Object.assign(pen, { font: MAP_FONT, textAlign: "center", textBaseline: "middle" });
+  Object.assign(pen, { lineWidth: 3, lineJoin: "round" });
+  pen.strokeText(text, 0, 0);
+  pen.fillText(text, 0, 0);
+  pen.restore();
+}
+
+/** Where on a stretch a name of this width lies nearest the middle of the view. */
+function anchorOn({ x, y, dx, dy, halfM }, widthPx, view) {
+  const [left, top] = view.pixelOf(x, y);
+  const [east, south] = [dx / halfM, dy / halfM];
+  const roomPx = Math.max(0, halfM * view.scale - widthPx / 2);
+  const towardsPx = (view.width / 2 - left) * east + (view.height / 2 - top) * south;
+  const alongPx = Math.max(-roomPx, Math.min(roomPx, towardsPx));
+  return [left + alongPx * east, top + alongPx * south];
+}
+
+/** The cells of a coarse grid that a name covers. */
+function cellsUnder([x, y], angle, widthPx) {
+  const cells = [];
+  for (let along = -widthPx / 2; along <= widthPx / 2; along += NAME_CELL_PX / 2) {
+    const [column, row] = [x + along * Math.cos(angle), y + along * Math.sin(angle)].map((px) =>
+      Math.floor(px / NAME_CELL_PX),
     );
-    pen.fillStyle = "#dde3e1d0";
-    pen.fillRect(view.x - view.reachX, view.y - view.reachY, 2 * view.reachX, 2 * view.reachY);
-    pen.beginPath();
-    for (const { x, y, dx, dy } of seen) {
-      pen.moveTo(x - dx, y - dy);
-      pen.lineTo(x + dx, y + dy);
-    }
-    Object.assign(pen, { strokeStyle: "#fff", lineCap: "round", lineWidth: Math.max(9, 1 / view.scale) });
-    pen.stroke();
-    if (view.scale >= NAMES_FROM_PX_PER_M) this.drawNames(pen, view, seen);
+    cells.push(row * 4096 + column);
   }
+  return cells;
+}
 
-  /** Each name once, on its longest stretch, as near the middle of the view as that allows. */
-  drawNames(pen, view, seen) {
-    const half = ({ dx, dy }) => Math.hypot(dx, dy);
-    seen.sort((a, b) => half(a) - half(b));
-    Object.assign(pen, { font: "12px system-ui, sans-serif", fillStyle: "#44525a" });
-    Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
-    for (const segment of new Map(seen.map((segment) => [segment.name, segment])).values()) {
-      const { name, x, y, dx, dy } = segment;
-      const room = 1 - pen.measureText(name).width / 2 / view.scale / half(segment);
-      if (!(room >= 0)) continue;
-      const towards = ((view.x - x) * dx + (view.y - y) * dy) / half(segment) ** 2;
-      const along = Math.max(-room / 2, Math.min(room / 2, towards));
-      pen.save();
-      pen.translate(x + along * dx, y + along * dy);
-      pen.rotate(Math.atan(dy / dx));
-      pen.scale(1 / view.scale, 1 / view.scale);
-      pen.fillText(name, 0, 0);
-      pen.restore();
+/** Names go on from the middle of the view outwards, wherever they touch no other. */
+export function drawStreetNames(pen, view, onImagery) {
+  if (view.scale < NAMES_FROM_PX_PER_M) return;
+  pen.font = MAP_FONT;
+  const apartPx = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+  const names = stretchesIn(view)
+    .filter(({ halfM }) => 2 * halfM * view.scale >= SHORTEST_NAMED_PX)
+    .flatMap((stretch) => {
+      const { name, dx, dy, halfM } = stretch;
+      const widthPx = pen.measureText(name).width;
+      if (widthPx > MOST_OVERHANG * 2 * halfM * view.scale) return [];
+      const anchor = anchorOn(stretch, widthPx, view);
+      const offPx = apartPx(anchor, [view.width / 2, view.height / 2]);
+      return [{ name, widthPx, anchor, offPx, angle: Math.atan(dy / dx) }];
+    })
+    .sort((a, b) => a.offPx - b.offPx);
+  const [taken, written] = [new Set(), []];
+  for (const { name, widthPx, anchor, angle } of names) {
+    const cells = cellsUnder(anchor, angle, widthPx);
+    const repeats = (other) =>
+      other.name === name && apartPx(other.anchor, anchor) < SAME_NAME_APART_PX;
+    if (cells.some((cell) => taken.has(cell)) || written.some(repeats)) continue;
+    for (const cell of cells) {
+      for (const step of [0, 1, -1, 4096, -4096]) taken.add(cell + step);
     }
+    written.push({ name, anchor });
+    writeOnMap(pen, name, anchor, angle, onImagery);
   }
 }

@@ -1,0 +1,76 @@
+"""The report's one table: every pool, and every home that is no longer listed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from pool_assets.delivery.columns import PARTS
+from pool_assets.detector.marks import CONDITIONS, POOL_TYPES
+
+_POOL_COLUMNS = [
+    *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
+    "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed", "type",
+    "condition", "study_area",
+]  # fmt: skip
+_HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
+_CHANGE_COLUMNS = ["change", "change_note", "first_listed"]
+_FILTERS = {"type": POOL_TYPES, "condition": CONDITIONS}
+
+
+def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A household's own columns go on its surest pool, and are empty on its others."""
+    changes = tables["changes"]
+    listed = changes["change"].isin(["new", "unchanged"])
+    own = tables["homes"].set_index("pool_id")[["household_id", *_HOME_COLUMNS]]
+    own = own.join(changes[listed].set_index("household_id")[_CHANGE_COLUMNS], on="household_id")
+    pools = tables["pools"].filter(_POOL_COLUMNS)
+    pools = pools.join(own.drop(columns="household_id"), on="pool_id")
+    pools["row"] = _leading_rows(tables)
+    dropped = changes[~listed].filter([*pools]).drop(columns=[*_FILTERS], errors="ignore")
+    rows = pd.concat([pools, dropped.assign(destination="dropped")], ignore_index=True)
+    return rows.fillna(dict.fromkeys([*PARTS, "pool_id"], "")).round({"lon": 6, "lat": 6})
+
+
+def _leading_rows(tables: Mapping[str, pd.DataFrame]) -> pd.Series:
+    """For a property's further pools, the position of the pool that stands for it in its list."""
+    pools = tables["pools"]
+    key = pools["household_id"].mask(pools["destination"] == "shared", pools.get("property_id"))
+    listed = pd.concat([tables[name]["pool_id"] for name in ("homes", "needs_review", "shared")])
+    leads = pd.Index(listed).get_indexer(pools["pool_id"]) >= 0
+    position = pd.Series(pools.index, dtype="Int64").where(leads)
+    return position.groupby(key).transform("first").mask(leads)
+
+
+def packed_columns(rows: pd.DataFrame) -> dict[str, Any]:
+    """Each column as a list or, if it has many repeats, as its values and their positions.
+
+    The search compares a query with an address part's values, so those always take the second form.
+    """
+    packed: dict[str, Any] = {}
+    for name, column in rows.items():
+        codes, values = pd.factorize(column)
+        if name not in PARTS and len(values) * 2 > len(column) and (codes >= 0).all():
+            packed[str(name)] = column.tolist()
+        else:
+            packed[str(name)] = {"values": values.tolist(), "codes": codes.tolist()}
+    return packed
+
+
+def filters(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each filter's values that some pool has, with their counts. A blank column gives none."""
+    found = []
+    for column, values in _FILTERS.items():
+        counts = rows[column].value_counts() if column in rows else {}
+        options = [
+            {
+                "value": value,
+                "label": value.replace("_", "-").capitalize(),
+                "pools": int(counts[value]),
+            }
+            for value in values
+            if value in counts
+        ]
+        if options:
+            found.append({"column": column, "options": options})
+    return found
