@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.linking.choices import apply_choices
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, Matches, text_at
 from pool_assets.addresses.linking.nearby import link_nearby
@@ -30,6 +31,8 @@ ADDRESS_COLUMNS = (
     "postcode",
     "address_source",
 )
+OWNER_COLUMNS = ("addressee", "owner_address")
+MADE_UP_KEY = "lot-"
 RUNNER_UP_REACH_M = 150.0
 _DEFAULTS = LinkingSettings()
 
@@ -53,11 +56,10 @@ def link_pools(
     address_points = centres(addresses.geometry.to_numpy())
 
     matches = Matches.blank(len(pools))
-    if len(addresses):
-        for rows in zones(pool_points):
-            matches.put(rows, _match(pool_points[rows], layers, address_points, ranker))
+    for rows in zones(pool_points):
+        matches.put(rows, _match(pool_points[rows], layers, address_points, ranker))
     if choices and "pool_id" in pools:
-        _apply_choices(matches, pools["pool_id"].map(dict(choices)), addresses["address_id"])
+        apply_choices(matches, pools["pool_id"].map(dict(choices)), layers)
 
     found = matches.address != NONE
     linked_points = np.full((len(pools), 2), np.nan)
@@ -83,9 +85,10 @@ def link_pools(
         "property_type": _text(property_types(matches, layers)),
         "link_status": _text(status),
         "review_reason": _text(reason),
+        **_property_columns(matches, layers),
     }
     # A GeoPackage cannot hold both `LON` and `lon`.
-    kept = pools.loc[:, ~pools.columns.astype(str).str.lower().isin(columns)]
+    kept = pools.loc[:, ~pools.columns.astype(str).str.lower().isin([*map(str.lower, columns)])]
     return kept.assign(**pd.DataFrame(columns).set_axis(pools.index))
 
 
@@ -98,10 +101,13 @@ def _match(
     if layers.parcels is not None and len(layers.parcels):
         lots = Lots(layers, address_points, plane)
         matches = link_by_parcel(pools, layers, lots)
+    if layers.addresses.empty:
+        return matches
     if (wanted := matches.method == "").any():
         builder = SceneBuilder(layers, address_places, plane)
         nearby = link_nearby(places, wanted, builder, lots, ranker or shipped_ranker())
         rest = np.flatnonzero(wanted)
+        nearby.parcel_under[:] = matches.parcel_under
         matches.put(rest, nearby.take(rest))
     # Where nothing else has a chance, a reviewer still wants to see the next nearest address.
     alone = np.flatnonzero(matches.runner_up == NONE)
@@ -113,24 +119,24 @@ def _match(
     return matches
 
 
-def _apply_choices(matches: Matches, chosen_ids: pd.Series, address_ids: pd.Series) -> None:
-    """A choice of an address that has since left the data sends the pool back to review."""
-    known = np.flatnonzero(address_ids.isin(chosen_ids.dropna()))
-    rows = dict(zip(address_ids.iloc[known], known, strict=True))
-    chosen = chosen_ids.map({**rows, "": NONE}).to_numpy(float)
-    settled = ~np.isnan(chosen)
-    matches.method[chosen_ids.notna().to_numpy() & ~settled & (matches.address != NONE)] = (
-        "outdated_choice"
-    )
-    overruled = settled & (chosen != matches.address)
-    matches.withdraw(overruled)
-    # What was known of the property belongs to the address that the reviewer turned down.
-    matches.is_shared[overruled] = False
-    matches.parcel[overruled] = matches.building[overruled] = NONE
-    matches.address[settled] = chosen[settled]
-    matches.confidence[settled] = chosen[settled] != NONE
-    matches.runner_up_confidence[settled] = 0
-    matches.method[settled] = "reviewer"
+def _property_columns(matches: Matches, layers: AddressLayers) -> dict[str, pd.Series]:
+    """The columns of the parcel under each pool, and whom to write to, where the layers say."""
+    parcels = pd.DataFrame() if layers.parcels is None else layers.parcels
+    columns = {
+        name: text_at(
+            parcels[name], matches.parcel if name in OWNER_COLUMNS else matches.parcel_under
+        )
+        for name in parcels
+        if name.startswith("parcel_") or name in OWNER_COLUMNS
+    }
+    for name in OWNER_COLUMNS:
+        if name in layers.addresses:
+            own = text_at(layers.addresses[name], matches.address)
+            columns[name] = own.mask(own == "", columns.get(name, ""))
+    if (keys := columns.get("parcel_key")) is not None:
+        keys = keys.mask(keys == "", text_at(layers.addresses["parcel_key"], matches.address))
+        columns["parcel_key"] = keys.mask(keys.str.startswith(MADE_UP_KEY), "")
+    return columns
 
 
 def _status(matches: Matches, settings: LinkingSettings) -> tuple[np.ndarray, np.ndarray]:

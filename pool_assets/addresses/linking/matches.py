@@ -27,6 +27,8 @@ class Matches:
     """Whether several households seem to share the pool's property."""
     parcel: Rows
     building: Rows
+    parcel_under: Rows
+    """The parcel that the pool lies on, even where `parcel` is not taken for its property."""
 
     @classmethod
     def blank(cls, count: int) -> Self:
@@ -39,6 +41,7 @@ class Matches:
             is_shared=np.zeros(count, bool),
             parcel=np.full(count, NONE),
             building=np.full(count, NONE),
+            parcel_under=np.full(count, NONE),
         )
 
     def take(self, pools: Rows) -> Self:

@@ -82,6 +82,7 @@ def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker:
         runner_up_confidence=rivals[pool, second],
         is_shared=is_shared & (distance_m[:, 0] < BUILDING_REACH_M),
         parcel=np.full(len(pools), NONE),
+        parcel_under=np.full(len(pools), NONE),
         building=np.concatenate([np.full(len(pools), NONE), building_rows, [NONE]])[house],
     )
     matches.withdraw(1 - chance.sum(axis=1) > NO_ADDRESS_CHANCE)

@@ -23,6 +23,8 @@ def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Matches:
     covered = on_lot.groupby("pool")["chance"].transform("sum") > 0.5
     on_lot = on_lot[covered & (on_lot["chance"] > LEAST_CHANCE)]
     main = on_lot[ranks(on_lot["pool"].to_numpy(), -on_lot["chance"].to_numpy()) == 0]
+    matches = Matches.blank(len(pools))
+    matches.parcel_under[main["pool"]] = main["lot"]
     members = lots.addresses_of(np.unique(on_lot["lot"]), main["lot"].to_numpy())
     members = members[members["belief"] > LEAST_CHANCE]
     residents = members[members["belief"] > 0.5]
@@ -30,7 +32,6 @@ def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Matches:
     main = main[~main["lot"].isin(divided)]
     on_lot = on_lot[on_lot["pool"].isin(main["pool"]) & ~on_lot["lot"].isin(divided)]
 
-    matches = Matches.blank(len(pools))
     matches.parcel[main["pool"]] = main["lot"]
     matches.method[main["pool"]] = "parcel"
     households = residents["lot"].value_counts().reindex(main["lot"], fill_value=0).to_numpy()

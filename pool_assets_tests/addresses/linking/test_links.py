@@ -118,7 +118,7 @@ def test_no_pools_and_no_addresses_give_the_same_columns():
     plan = suburb(blocks=1)
     whole = plan.link()
     no_pools = link_pools(plan.pool_frame()[:0], plan.layers())
-    no_addresses = link_pools(plan.pool_frame(), AddressLayers())
+    no_addresses = replace(plan, addresses=[]).link()
 
     assert no_pools.dtypes.equals(whole.dtypes)
     assert no_addresses.dtypes.equals(whole.dtypes)
