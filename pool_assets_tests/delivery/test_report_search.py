@@ -27,6 +27,7 @@ EXACT = {
     "robin hood la": ROBINHOOD,
     "151 Robinhood": ROBINHOOD[:1],
     "151 Robinhood Ln., Redlands, California 92373-1234": ROBINHOOD[:1],
+    "1510 Robinhood Ln, Redlands, CA 92373": ROBINHOOD[1:],
     "Clifton Ct": ["7 Clifton Court"],
     "Hartford, CT": ["7 Clifton Avenue"],
     "Fourth Street": FOURTH,
@@ -44,7 +45,6 @@ EXACT = {
     "60 CR 12": ["60 County Road 12"],
 }
 CLOSEST = {
-    "1510 Robinhood Ln, Redlands, CA 92373": ROBINHOOD[1:],
     "Pat Example, 1510 N Robinhood Ln Apt 151, Redlands CA 92373, USA": ROBINHOOD[1:],
     "70 California St, Redlands, CA 92373": ["70 California Street"],
     "20 West Home Place, Redlands, CA 92374": ["20 W Home Place"],

@@ -55,9 +55,9 @@ function choose(pool, { approach = false } = {}) {
   list.choose(row);
   showCard(openTab, row);
   map.choose(pool, approach);
-  if (row === null) return;
   // On a phone the map and the card share the screen. If they cannot, the card comes first.
-  for (const part of [".explorer", "#card"]) $(part).scrollIntoView({ block: "nearest" });
+  if (approach) $(".explorer").scrollIntoView({ block: "nearest" });
+  if (row !== null) $("#card").scrollIntoView({ block: "nearest" });
 }
 
 $("#tabs").append(...tabButtons.values());

@@ -50,8 +50,8 @@ export class PoolMap {
       const isOnPool = this.visible.length <= MOST_ROUND_MARKS && this.poolAt(latlng) !== null;
       container.style.cursor = isOnPool ? "pointer" : "";
     });
-    $("#zoom-in").onclick = () => this.leaflet.zoomIn();
-    $("#zoom-out").onclick = () => this.leaflet.zoomOut();
+    $("#zoom-in").onclick = () => this.leaflet.zoomIn(1, { animate: false });
+    $("#zoom-out").onclick = () => this.leaflet.zoomOut(1, { animate: false });
     $("#zoom-all").onclick = () => this.fit(this.area);
   }
 
@@ -148,7 +148,7 @@ export class PoolMap {
     const onImagery = this.overviews.length > 0 && !onRoads;
     drawStreetNames(pen, view, onImagery);
     this.drawPools(pen, view);
-    if (view.scale >= NUMBERS_FROM_PX_PER_M) this.drawNumbers(pen, view, onImagery);
+    this.drawNumbers(pen, view, onImagery);
   }
 
   /** Close up, each pool's own picture lies sharp on the coarser overview. */
@@ -195,21 +195,23 @@ export class PoolMap {
   /** Where thousands of marks overlap, one for each square of two pixels is enough. */
   drawCrowd(pen, view) {
     const across = Math.ceil(view.width / 2) + 1;
+    const sidePx = this.visible.length > 8 * MOST_ROUND_MARKS ? 2 : 3;
     const painted = new Uint8Array(across * (Math.ceil(view.height / 2) + 1));
     for (const pool of this.visible) {
       const [x, y] = view.pixelOf(xs[pool], ys[pool]);
       const [column, row] = [x >> 1, y >> 1];
       if (painted[row * across + column]) continue;
       painted[row * across + column] = 1;
-      pen.fillRect(2 * column, 2 * row, 2, 2);
+      pen.fillRect(2 * column, 2 * row, sidePx, sidePx);
     }
   }
 
   drawNumbers(pen, view, onImagery) {
-    for (const pool of this.visible) {
+    const chosen = this.chosen === null ? [] : [this.chosen];
+    for (const pool of view.scale >= NUMBERS_FROM_PX_PER_M ? this.visible : chosen) {
       const [x, y] = view.pixelOf(xs[pool], ys[pool] - RING_M);
       const text = pool === this.chosen ? streetLine(pool) : pools.number[pool];
-      writeOnMap(pen, text, [x, y - 14], 0, onImagery);
+      writeOnMap(pen, text, [x, y - 16], 0, onImagery);
     }
   }
 }

@@ -7,6 +7,7 @@ import {
   formsOf,
   isGeneric,
   isNumber,
+  isPostcode,
   isSlip,
   isStreetType,
   ordinalOf,
@@ -62,8 +63,14 @@ function withEveryWord(query, mayBegin) {
   // "Redlands Blvd" is one street, not every boulevard in Redlands.
   const type = words.findIndex((word, at) => at > 0 && at !== house + 1 && isStreetType(word));
   const name = type < 0 ? 0 : 3 << (type - 1);
+  // A row with no postcode fits any that ends an address.
+  const anyPostcode = bitsWhere(
+    words,
+    (word, at) => house >= 0 && at > house + 1 && isPostcode(word, at),
+  );
   return everyRow.filter((row) => {
-    const place = city(row) | (region(row) & late) | postcode(row);
+    const code = pools.postcode[row] ? postcode(row) : anyPostcode;
+    const place = city(row) | (region(row) & late) | code;
     if ((number(row) | street(row) | unit(row) | place) !== all) return false;
     return (street(row) & name) === name || (place & name) === name;
   });

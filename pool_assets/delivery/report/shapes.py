@@ -15,7 +15,7 @@ _STEP_DEG = 1e-5
 _STRAIGHT_DEG = 4e-5
 # About 280 m: a few houses on each side, and short enough to be straight.
 _STRETCH_DEG = 0.0025
-_LEAST_ADDRESSES = 3
+_LEAST_ADDRESSES = 5
 
 
 def rings(polygons: gpd.GeoDataFrame) -> list[list[list[float]]]:
@@ -64,7 +64,7 @@ def lines_between_addresses(addresses: pd.DataFrame, bounds: list[float]) -> lis
     spread = np.hypot(xx - yy, 2 * xy)
     half = np.sqrt(3 * spread)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     # Round a bend or a cul-de-sac, the houses show no direction.
-    clear = (count >= _LEAST_ADDRESSES) & (spread > 0.6 * (xx + yy))
+    clear = (count >= _LEAST_ADDRESSES) & (spread > 0.75 * (xx + yy))
     ends = np.stack([middle - half, middle + half], axis=1)[clear] / [shrink, 1]
     first = np.unique(stretch, return_index=True)[1]
     return _packed_lines(names.to_numpy()[street[first[clear]]], shapely.linestrings(ends))

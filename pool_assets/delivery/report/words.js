@@ -24,6 +24,7 @@ export const wholeWord = (word) => wholeWords.get(word) ?? word;
 export const isStreetType = (word) => data.words.streetTypes.includes(wholeWord(word));
 export const isGeneric = (word) =>
   isStreetType(word) || data.words.directions.includes(wholeWord(word));
+export const isPostcode = (word, at) => at > 0 && /^\d{5}$/.test(word);
 export const isNumber = (word) => /^\d+[a-z]?$/.test(word);
 
 /** Words without case, accents or punctuation. */
@@ -93,8 +94,8 @@ export function parseQuery(query) {
   let house = -1;
   for (const [at, word] of typed.slice(0, MOST_WORDS).entries()) {
     if (isLabel(at)) continue;
-    const isPostcode = at > 0 && /^\d{5}$/.test(word);
-    if (house < 0 && isNumber(word) && !isPostcode && !isLabel(at - 1)) house = words.length;
+    const mayBeHouse = isNumber(word) && !isPostcode(word, at) && !isLabel(at - 1);
+    if (house < 0 && mayBeHouse) house = words.length;
     words.push(word);
   }
   return { words, house };
