@@ -1,9 +1,10 @@
 """The IMAGERY argument, with its options, of the commands that need no project."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,6 +50,16 @@ class ImageryChoice:
     bbox: Box | None
     crs: str | None
     bands: Colours | None = None
+    check_colours: bool = True
+
+    def check_outputs(
+        self, outputs: Iterable[Path | None], others: Iterable[str | Path | None] = ()
+    ) -> None:
+        """Refuse an output that would overwrite the imagery, the boundary or another input."""
+        from pool_assets.imagery.files import list_inputs
+        from pool_assets.vectors.outputs import check_no_overwrite
+
+        check_no_overwrite(outputs, [*list_inputs(self.source), self.boundary_file, *others])
 
     def open(self) -> tuple["Imagery", "shapely.Geometry | None"]:
         """The imagery, and the boundary in EPSG:4326 if one was given."""
@@ -63,7 +74,7 @@ class ImageryChoice:
 
             boundary = read_boundary(self.boundary_file)
         bounds = None if boundary is None else boundary.bounds
-        reading = ImagerySettings(crs=self.crs, bands=self.bands)
+        reading = ImagerySettings(crs=self.crs, bands=self.bands, check_colours=self.check_colours)
         imagery = open_imagery(self.source, reading, bounds=bounds)
         for note in imagery.notes:
             click.echo(note, err=True)
@@ -78,6 +89,7 @@ def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--bbox", type=BoundingBox(), help="A box to stay inside, in degrees.")
     @click.option("--crs", help="The CRS of imagery that names none, such as EPSG:26911.")
     @click.option("--bands", type=BandNumbers(), help="The colour bands.  [default: worked out]")
+    @click.option("--no-colour-check", is_flag=True, help="Use the bands however they look.")
     @wraps(command)
     def with_choice(
         imagery: str,
@@ -85,10 +97,11 @@ def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
         bbox: Box | None,
         crs: str | None,
         bands: Colours | None,
+        no_colour_check: bool,
         **others: Any,
     ) -> None:
         if boundary and bbox:
             raise click.UsageError("Give --boundary or --bbox, not both.")
-        command(ImageryChoice(imagery, boundary, bbox, crs, bands), **others)
+        command(ImageryChoice(imagery, boundary, bbox, crs, bands, not no_colour_check), **others)
 
     return with_choice

@@ -69,7 +69,9 @@ def command(
     from pool_assets.evaluation.analysis import analyse
     from pool_assets.evaluation.files import compare_files
     from pool_assets.evaluation.report import describe, write_report
+    from pool_assets.vectors.outputs import check_no_overwrite
 
+    check_no_overwrite([report], [*found, truth, options["within"]])
     comparisons = compare_files(found, truth, warn=lambda m: click.echo(m, err=True), **options)
     analysis = analyse(comparisons, by)
     if report:

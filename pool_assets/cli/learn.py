@@ -75,12 +75,13 @@ def command(
     from pool_assets.networks.runtime import choose_device
     from pool_assets.outlines.chips import Split
     from pool_assets.outlines.cutting import cut_chips
-    from pool_assets.outlines.fit import train_outliner
+    from pool_assets.outlines.fit import shipped_weights, train_outliner
     from pool_assets.outlines.model import INFO_NAME
     from pool_assets.outlines.recipes import ENSEMBLE, RECIPES, Member, for_cpu
-    from pool_assets.outlines.unet import imagenet_weights, shipped_weights
+    from pool_assets.outlines.unet import imagenet_weights
     from pool_assets.vectors.read import read_layer
 
+    choice.check_outputs([output], [*polygons, *map_layers.values()])
     if (output / INFO_NAME).exists():
         raise InputError(f"{output} already holds a model. Give another folder, or remove it.")
     device = choose_device(device)

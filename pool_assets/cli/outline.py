@@ -68,6 +68,7 @@ def command(
     from pool_assets.vectors.write import check_output, write_layer
 
     check_output(output)
+    choice.check_outputs([output], [pools, *map_layers.values(), *plot_sources.values()])
     model = Outliner.load("buildings" if estimating else target, model_folder)
     if unknown := map_layers.keys() - set(model.layers):
         raise click.UsageError(f"This model was not trained with the map layer '{min(unknown)}'.")

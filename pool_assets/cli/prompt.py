@@ -50,6 +50,7 @@ def command(
     from pool_assets.vectors.write import check_output, write_layer
 
     check_output(output)
+    choice.check_outputs([output])
     if area:
         project.area(area)
     prompt = Prompt(**{name: value for name, value in options.items() if value is not None})

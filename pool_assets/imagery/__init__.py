@@ -2,8 +2,7 @@
 
 from pool_assets.imagery.mosaic import Imagery
 from pool_assets.imagery.pixels import Pixels
-from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.reader import Reader
+from pool_assets.imagery.raster import Raster, Reader
 from pool_assets.imagery.sources import open_imagery
 
 __all__ = ["Imagery", "Pixels", "Raster", "Reader", "open_imagery"]

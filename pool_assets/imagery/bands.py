@@ -1,6 +1,6 @@
 """Which of a file's bands are the colours, which is a mask, and which are something else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from rasterio.enums import ColorInterp
@@ -11,6 +11,8 @@ from rasterio.windows import Window
 from pool_assets.project.errors import InputError
 
 FILE_ORDER = "file order, assumed"
+BAND_NAMES = "band names"
+SETTINGS = "the settings"
 _COLOURS = ("red", "green", "blue")
 _WORLDVIEW_COLOURS = (5, 3, 2)
 # These formats cannot hold infrared, and some can be read only from their start.
@@ -26,6 +28,8 @@ class Bands:
     others: tuple[int, ...]
     alpha: int | None
     basis: str
+    # The colours that the file itself gives, where a setting names others.
+    overruled: tuple[int, ...] = field(default=(), repr=False)
 
 
 def choose_bands(dataset: DatasetReader, label: str, chosen: tuple[int, ...] | None) -> Bands:
@@ -43,12 +47,14 @@ def choose_bands(dataset: DatasetReader, label: str, chosen: tuple[int, ...] | N
         raise InputError(
             f"The `bands` setting names band {max(chosen)}, and {label} has {dataset.count}."
         )
-    colours, basis = (chosen, "the settings") if chosen else _find_colours(dataset)
+    own, basis = _find_colours(dataset)
+    colours, basis = (chosen, SETTINGS) if chosen else (own, basis)
     rest = [band for band in dataset.indexes if band not in colours]
     tagged = [band for band in rest if dataset.colorinterp[band - 1] == ColorInterp.alpha]
     candidates = tagged or (rest if dataset.count == 4 else [])
     alpha = next((band for band in candidates if _is_mask(dataset, band)), None)
-    return Bands(colours, tuple(band for band in rest if band != alpha), alpha, basis)
+    others = tuple(band for band in rest if band != alpha)
+    return Bands(colours, others, alpha, basis, () if colours == own else own)
 
 
 def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> list[Window]:
@@ -70,7 +76,7 @@ def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> 
 def _find_colours(dataset: DatasetReader) -> tuple[tuple[int, ...], str]:
     # Names come first: someone wrote them, while GDAL tags any three 8-bit bands as RGB.
     for basis, names in (
-        ("band names", [(name or "").strip().lower() for name in dataset.descriptions]),
+        (BAND_NAMES, [(name or "").strip().lower() for name in dataset.descriptions]),
         ("colour tags", [meaning.name for meaning in dataset.colorinterp]),
     ):
         if all(colour in names for colour in _COLOURS):

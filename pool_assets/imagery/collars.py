@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.imagery.pixels import Mask
+from pool_assets.imagery.obscured import may_be_obscured
+from pool_assets.imagery.pixels import SAMPLE_STEP_PX, Mask
 
-SAMPLE_STEP_PX = 16
 _SPECK_M2 = 25
 _LARGEST_SHADOW_M2 = 1_000
 _LARGEST_ROOF_M2 = 50_000
@@ -88,7 +88,9 @@ def may_hold_fill(
     pixel_m2: float,
     at_edge: tuple[bool, bool, bool, bool],
 ) -> bool:
-    """Whether `find_fill` might find any in a window, given one pixel in `SAMPLE_STEP_PX`."""
+    """Whether a reader might find any gap in a window, given one pixel in `SAMPLE_STEP_PX`."""
+    if may_be_obscured(sample, pixel_m2):
+        return True
     sample_m2 = pixel_m2 * SAMPLE_STEP_PX**2
     matches = ((fill.matches(sample), fill) for fill in fills)
     return any(h.any() and _fill_patches(h, fill, sample_m2, at_edge).any() for h, fill in matches)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from pool_assets.imagery.band_order import BLUE_FIRST, check_band_order
 from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.raster import Raster
@@ -31,7 +32,8 @@ def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Rast
     groups = defaultdict(list)
     for raster in rasters:
         groups[_source_of(raster).dtype, raster.band_count].append(raster)
-    return [raster for group in groups.values() for raster in _settle_group(group, reading)]
+    scaled = [raster for group in groups.values() for raster in _settle_group(group, reading)]
+    return check_band_order(scaled, reading) if reading.check_colours else scaled
 
 
 def refuse_grey(samples: Iterable[NDArray[Any]], label: str) -> None:
@@ -65,7 +67,7 @@ def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raste
     bands = None
     is_unnamed = all(_source_of(raster).bands.basis == FILE_ORDER for raster in rasters)
     if is_unnamed and len(sample) == 4 and _starts_with_blue(sample):
-        bands = Bands((3, 2, 1), (4,), None, "blue first, judged from the pixels")
+        bands = Bands((3, 2, 1), (4,), None, BLUE_FIRST)
         sample = sample[[2, 1, 0, 3]]
     scaling = stated or Scaling.fit(sample)
     return [_settled(raster, scaling, bands) for raster in rasters]

@@ -1,70 +1,25 @@
 """Decoding a file through GDAL."""
 
-import logging
 import math
-import os
-import re
-import warnings
 import weakref
 from contextlib import AbstractContextManager, ExitStack
 from contextvars import Context
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
-import rasterio
-from rasterio.env import set_gdal_config
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from pool_assets.http.urls import without_tokens
 from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
+from pool_assets.imagery.gdal import gdal_environment, root_cause
 from pool_assets.imagery.jpeg_blocks import decode_jpeg_blocks
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import ServiceError
-
-_CACHE_MB_PER_CORE = 128
-_MOST_CACHE_MB = 2048
-# The only way to learn which of a VRT's members failed.
-_FILE_AT_FAULT = re.compile(r"(.+\.\w+), band \d")
-
-# Files with no place on the ground are refused with a better message.
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
-
-
-def _hide_tokens(record: logging.LogRecord) -> bool:
-    """GDAL fetches a VRT's remote members itself, and quotes their URLs."""
-    record.msg, record.args = without_tokens(record.getMessage()), None
-    return True
-
-
-for _name in ("rasterio._env", "rasterio._err"):
-    logging.getLogger(_name).addFilter(_hide_tokens)
-
-
-def gdal_environment() -> rasterio.Env:
-    _bound_block_cache()
-    return rasterio.Env(
-        # Without these two, the lost part of a cut-off JPEG or PNG passes for ground.
-        GDAL_ERROR_ON_LIBJPEG_WARNING=True,
-        GDAL_PNG_WHOLE_IMAGE_OPTIM=False,
-        # A VRT's own threads would run without these options. Callers have threads already.
-        VRT_NUM_THREADS=1,
-        GDAL_HTTP_MAX_RETRY=3,
-        GDAL_HTTP_RETRY_DELAY=1,
-    )
-
-
-@cache
-def _bound_block_cache() -> None:
-    """GDAL would take 5% of the machine's memory; a row of tiles for each thread is enough."""
-    if "GDAL_CACHEMAX" not in os.environ:
-        megabytes = min(_CACHE_MB_PER_CORE * (os.cpu_count() or 1), _MOST_CACHE_MB)
-        set_gdal_config("GDAL_CACHEMAX", megabytes * 2**20)
 
 
 class Location(Protocol):
@@ -97,6 +52,7 @@ class FileSource:
     is_south_up: bool = False
     scaling: Scaling | None = None
     step: int = 1
+    resampling: Resampling = Resampling.nearest
 
     @property
     def is_plain_rgb_file(self) -> bool:
@@ -206,7 +162,7 @@ class FileDecoder:
         alpha = [source.bands.alpha] if source.bands.alpha else []
         values = decode_jpeg_blocks(dataset, window) if source.is_plain_rgb_file else None
         if values is None:
-            values = dataset.read(bands + alpha, **options)
+            values = dataset.read(bands + alpha, resampling=source.resampling, **options)
         if alpha:
             values, mask = values[:-1], values[-1]
         valid = None if mask is None or mask.min() else mask > 0
@@ -223,16 +179,6 @@ class FileDecoder:
             fill = find_fill(values[:3], source.fills, source.pixel_m2, at_edge)
             valid = None if fill is None else ~fill
         return Pixels(values, valid, None, "", window)
-
-
-def root_cause(error: BaseException) -> str:
-    """GDAL's own words, which rasterio keeps at the end of a chain."""
-    member = ""
-    while error.__cause__ is not None:
-        error = error.__cause__
-        if found := _FILE_AT_FAULT.match(str(error)):
-            member = f" (in {found[1]})"
-    return without_tokens(str(error).strip() + member)
 
 
 def _is_unwritten(dataset: DatasetReader, window: Window) -> bool:

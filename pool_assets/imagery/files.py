@@ -3,21 +3,17 @@
 import glob
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
-import rasterio
 import shapely
-from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
-from rasterio.windows import Window
 
 from pool_assets.imagery.colours import settle_colours
-from pool_assets.imagery.decoding import FileSource
-from pool_assets.imagery.inspection import inspect_file, opened, stepped
+from pool_assets.imagery.inspection import opened
+from pool_assets.imagery.local_file import LocalFile, inspect_local
 from pool_assets.imagery.mosaic import Imagery, build_mosaic, with_context
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.errors import InputError, LimitError
@@ -31,31 +27,8 @@ _SAMPLED_PIECES = 16
 # Hashing more than this, for an area that needs under a twentieth, costs more than a rescan.
 _ALWAYS_HASHED_BYTES = 16 * 2**30
 _LEAST_HASHED_SHARE = 0.05
-# Scans and crops read overviews up to this coarse; only maps read the others.
-_MUCH_READ_M = 0.7
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
 _SUFFIXES = {".tif", ".tiff", ".jp2", ".img", ".mbtiles", ".sid", ".ecw", *_PICTURE_SUFFIXES}
-
-
-@dataclass(frozen=True)
-class LocalFile:
-    path: Path
-    overview_level: int | None = None
-
-    @property
-    def label(self) -> str:
-        return str(self.path)
-
-    def open(self) -> AbstractContextManager[DatasetReader]:
-        # The dataset's own context manager is tied to the thread that enters it.
-        if self.overview_level is None:
-            return closing(rasterio.open(self.path))
-        return closing(rasterio.open(self.path, overview_level=self.overview_level))
-
-    def fetching(
-        self, dataset: DatasetReader, window: Window, step: int
-    ) -> AbstractContextManager[None]:
-        return nullcontext()
 
 
 def check_file_count(count: int, source: str) -> None:
@@ -77,11 +50,16 @@ def open_files(
             opened(LocalFile(path)) as dataset,
         ):
             is_picture = path.suffix.lower() in _PICTURE_SUFFIXES
-            if len(paths) > 1 and is_picture and dataset.transform.is_identity:
+            if (
+                len(paths) > 1
+                and is_picture
+                and dataset.transform.is_identity
+                and not dataset.gcps[0]
+            ):
                 notes.append(f"{path.name} was left out: it has no world file.")
             else:
                 files = _files_of(dataset, {path})
-                raster = _inspect(dataset, path, reading)
+                raster = inspect_local(dataset, path, files, reading)
                 rasters.append(_signed(raster, files, bounds, cache_dir))
                 contents |= {_content_sample(file) for file in files if _is_image(file)}
     if not rasters:
@@ -92,6 +70,19 @@ def open_files(
     imagery = build_mosaic(source, "files", settle_colours(rasters, reading), bounds, notes)
     places = sorted(raster.transform[:6] for raster in rasters)
     return replace(imagery, identity=fingerprint(sorted(contents), places))
+
+
+def list_inputs(source: str) -> list[Path]:
+    """A source's image files on disk, with the members of any VRT. None if it is remote."""
+    paths = (
+        []
+        if source == "naip" or "://" in source or source.startswith("/vsi")
+        else _find_files(source)
+    )
+    for index in [path for path in paths if path.suffix.lower() == ".vrt"]:
+        with opened(LocalFile(index)) as dataset:
+            paths += _files_of(dataset, {index})
+    return paths
 
 
 @contextmanager
@@ -122,29 +113,6 @@ def _find_files(source: str) -> list[Path]:
             f"There is no imagery at {source}. Give a file, a folder, a quoted glob or a URL."
         )
     return paths
-
-
-def _inspect(dataset: DatasetReader, path: Path, reading: ImagerySettings) -> Raster:
-    raster = inspect_file(dataset, LocalFile(path), "", reading)
-    if dataset.driver == "VRT":
-        return _laid_out_as_members(raster, dataset)
-    if dataset.driver == "GTiff" and not any(Path(n).suffix == ".ovr" for n in dataset.files):
-        levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
-        raster = replace(raster, overviews=tuple(levels))
-    return replace(raster, path=path)
-
-
-def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
-    """A much-read overview as a file of its own, which is exact and can be decoded faster."""
-    source = cast(FileSource, overview.source)
-    if max(overview.pixel_size_m) > _MUCH_READ_M or source.is_south_up:
-        return overview
-    location = LocalFile(path, level)
-    with opened(location) as dataset:
-        grid = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
-        blocks = dataset.block_shapes[0]
-    source = replace(source, location=location, step=1, block_shape=blocks)
-    return replace(overview, **grid, block_shape=blocks, source=source)
 
 
 def _files_of(dataset: DatasetReader, seen: set[Path]) -> list[Path]:
@@ -190,17 +158,3 @@ def _content_sample(path: Path) -> str:
             file.seek(size * piece // _SAMPLED_PIECES)
             digest.update(file.read(4096))
     return digest.hexdigest()
-
-
-def _laid_out_as_members(raster: Raster, vrt: DatasetReader) -> Raster:
-    """A VRT's own blocks and overviews say nothing of how its pixels are stored."""
-    members = [path for path in map(Path, vrt.files[1:2]) if path.is_file()]
-    try:
-        with rasterio.open(members[0]) as member:
-            rows, cols = member.block_shapes[0]
-            steps = member.overviews(1)
-            if cols < member.width:
-                raster = replace(raster, block_shape=(rows, cols))
-    except (IndexError, RasterioError):
-        return raster
-    return replace(raster, overviews=raster.overviews or tuple(stepped(raster, n) for n in steps))

@@ -18,8 +18,11 @@ from rasterio.io import DatasetReader
 
 from pool_assets.imagery.bands import choose_bands
 from pool_assets.imagery.collars import fills_of
-from pool_assets.imagery.decoding import FileSource, Location, gdal_environment, root_cause
-from pool_assets.imagery.raster import Grid, Raster
+from pool_assets.imagery.control_points import fit_control_points
+from pool_assets.imagery.decoding import FileSource, Location
+from pool_assets.imagery.gdal import gdal_environment, root_cause
+from pool_assets.imagery.grid import Grid
+from pool_assets.imagery.raster import Raster
 from pool_assets.project.dates import parse_date
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
@@ -53,12 +56,11 @@ def inspect_file(
         raise InputError(f"{label} holds no single image. Export the one to scan as a GeoTIFF.")
     bands = choose_bands(dataset, label, reading.bands)
     is_sequential = dataset.driver in ("JPEG", "PNG")
+    transform = _transform_of(dataset, label)
     # Read north-up, so that the networks see the same picture and find the same points.
-    is_south_up = dataset.transform.e > 0 and dataset.transform.b == 0 and not is_sequential
+    is_south_up = transform.e > 0 and transform.b == 0 and not is_sequential
     flip = Affine(1, 0, 0, 0, -1, dataset.height) if is_south_up else Affine.identity()
-    grid = Grid(
-        _crs_of(dataset, label, reading), dataset.transform @ flip, dataset.width, dataset.height
-    )
+    grid = Grid(crs_of(dataset, label, reading), transform @ flip, dataset.width, dataset.height)
     footprint, pixel_size_m = place_grid(grid, label, reading)
     dtype = dataset.dtypes[0]
     _check_storage(dataset, label)
@@ -127,15 +129,25 @@ def stepped(raster: Raster, step: int) -> Raster:
     )
 
 
-def _crs_of(dataset: DatasetReader, label: str, reading: ImagerySettings) -> str:
-    if dataset.transform.is_identity or dataset.transform.is_degenerate:
-        fix = "Rectify it with `gdalwarp`" if dataset.gcps[0] or dataset.rpcs else "Georeference it"
+def _transform_of(dataset: DatasetReader, label: str) -> Affine:
+    transform, is_usable = fit_control_points(dataset) or (dataset.transform, True)
+    if is_usable and not (transform.is_identity or transform.is_degenerate):
+        return transform
+    if dataset.gcps[0] or dataset.rpcs:
         raise InputError(
-            f"{label} has no CRS and no pixel grid, so its place on the ground is unknown. "
-            f"{fix}, or put its world file beside it."
+            f"{label} has control points or a sensor model that give no pixel grid. "
+            "Rectify it with `gdalwarp`."
         )
-    if dataset.crs and (dataset.crs.is_projected or dataset.crs.is_geographic):
-        return name_crs(dataset.crs.to_wkt())
+    raise InputError(
+        f"{label} has no CRS and no pixel grid, so its place on the ground is unknown. "
+        "Georeference it, or put its world file beside it."
+    )
+
+
+def crs_of(dataset: DatasetReader, label: str, reading: ImagerySettings) -> str:
+    crs = dataset.crs or dataset.gcps[1]
+    if crs and (crs.is_projected or crs.is_geographic):
+        return name_crs(crs.to_wkt())
     if reading.crs:
         return name_crs(reading.crs)
     # GDAL reads a world file, but not the .prj that comes with it.

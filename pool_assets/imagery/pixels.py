@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 Mask = NDArray[np.bool_]
+# Gaps are looked for at one pixel in so many, across and down.
+SAMPLE_STEP_PX = 16
 
 
 @dataclass(frozen=True)

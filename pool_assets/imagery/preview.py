@@ -9,8 +9,8 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.transform import from_bounds
 
+from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.mosaic import Imagery
-from pool_assets.imagery.raster import Grid
 from pool_assets.project.ground import WGS84
 
 if TYPE_CHECKING:

@@ -1,62 +1,22 @@
-"""One grid of pixels: a file, or one zoom level of a service."""
+"""One grid of pixels, which is a file or one zoom level of a service, and its reader."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import shapely
-from affine import Affine
-from numpy.typing import ArrayLike
 from rasterio.windows import Window
 
-from pool_assets.imagery.pixels import PixelSource
-from pool_assets.imagery.reader import Reader
-from pool_assets.project.ground import ELLIPSOID, WGS84, Floats, transformer
+from pool_assets.imagery.grid import Grid
+from pool_assets.imagery.obscured import without_obscured
+from pool_assets.imagery.pixels import Decoder, Pixels, PixelSource, assemble, overlap
+from pool_assets.imagery.warp import paint
 
 # An overview a shade coarser than asked for is as good, and a quarter of the work.
 RESOLUTION_SLACK = 1.05
-_POINTS_PER_EDGE = 32
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Where pixels lie on the ground. (0, 0) is the outer corner of the first pixel."""
-
-    crs: str
-    transform: Affine
-    width: int
-    height: int
-
-    @property
-    def window(self) -> Window:
-        return Window(0, 0, self.width, self.height)
-
-    def to_crs(self, cols: ArrayLike, rows: ArrayLike, crs: str = WGS84) -> tuple[Floats, Floats]:
-        x, y = _apply(self.transform, cols, rows)
-        return (x, y) if crs == self.crs else transformer(self.crs, crs).transform(x, y)
-
-    def to_pixels(self, x: ArrayLike, y: ArrayLike, crs: str = WGS84) -> tuple[Floats, Floats]:
-        if crs != self.crs:
-            x, y = transformer(crs, self.crs).transform(x, y)
-        return _apply(~self.transform, x, y)
-
-    def to_ground(self, geometry: shapely.Geometry) -> shapely.Geometry:
-        """Shapes in pixel coordinates, in EPSG:4326."""
-        return shapely.transform(geometry, self.to_crs, interleaved=False)
-
-    def outline(self) -> shapely.Polygon:
-        """The grid's edge in EPSG:4326, where straight edges are curves."""
-        edge = shapely.box(0, 0, self.width, self.height)
-        step_px = max(2048, max(self.width, self.height) / _POINTS_PER_EDGE)
-        return self.to_ground(shapely.segmentize(edge, step_px))
-
-    def measure_pixel_m(self) -> tuple[float, float]:
-        """The ground width and height of the middle pixel."""
-        col, row = self.width / 2, self.height / 2
-        lon, lat = self.to_crs([col, col + 1, col], [row, row, row + 1])
-        across_m, down_m = ELLIPSOID.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[2]
-        return float(across_m), float(down_m)
+# A file in a regular mosaic has eight.
+_OPEN_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -92,14 +52,69 @@ class Raster(Grid):
             neighbours=self.neighbours,
         )
 
-    def open(self) -> Reader:
+    def open(self) -> "Reader":
         """A reader for one thread, to be used as a context manager."""
         return Reader(self)
 
 
-def _apply(transform: Affine, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
-    x, y = np.asarray(x, float), np.asarray(y, float)
-    return (
-        transform.a * x + transform.b * y + transform.c,
-        transform.d * x + transform.e * y + transform.f,
-    )
+class Reader:
+    """Reads one raster from one thread."""
+
+    def __init__(self, raster: Raster) -> None:
+        self.raster = raster
+        self._decoder: Decoder = raster.source.connect()
+        self._neighbours: dict[int, Reader] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._decoder.close()
+        while self._neighbours:
+            self._neighbours.popitem()[1].close()
+
+    def read(self, window: Window, *, all_bands: bool = False) -> Pixels:
+        """Red, green and blue in 8 bits; with `all_bands`, the other bands follow them.
+
+        The window may overhang the raster. Bad tiles never raise: they come back as `failed`.
+        Cloud, snow and placeholders keep their values, but are not valid.
+        """
+        pixels = self.read_filled(Window(*map(round, window.flatten())), all_bands)
+        return without_obscured(pixels, math.prod(self.raster.pixel_size_m), self.read_filled)
+
+    def read_filled(self, window: Window, all_bands: bool = False) -> Pixels:
+        """This raster's pixels, and its neighbours' where it has none."""
+        pixels = self.read_own(window, all_bands)
+        for index in range(len(self.raster.neighbours)):
+            if pixels.valid is None:
+                break
+            pixels = self._neighbour(index).paint(pixels, self.raster, all_bands)
+        return pixels
+
+    def paint(self, canvas: Pixels, grid: Grid, all_bands: bool) -> Pixels:
+        """Fill the invalid pixels of a canvas, which is a window of `grid`, from this raster."""
+        raster = self.raster
+        if all_bands and raster.band_count != len(canvas.values):
+            return canvas
+        return paint(canvas, grid, raster, raster.footprint, lambda w: self.read_own(w, all_bands))
+
+    def read_own(self, window: Window, all_bands: bool) -> Pixels:
+        """This raster's pixels alone."""
+        inside = overlap(window, self.raster.window)
+        if inside == window:
+            return self._decoder.read(window, all_bands)
+        band_count = self.raster.band_count if all_bands else 3
+        if inside is None:
+            return Pixels.blank(window, band_count)
+        return assemble(window, [self._decoder.read(inside, all_bands)], band_count)
+
+    def _neighbour(self, index: int) -> "Reader":
+        if index not in self._neighbours:
+            if len(self._neighbours) == _OPEN_NEIGHBOURS:
+                self._neighbours.popitem()[1].close()
+            pixel_m = min(self.raster.pixel_size_m)
+            self._neighbours[index] = self.raster.neighbours[index].at_resolution(pixel_m).open()
+        return self._neighbours[index]

@@ -12,11 +12,11 @@ from rasterio.transform import from_bounds
 from rasterio.windows import Window
 
 from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.inspection import stepped
 from pool_assets.imagery.pixels import Pixels, cells_of, interleaved, overlap, slices_of
-from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.reader import Reader
-from pool_assets.imagery.warp import paint, resample
+from pool_assets.imagery.raster import Raster, Reader
+from pool_assets.imagery.warp import resample
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import ELLIPSOID, Bounds, Floats
 
@@ -57,7 +57,7 @@ def render_view(
             break
         if (level := _level_for_view(rasters[rank], pixel_m)) is not None:
             with level.open() as reader:
-                canvas = paint(canvas, grid, reader, all_bands)
+                canvas = reader.paint(canvas, grid, all_bands)
     if strict and canvas.error:
         raise InputError(
             f"Part of the imagery could not be read: {canvas.error}. Repair it and run again."
@@ -153,4 +153,4 @@ class _Blocks:
         return patch
 
     def _read(self, window: Window) -> NDArray[np.uint8]:
-        return interleaved(self._reader.read(window).values)
+        return interleaved(self._reader.read_filled(window).values)

@@ -4,7 +4,8 @@ Over a few hundred pixels a change of CRS is affine to well under a pixel, and O
 warp costs a small fraction of GDAL's general one.
 """
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,24 +13,27 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.pixels import Mask, Pixels, overlap, slices_of, split
 from pool_assets.project.ground import Floats
-
-if TYPE_CHECKING:
-    from pool_assets.imagery.raster import Grid
-    from pool_assets.imagery.reader import Reader
 
 _PIECE_SHAPE = (512, 512)
 # Beyond this, bilinear sampling skips source pixels, so they are averaged first.
 _ALIASING_RATIO = 1.5
 
 
-def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = False) -> Pixels:
+def paint(
+    canvas: Pixels,
+    grid: Grid,
+    raster: Grid,
+    footprint: shapely.Polygon,
+    read: Callable[[Window], Pixels],
+) -> Pixels:
     """Fill a canvas's invalid pixels, in place, from a raster. The canvas is a window of `grid`."""
-    raster, valid = reader.raster, canvas.valid
-    extent = enclosing_window(*grid.to_pixels(*shapely.get_coordinates(raster.footprint).T))
+    valid = canvas.valid
+    extent = enclosing_window(*grid.to_pixels(*shapely.get_coordinates(footprint).T))
     reach = overlap(extent, canvas.window)
-    if valid is None or reach is None or (all_bands and raster.band_count != len(canvas.values)):
+    if valid is None or reach is None:
         return canvas
     values = np.require(canvas.values, requirements="W")
     failed, error = canvas.failed, canvas.error
@@ -39,7 +43,8 @@ def paint(canvas: Pixels, grid: "Grid", reader: "Reader", all_bands: bool = Fals
         if not width:
             continue
         target = Window(piece.col_off + left, piece.row_off + top, width, height)
-        drawn = _draw(target, grid, reader, all_bands)
+        if (drawn := _draw(target, grid, raster, read)) is None:
+            continue
         place = slices_of(target, canvas.window)
         fresh = ~valid[place] if drawn.valid is None else ~valid[place] & drawn.valid
         np.copyto(values[:, *place], drawn.values, where=fresh)
@@ -73,15 +78,17 @@ def resample(image: NDArray[Any], matrix: Floats, size: tuple[int, int]) -> NDAr
     )
 
 
-def _draw(target: Window, grid: "Grid", reader: "Reader", all_bands: bool) -> Pixels:
-    raster, size = reader.raster, (target.width, target.height)
+def _draw(
+    target: Window, grid: Grid, raster: Grid, read: Callable[[Window], Pixels]
+) -> Pixels | None:
+    size = target.width, target.height
     corners = np.array([[0, 0], [size[0], 0], [0, size[1]], size], float)
     ground = grid.to_crs(corners[:, 0] + target.col_off, corners[:, 1] + target.row_off, raster.crs)
     cols, rows = raster.to_pixels(*ground, raster.crs)
     window = overlap(enclosing_window(cols, rows), raster.window)
     if window is None:
-        return Pixels.blank(target, raster.band_count if all_bands else 3)
-    source = reader.read_own(window, all_bands)
+        return None
+    source = read(window)
     in_window = np.column_stack([cols - window.col_off, rows - window.row_off])
     matrix = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), in_window)[0].T
     valid = np.ones(source.values.shape[1:], bool) if source.valid is None else source.valid

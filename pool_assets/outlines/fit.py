@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -29,6 +30,12 @@ from pool_assets.training.loop import Schedule, run_steps
 ROUNDS = 6
 PATIENCE_ROUNDS = 3
 _PIXELS_PER_PASS = 2**19
+
+
+def shipped_weights(target: str) -> dict[str, Tensor]:
+    """Those of the shipped model nearest the target: plots start from buildings."""
+    model = Outliner.load("pools" if target == "pools" else "buildings")
+    return load_file(model.folder / f"{model.members[0].name}.safetensors")
 
 
 def train_outliner(

@@ -12,7 +12,7 @@ import shapely
 from scipy import sparse
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.answers import NONE
+from pool_assets.addresses.linking.matches import NONE
 from pool_assets.addresses.linking.plane import (
     Places,
     Plane,
@@ -23,7 +23,7 @@ from pool_assets.addresses.linking.plane import (
     nearest,
     unit,
 )
-from pool_assets.addresses.linking.scene import Sites, Streets
+from pool_assets.addresses.linking.scene import AddressPoints, Streets
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84, Floats
 from pool_assets.project.progress import progress_bar
@@ -65,7 +65,9 @@ def estimate_plots(layers: AddressLayers) -> gpd.GeoDataFrame:
     roofs = np.asarray(centres(houses) @ [1, 1j], np.complex128)
     streets = Streets(lines)
     from_street = streets.offsets(gates)
-    by_numbers = _offsets_by_numbering(Sites.of(gates, addresses["street"], addresses["number"]))
+    by_numbers = _offsets_by_numbering(
+        AddressPoints.of(gates, addresses["street"], addresses["number"])
+    )
     from_street = np.where(np.abs(from_street) < STREET_REACH_M, from_street, by_numbers)
     house = _pair(gates, from_street, roofs, houses, streets)
     lone = _lone_houses(gates, roofs, houses, house)
@@ -133,7 +135,7 @@ def _spacing_m(homes: Places) -> Floats:
     return np.median(to_next_m[rows], axis=1).clip(*SPACING_RANGE_M)
 
 
-def _offsets_by_numbering(sites: Sites) -> Places:
+def _offsets_by_numbering(sites: AddressPoints) -> Places:
     """The vector from its street to each address, from the next numbers and those opposite.
 
     It is infinite where the neighbours do not show how the street runs.
@@ -211,8 +213,11 @@ def as_parcels(layers: AddressLayers, plots: gpd.GeoDataFrame) -> AddressLayers:
 
     An estimated plot keeps the address it was made for. A learned one takes those that lie on it.
     """
-    keys = plots.get("address_id", "")
+    # The prefix keeps these keys out of deliveries, where they would pass for the county's.
+    keys = "lot-" + plots["address_id"] if "address_id" in plots else ""
     parcels = plots[["geometry"]].assign(parcel_key=keys, use="")
     addresses = layers.addresses
     first_here = addresses.groupby(addresses.geometry.to_wkb())["address_id"].transform("first")
-    return replace(layers, parcels=parcels, addresses=addresses.assign(parcel_key=first_here))
+    return replace(
+        layers, parcels=parcels, addresses=addresses.assign(parcel_key="lot-" + first_here)
+    )

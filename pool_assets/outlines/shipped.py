@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pool_assets.imagery import open_imagery
+from pool_assets.networks.runtime import choose_device
 from pool_assets.outlines.box_masks import mask_from_box
 from pool_assets.outlines.chips import Chip, Split
 from pool_assets.outlines.cutting import cut_chips, pool_chip
@@ -110,7 +111,6 @@ def _cannes_chips(data: Path) -> Iterator[Chip]:
 @click.option("-o", "--output", required=True, type=Path, help="Folder for the model.")
 def main(target: str, data: Path, output: Path) -> None:
     """Train a shipped outline model from the source DATA. It takes minutes on a GPU."""
-    from pool_assets.networks.runtime import choose_device
     from pool_assets.outlines.fit import train_outliner
     from pool_assets.outlines.unet import imagenet_weights
 

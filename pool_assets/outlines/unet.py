@@ -6,11 +6,9 @@ from typing import Any
 
 import timm
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pool_assets.outlines.model import Outliner
 from pool_assets.outlines.recipes import PLAIN, Member
 from pool_assets.project.errors import ServiceError
 
@@ -75,12 +73,6 @@ def imagenet_weights(member: Member) -> dict[str, Tensor]:
         raise ServiceError(
             f"Hugging Face did not give {member.encoder} ({error}). Start from the shipped model."
         ) from None
-
-
-def shipped_weights(target: str) -> dict[str, Tensor]:
-    """Those of the shipped model nearest the target: plots start from buildings."""
-    model = Outliner.load("pools" if target == "pools" else "buildings")
-    return load_file(model.folder / f"{model.members[0].name}.safetensors")
 
 
 def _efficientnet(member: Member, **options: Any) -> Any:

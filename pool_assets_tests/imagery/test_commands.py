@@ -1,8 +1,15 @@
-"""Remote imagery through the commands, as far as the delivery."""
+"""Imagery through the commands, as far as the delivery."""
+
+import shutil
+
+import pytest
+import rasterio
 
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.imagery import open_imagery
 from pool_assets_tests.imagery import servers
+from pool_assets_tests.imagery.scenes import save
+from pool_assets_tests.imagery.weather import blob, paint
 
 
 def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, server, town):
@@ -24,3 +31,30 @@ def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, se
     assert "SECRET" not in added.output + good.output + bad.output
     files = (path for path in project.root.rglob("*") if path.is_file())
     assert [path for path in files if b"SECRET" in path.read_bytes()] == [project.settings_file]
+
+
+def test_neither_a_copy_of_the_same_bytes_nor_cloud_makes_a_delivery(cli, project, town, tmp_path):
+    image = shutil.copy(town.imagery, tmp_path / "ortho.tif")
+    cli("area", "add", "town", "--imagery", image, "--addresses", town.addresses)
+    assert cli("run", "town").exit_code == 0
+    delivered = latest_delivery(project, "town").name
+
+    shutil.copy(town.imagery, image).chmod(0o600)
+    assert cli("run", "town").exit_code == 0
+    assert latest_delivery(project, "town").name == delivered
+
+    with rasterio.open(town.imagery) as file:
+        cloudy = paint(file.read([1, 2, 3]), blob(file.shape, (700, 700), 500, 90), (240, 240, 242))
+        save(image, cloudy, crs=file.crs, transform=file.transform)
+    stopped = cli("run", "town")
+    assert stopped.exit_code == 1
+    assert "cover" in stopped.output
+    assert latest_delivery(project, "town").name == delivered
+
+
+@pytest.mark.parametrize("command", [["outline", "--target", "buildings"], ["prompt"]])
+def test_an_output_never_replaces_the_imagery(cli, tmp_path, command):
+    image = save(tmp_path / "flight" / "ortho.gpkg", driver="GPKG")
+    before = image.read_bytes()
+    assert "also an input" in cli(*command, image.parent, "-o", image).output
+    assert image.read_bytes() == before

@@ -16,6 +16,10 @@ class ImagerySettings(Section):
         default=None,
         description="The red, green and blue bands, from 1. Unset: worked out for each file.",
     )
+    check_colours: bool = Field(
+        default=True,
+        description="Correct or refuse bands that do not look like red, green and blue.",
+    )
     value_range: tuple[float, float] | None = Field(
         default=None,
         description="The stored values of black and white. Unset: measured from a sample.",

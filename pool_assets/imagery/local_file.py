@@ -1,0 +1,130 @@
+"""One file on disk as a raster, with the overviews that can be trusted."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+import rasterio
+from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from pool_assets.imagery.control_points import fit_control_points
+from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.inspection import crs_of, inspect_file, opened, stepped
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.side_overviews import (
+    is_older_than_its_image,
+    shows_other_pixels,
+    side_overviews,
+)
+from pool_assets.project.files import fingerprint
+from pool_assets.project.settings.imagery import ImagerySettings
+
+# Scans and crops read overviews up to this coarse; only maps read the others.
+_MUCH_READ_M = 0.7
+_NO_OVERVIEWS = -1
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    """With `warp_crs`, the CRS of its control points, it is rectified as it is read."""
+
+    path: Path
+    overview_level: int | None = None
+    warp_crs: str | None = None
+
+    @property
+    def label(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[DatasetReader]:
+        level = {} if self.overview_level is None else {"overview_level": self.overview_level}
+        # The dataset's own context manager is tied to the thread that enters it.
+        with closing(rasterio.open(self.path, **level)) as dataset:
+            if self.warp_crs is None:
+                yield dataset
+                return
+            crs = {"src_crs": self.warp_crs, "crs": self.warp_crs}
+            with closing(WarpedVRT(dataset, resampling=Resampling.bilinear, **crs)) as warped:
+                yield warped
+
+    def fetching(
+        self, dataset: DatasetReader, window: Window, step: int
+    ) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+def inspect_local(
+    dataset: DatasetReader, path: Path, files: list[Path], reading: ImagerySettings
+) -> Raster:
+    """`files` are the file, its sidecars and a VRT's members."""
+    if (fit := fit_control_points(dataset)) and not fit[1]:
+        location = LocalFile(path, _NO_OVERVIEWS, crs_of(dataset, str(path), reading))
+        with opened(location) as warped:
+            # The points may lie in a sidecar that is not part of the signature.
+            points = [(point.col, point.row, point.x, point.y) for point in dataset.gcps[0]]
+            return inspect_file(warped, location, fingerprint(points), reading)
+    raster = inspect_file(dataset, LocalFile(path), "", reading)
+    is_vrt = dataset.driver == "VRT"
+    raster = _laid_out_as_members(raster, dataset) if is_vrt else replace(raster, path=path)
+    if raster.overviews and side_overviews(files):
+        return _without_stale_overviews(raster, files, is_vrt)
+    if dataset.driver == "GTiff" and not fit:
+        levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
+        raster = replace(raster, overviews=tuple(levels))
+    return raster
+
+
+def _without_stale_overviews(raster: Raster, files: list[Path], is_vrt: bool) -> Raster:
+    """An overview that may lack an edit to the image is still good enough for maps."""
+    is_wrong = shows_other_pixels(raster)
+    if not is_wrong and not any(
+        is_older_than_its_image(one, files) for one in side_overviews(files)
+    ):
+        return raster
+    fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
+    coarse = () if is_wrong else raster.overviews[len(fine) :]
+    if is_vrt:
+        # A VRT opens its members itself, overviews and all, so it is read at full size.
+        return replace(raster, overviews=coarse, signature=fingerprint(raster.signature, "full"))
+    raster = _from_the_image(raster) if is_wrong else raster
+    return replace(raster, overviews=(*map(_from_the_image, fine), *coarse))
+
+
+def _from_the_image(raster: Raster) -> Raster:
+    source = cast(FileSource, raster.source)
+    location = replace(cast(LocalFile, source.location), overview_level=_NO_OVERVIEWS)
+    return replace(raster, source=replace(source, location=location, resampling=Resampling.average))
+
+
+def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
+    """A much-read overview as a file of its own, which is exact and can be decoded faster."""
+    source = cast(FileSource, overview.source)
+    if max(overview.pixel_size_m) > _MUCH_READ_M or source.is_south_up:
+        return overview
+    location = LocalFile(path, level)
+    with opened(location) as dataset:
+        grid = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
+        blocks = dataset.block_shapes[0]
+    source = replace(source, location=location, step=1, block_shape=blocks)
+    return replace(overview, **grid, block_shape=blocks, source=source)
+
+
+def _laid_out_as_members(raster: Raster, vrt: DatasetReader) -> Raster:
+    """A VRT's own blocks and overviews say nothing of how its pixels are stored."""
+    members = [path for path in map(Path, vrt.files[1:2]) if path.is_file()]
+    try:
+        with rasterio.open(members[0]) as member:
+            rows, cols = member.block_shapes[0]
+            steps = member.overviews(1)
+            if cols < member.width:
+                raster = replace(raster, block_shape=(rows, cols))
+    except (IndexError, RasterioError):
+        return raster
+    return replace(raster, overviews=raster.overviews or tuple(stepped(raster, n) for n in steps))
