@@ -1,24 +1,31 @@
-"""The columns that each of our fields is known by, best first, separated by spaces."""
+"""What a column's name says: the exact names of our fields, and the words that hint at them."""
 
+import re
+from functools import lru_cache
+
+from pool_assets.vectors.names import without_accents
+
+# Best first, separated by spaces.
 ADDRESS_NAMES = {
+    "number_prefix": "AddNum_Pre number_prefix",
     "number": (
         "situs_number situs_num situs_no site_number AddNo_Full addr:housenumber house_number "
         "house_num house_no street_number street_num street_no address_number addr_num addr_number "
         "Add_Number st_num st_number building_number number numero num no nr hausnummer"
     ),
-    "number_suffix": "rep AddNum_Suf number_suffix house_number_suffix num_suffix",
+    "number_suffix": "AddNum_Suf number_suffix house_number_suffix num_suffix",
+    "street_premodifier": "St_PreMod",
+    "street_direction": "St_PreDir predir pre_direction street_predir street_prefix",
+    "street_pretype": "St_PreTyp",
+    "street_separator": "St_PreSep",
     "street": (
         "situs_street situs_street_name site_street StNam_Full addr:street street full_street_name "
         "street_full nom_voie street_name st_name str_name road road_name addr:place calle rue "
         "voie strasse"
     ),
-    "street_direction": (
-        "St_PreDir predir pre_direction street_predir street_dir street_direction street_prefix "
-        "st_dir"
-    ),
-    "street_pretype": "St_PreTyp",
-    "street_type": ("St_PosTyp street_type street_suffix st_type st_suffix str_type road_type"),
+    "street_type": "St_PosTyp street_type street_suffix st_type st_suffix str_type road_type",
     "street_postdirection": "St_PosDir postdir post_direction street_postdir",
+    "street_postmodifier": "St_PosMod",
     "unit": (
         "situs_unit site_unit unit addr:unit unit_number unit_num unit_no apartment apt apt_number "
         "apt_no apt_suite apt_unit flat suite address_2 address_line_2 street_2 street_address_2"
@@ -41,17 +48,24 @@ ADDRESS_NAMES = {
         "service_address street_address address_line_1 address_1 street_1 address full_address "
         "full_addr addr:full addr customer_address home_address adresse direccion"
     ),
+    "last_line": "last_line city_state_zip",
     "address_levels": "address_levels",
 }
+STREET_PIECES = tuple(field for field in ADDRESS_NAMES if field.startswith("street"))
+PLACE_FIELDS = ("city", "region", "postcode", "last_line")
+BAN_STREET = "nom_voie"
 _KEY = (
     "parcel_key parcel_id apn pid pin parcel_number parcel_num parcel_no parcel ain cad_parcelles "
     "refcat"
 )
 _USE = "use land_use use_desc use_description use_type property_type property_use current_use"
+# A person's name is used only where it is mapped.
+_PEOPLE = {"owner_address": "", "addressee": ""}
+_PROPERTY = ADDRESS_NAMES | _PEOPLE
 ROLE_NAMES = {
-    "addresses": ADDRESS_NAMES | {"parcel_key": _KEY, "use": f"{_USE} Addr_Type address_type"},
-    "parcels": ADDRESS_NAMES | {"parcel_key": f"{_KEY} id", "use": _USE},
-    "buildings": ADDRESS_NAMES | {"use": f"{_USE} building building_type class subtype usage"},
+    "addresses": _PROPERTY | {"parcel_key": _KEY, "use": f"{_USE} Addr_Type address_type"},
+    "parcels": _PROPERTY | {"parcel_key": _KEY, "use": _USE},
+    "buildings": _PROPERTY | {"use": f"{_USE} building building_type class subtype usage"},
     "streets": {
         "name": "name full_name street_name st_name street road_name",
         "kind": "kind highway fclass class road_class road_type subtype",
@@ -66,3 +80,43 @@ ROLE_NAMES = {
         for field, names in ADDRESS_NAMES.items()
     },
 }
+
+# Patterns over a name's words in lower case: `PropAddress_PreDir` is "prop address pre dir".
+_HINTS = {
+    "owner": r"\bown|owner|\bmail|mailing|\btax ?pay|\btaxp|\bbill|grantee|\bm ?addr|propietari",
+    "site": r"situs|\bsite|\bsit\b|\bprop(?!ietari)|\bloc(?!al)|\bphy|\bprem(?:ise|\b)|\bservice",
+    # Another address than the present one, or a range of them.
+    "former": (
+        r"\b(?:alt|alias|aka|old|prev|prior|former|cross|xst|from|low|high|min|max)"
+        r"(?:\b|ernat|ious|add|st|name|num)|\bto\b|legal|descr|\bnotes?\b|comment"
+    ),
+    "unrelated": (
+        r"\b(?:side|parity|twp|twn|township|rng|range|qtr|quarter|qq|sec|section|facing|aspect|flag"
+        r"|zone|zoning|status|class|use|district|ward|sector|region|state|county|grid|map|sub|subdiv"
+        r"\w*|lot|block|blk|tract|year|yr|area|acres|sqft|value|floors?|esn|book|page|phone"
+        r"|(?:f|o|gu|object|global|parcel)?id|pin|apn|parcel|acct|account|x|y|z)\b"
+    ),
+    "address": r"addr|adress|\badd?r?\b|situs|\bloc(?:ation)?\b|\bline\b|\bbox\b|direccion",
+    "street": r"street|road|\b(?:l?st|str|strt|rd)(?:\b|n|t|d|p|s)|calle|voie|\bvia\b",
+    "name": r"nam|\bnm\b|\bnom",
+    "number": r"num|nbr|\bno\b|no$|\bnr\b|house|\bhse?|civic|\bbldg\b",
+    "before": r"pre(?!m|v|c|s)|pre ?mod|pre ?sep|pr?fx|\bprd\b",
+    "after": r"pos(?!tal|it)|suf|sfx|\bpod\b|quad|frac|half",
+    "direction": r"dir|quad",
+    "type": r"typ|\btipo",
+    "modifier": r"mod(?:ifier|\b)|sep(?:arator|\b)|\bext(?:ension|\b)|qualifier",
+    "unit": r"(?<!comm)(?<!opport)unit(?!s| ?(?:typ|count|cnt|price|val))|\bapt(?!s)|suite|subadd",
+    "city": r"(?<!capa)city|\btown\b|\bmuni|community",
+    "region": r"state\b|\bprov|\bst$",
+    "postcode": r"zip(?! ?(?:4|ext|plus|name|suf))|post(?:al)? ?co?de?",
+    "key": r"parc|\bapn|pin\b|folio|strap|\bsbl|\btms|\bbbl|tax ?(?:id|lot|key)|map ?(?:lot|par)",
+}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+@lru_cache(maxsize=4096)
+def name_hints(name: str) -> frozenset[str]:
+    """The keys of `_HINTS` that a name suggests. A joined table's name in front is passed over."""
+    own = re.sub(r"^\w{3,}\.(?=\w{3})", "", without_accents(name[:200]))
+    words = " ".join(_WORD.findall(own)).lower()
+    return frozenset(hint for hint, pattern in _HINTS.items() if re.search(pattern, words))

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pool_assets.addresses.column_names import ADDRESS_NAMES, ROLE_NAMES
+from pool_assets.addresses.column_names import BAN_STREET, PLACE_FIELDS, ROLE_NAMES, STREET_PIECES
+from pool_assets.addresses.spellings import UNIT_WORDS
 from pool_assets.addresses.text import (
     PARTS,
     hold_numbers,
@@ -19,19 +21,12 @@ from pool_assets.addresses.text import (
 )
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import POSITION_SETTINGS
-from pool_assets.vectors.names import find_column, find_columns, listed, plain_name
+from pool_assets.vectors.names import find_column, find_columns, listed
 
-_STREET_PIECES = (
-    "street_direction",
-    "street_pretype",
-    "street",
-    "street_type",
-    "street_postdirection",
-)
-_WHOLE_STREET_NAMES = ("StNam_Full", "addr:street", "full_street_name", "street_full")
-_BAN_STREET = "nom_voie"
-_FILLED_IN_TURN = ("city", "use", "unit")
+FILLED_IN_TURN = ("city", "use", "unit")
+_NUMBER_PIECES = ("number_prefix", "number", "number_suffix")
 _STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", "VT")
+_MORE_THAN_A_STREET = rf",|#|\D \d{{5}}| (?:{'|'.join(UNIT_WORDS)})\b"
 _LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
 
 Recognised = dict[str, list[str]]
@@ -53,45 +48,25 @@ def check_mapping(columns: Mapping[str, str]) -> None:
             )
 
 
-def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
-    """For each of our fields that the file has, the columns that fill it."""
-    fields = ROLE_NAMES[role]
-    mapped = {
+def mapped_columns(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
+    """The user's mapping, as far as this file has its columns. A field mapped to "" has none."""
+    found = {
         field: [theirs] if theirs in header else find_columns(header, [theirs])[:1]
         for field, theirs in columns.items()
-        if field in fields
+        if field in ROLE_NAMES[role]
     }
+    return {field: names for field, names in found.items() if names or not columns[field]}
+
+
+def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
+    """The columns that fill each of our fields, by name alone. See also `recognition`."""
+    mapped = mapped_columns(header, role, columns)
     free = [name for name in header if [name] not in mapped.values()]
-    if _about_site(find_columns(free, f"{fields.get('street')} {fields.get('address')}".split())):
-        # Beside a site address, a plain "city" or "zip" is the owner's.
-        plain = find_columns(free, " ".join(ADDRESS_NAMES.values()).split())
-        free = [name for name in free if name not in plain or _about_site([name])]
-    if not find_column(header, [_BAN_STREET]):
-        # Outside the French BAN, "rep" is a salesperson.
-        free = [name for name in free if plain_name(name) != "rep"]
     found: Recognised = {}
-    for field, names in fields.items():
-        candidates = mapped.get(field) or find_columns(free, names.split())
-        if candidates:
-            found[field] = candidates if field in _FILLED_IN_TURN else candidates[:1]
-    if find_column(found.get("street", []), _WHOLE_STREET_NAMES):
-        found = {field: c for field, c in found.items() if not field.startswith("street_")}
-    if find_column(found.get("number", []), ["AddNo_Full"]):
-        found.pop("number_suffix", None)
+    for field, names in ROLE_NAMES[role].items():
+        if candidates := mapped.get(field, find_columns(free, names.split())):
+            found[field] = candidates if field in FILLED_IN_TURN else candidates[:1]
     return found
-
-
-def _about_site(names: Sequence[str]) -> bool:
-    return any(plain_name(name).startswith(("situs", "site", "prop")) for name in names)
-
-
-def may_be_owners(found: Recognised, header: Sequence[str], columns: Mapping[str, str]) -> bool:
-    """Whether a table names owners and has one address, with nothing to say whose it is."""
-    used = [*found.get("street", []), *found.get("address", [])]
-    if _about_site(used) or {"street", "address"} & columns.keys():
-        return False
-    others = [name for name in map(plain_name, header) if name.startswith(("own", "mail"))]
-    return bool(others) and not any("addr" in name or "street" in name for name in others)
 
 
 def has_addresses(found: Recognised) -> bool:
@@ -102,27 +77,39 @@ def require_addresses(found: Recognised, header: Sequence[str], label: str) -> N
     if not has_addresses(found):
         raise InputError(
             f"{label} has no street or address column: its columns are {listed(header)}. Head "
-            "them number and street, or address, or map them in the area's settings: "
-            'columns = { number = "...", street = "..." }'
+            "them number and street, or address, or name them: --column number=... "
+            "--column street=..."
         )
+
+
+def as_text(cells: pd.Series, convert: Callable[[str], str] = tidy_code) -> pd.Series:
+    """Shapefiles store long keys as floats, which must not come out as 1.7e+16."""
+    if cells.dtype.kind == "f":
+        return map_distinct(cells, lambda text: np.format_float_positional(float(text), trim="-"))
+    return map_distinct(cells, convert)
 
 
 def field_text(frame: pd.DataFrame, found: Recognised, field: str) -> pd.Series:
     """One of our fields as tidy text: the first of its columns that is filled in each row."""
     convert = {"city": _tidy_city, "use": _tidy_use}.get(field, tidy_code)
-    texts = [map_distinct(frame[column], convert) for column in found.get(field, [])]
+    texts = [as_text(frame[column], convert) for column in found.get(field, [])]
     return reduce(_or_else, texts) if texts else pd.Series("", frame.index, dtype="str")
 
 
 def address_parts(frame: pd.DataFrame, found: Recognised) -> pd.DataFrame:
     """The six parts of each row's address."""
     parts = pd.DataFrame({part: field_text(frame, found, part) for part in PARTS})
-    if "number_suffix" in found:
-        suffix = field_text(frame, found, "number_suffix")
-        parts["number"] = (parts["number"] + " " + suffix).str.strip()
+    if found.keys() & {"number_prefix", "number_suffix"}:
+        parts["number"] = _joined(frame, found, _NUMBER_PIECES, _join_number, parts["number"])
     _fill_from_lines(parts, frame, found)
-    if any(piece in found for piece in _STREET_PIECES if piece != "street"):
-        parts["street"] = _whole_street(parts["street"], frame, found)
+    if any(piece in found for piece in STREET_PIECES if piece != "street"):
+        whole = _joined(frame, found, STREET_PIECES, _join_street, parts["street"])
+        from_line = (field_text(frame, found, "street") == "") & ("street" in found)
+        parts["street"] = parts["street"].where(from_line, whole)
+    if "last_line" in found:
+        places = split_lines("1 Main St, " + field_text(frame, found, "last_line"))
+        for part in PARTS[3:]:
+            parts[part] = _or_else(parts[part], places[part])
     if "address_levels" in found:
         levels = _levels_text(frame[found["address_levels"][0]])
         parts["region"] = _or_else(parts["region"], map_distinct(levels, _largest_level))
@@ -133,37 +120,68 @@ def address_parts(frame: pd.DataFrame, found: Recognised) -> pd.DataFrame:
     return parts
 
 
+def owner_addresses(frame: pd.DataFrame, found: Recognised) -> pd.Series:
+    """Each owner's mailing address on one line."""
+    if "owner_address" not in found:
+        return field_text(frame, found, "owner_address")
+    lines = [as_text(frame[name]) for name in found["owner_address"]]
+    street = reduce(lambda a, b: (a + " " + b).str.strip(), lines)
+    city, region, postcode, last = (field_text(frame, found, f"owner_{f}") for f in PLACE_FIELDS)
+    lost_zeros = region.isin(_STATES_WITH_ZERO_ZIPS)
+    postcode = postcode.mask(lost_zeros, map_distinct(postcode, _with_leading_zeros))
+    place = (city + ", " + (region + " " + postcode).str.strip()).str.strip(", ")
+    return (street + ", " + _or_else(place, last)).str.strip(", ").where(street != "", "")
+
+
 def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised) -> None:
     """Take what is missing from a one-line address, or from a street that holds its number."""
     lines = field_text(frame, found, "address")
     if hold_numbers(parts["street"]) or not {"number", "address"} & found.keys():
         lines, parts["street"] = _or_else(parts["street"], lines), ""
     needed = ((parts["number"] == "") | (parts["street"] == "")) & (lines != "")
-    if not needed.any():
-        return
-    split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
-    if hold_numbers(lines):
-        # A column headed "No" or "Number" then only counts the rows.
-        parts["number"] = parts["number"].mask(parts["street"] == "", "")
-    for part in PARTS:
-        parts[part] = _or_else(parts[part], split[part])
+    if not all(part in found for part in ("unit", "city", "postcode")):
+        needed |= lines.str.contains(_MORE_THAN_A_STREET, case=False)
+    if needed.any():
+        split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
+        if hold_numbers(lines):
+            # A column headed "No" or "Number" then only counts the rows.
+            parts["number"] = parts["number"].mask(parts["street"] == "", "")
+        # A line with another number is another address, and lends nothing.
+        same = (
+            (parts["number"] == "") | (parts["street"] == "") | (parts["number"] == split["number"])
+        )
+        for part in PARTS:
+            parts[part] = _or_else(parts[part], split[part].where(same, ""))
 
 
-def _whole_street(street: pd.Series, frame: pd.DataFrame, found: Recognised) -> pd.Series:
-    if "street" not in found:
-        return street
-    pieces = [street if p == "street" else field_text(frame, found, p) for p in _STREET_PIECES]
-    return map_distinct(reduce(lambda a, b: a + "\t" + b, pieces), _join_street)
+def _joined(
+    frame: pd.DataFrame,
+    found: Recognised,
+    fields: Sequence[str],
+    join: Callable[..., str],
+    middle: pd.Series,
+) -> pd.Series:
+    pieces = [middle if f in PARTS else field_text(frame, found, f) for f in fields]
+    return map_distinct(reduce(lambda a, b: a + "\t" + b, pieces), lambda t: join(*t.split("\t")))
 
 
-def _join_street(pieces: str) -> str:
+def _join_number(prefix: str, number: str, suffix: str) -> str:
+    """Queens writes 86-78, and Wisconsin N1234. A number that is already whole stays as it is."""
+    if prefix and number.isdigit():
+        number = f"{prefix}-{number}" if prefix[-1].isdigit() else prefix + number
+    is_whole = not number.isdigit() and number.lower().endswith(suffix.lower())
+    return number if is_whole or not number else f"{number} {suffix}".strip()
+
+
+def _join_street(*pieces: str) -> str:
     """A name that already holds its direction or type is not given it twice."""
-    direction, pretype, name, kind, postdirection = pieces.split("\t")
-    for before in (pretype, direction):
+    at = STREET_PIECES.index("street")
+    name, after = pieces[at], " ".join(filter(None, pieces[at + 1 :]))
+    for before in filter(None, reversed(pieces[:at])):
         if not name.lower().startswith(f"{before.lower()} "):
-            name = f"{before} {name}".strip()
-    after = f"{kind} {postdirection}".strip()
-    return name if name.lower().endswith(f" {after.lower()}") else f"{name} {after}".strip()
+            name = f"{before} {name}"
+    whole = name if name.lower().endswith(f" {after.lower()}") else f"{name} {after}".strip()
+    return whole if pieces[at] else ""
 
 
 def _or_else(first: pd.Series, second: pd.Series) -> pd.Series:
@@ -203,7 +221,7 @@ def _smallest_level(text: str) -> str:
 
 def _in_five_digit_country(frame: pd.DataFrame) -> bool:
     """In North America and France a short numeric postcode has lost zeros; elsewhere it has not."""
-    if find_column(list(frame.columns), [_BAN_STREET]):
+    if find_column(list(frame.columns), [BAN_STREET]):
         return True
     if "geometry" not in frame or frame.empty:
         return False

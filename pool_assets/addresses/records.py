@@ -1,6 +1,7 @@
 """Address records, whether they come from points, from polygons or from a table of lot keys."""
 
 import re
+from collections.abc import Sequence
 
 import geopandas as gpd
 import numpy as np
@@ -9,11 +10,11 @@ import shapely
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from pool_assets.addresses.columns import Recognised, address_parts, field_text
+from pool_assets.addresses.columns import Recognised, field_text, owner_addresses
 from pool_assets.addresses.identity import record_ids
 from pool_assets.addresses.normalising import address_key
 from pool_assets.addresses.text import PARTS, map_distinct, tidy_code
-from pool_assets.project.ground import WGS84, earth_centred_m
+from pool_assets.project.ground import WGS84, Floats, earth_centred_m
 
 NO_TEXT = "no number and no street"
 DATE_NUMBER = "a house number that a spreadsheet turned into a date"
@@ -22,6 +23,8 @@ COLUMNS = ("address_id", *PARTS, "address_source", "parcel_key", "use", "geometr
 
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d"
 _SAME_HOME_M = 150
+# Two sources' points this close are on one house, whatever each calls it.
+_SAME_ROOF_M = 5
 
 
 def inner_points(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
@@ -37,11 +40,18 @@ def is_date(numbers: pd.Series) -> pd.Series:
     return map_distinct(numbers, lambda n: n * bool(re.fullmatch(_DATE, n))) != ""
 
 
+def people(frame: pd.DataFrame, found: Recognised) -> dict[str, pd.Series]:
+    return {
+        "owner_address": owner_addresses(frame, found),
+        "addressee": field_text(frame, found, "addressee"),
+    }
+
+
 def make_records(
-    frame: pd.DataFrame, found: Recognised, parcel_keys: pd.Series, source: str
+    frame: pd.DataFrame, found: Recognised, parts: pd.DataFrame, parcel_keys: pd.Series, source: str
 ) -> tuple[gpd.GeoDataFrame, dict[str, int]]:
     """A record for each row that has an address, and why the other rows were left out."""
-    records = address_parts(frame, found)
+    records = parts.assign(**people(frame, found))
     records["address_source"] = source
     records["parcel_key"] = parcel_keys
     records["use"] = field_text(frame, found, "use")
@@ -58,7 +68,7 @@ def make_records(
 
 
 def no_records() -> gpd.GeoDataFrame:
-    texts = pd.DataFrame(columns=COLUMNS[:-1], dtype="str")
+    texts = pd.DataFrame(columns=[*COLUMNS[:-1], "owner_address", "addressee"], dtype="str")
     return gpd.GeoDataFrame(texts, geometry=gpd.GeoSeries([], crs=WGS84))
 
 
@@ -104,13 +114,47 @@ def add_missing(
     return pd.concat([known, offered[~repeats_nearby(known, offered)]], ignore_index=True)
 
 
+def fill_gaps(
+    known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame, polygons: Sequence[gpd.GeoDataFrame]
+) -> gpd.GeoDataFrame:
+    """Add a less trusted source's other homes, and its postcodes and towns where they are missing.
+
+    `polygons` are parcels and buildings. A known record that the source calls something else keeps
+    its polygon and its spot to itself.
+    """
+    known, offered = known.reset_index(drop=True), offered.reset_index(drop=True)
+    twin = _twins(offered, known)
+    for name in (*PARTS[3:], "owner_address", "addressee"):
+        theirs = offered[name].iloc[twin].set_axis(known.index)
+        known[name] = known[name].mask((known[name] == "") & (twin >= 0), theirs)
+    rivals = known[(twin < 0) & (known["number"] != "")]
+    taken = KDTree(_places_m(rivals)).query(_places_m(offered))[0] < _SAME_ROOF_M
+    for layer in polygons:
+        occupied = layer.geometry.iloc[np.unique(layer.sindex.query(rivals.geometry, "within")[1])]
+        taken[offered.sindex.query(occupied, "contains")[1]] = True
+    same = _twins(known, offered)
+    other_flat = (offered["unit"] != "") & (known["unit"].iloc[same] != "").to_numpy()
+    new = np.where(same >= 0, other_flat & (_twins(known, offered, by_unit=True) < 0), ~taken)
+    return pd.concat([known, offered[new]], ignore_index=True)
+
+
 def repeats_nearby(known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame) -> NDArray[np.bool_]:
     """Which offered records have the number and street of a known one close by."""
-    names = ["number", "street", "geometry"]
-    both = pd.concat([known[names], offered[names]], ignore_index=True)
-    no_unit = pd.Series("", both.index, dtype="str")
-    key = address_key(both["number"], both["street"], no_unit).factorize()[0]
+    return _twins(known, offered) >= 0
+
+
+def _twins(known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame, by_unit: bool = False) -> NDArray:
+    """For each offered record, the place of the nearest known one of its address, or -1."""
+    names = ["number", "street", "unit", "geometry"]
+    both = pd.concat([known.filter(names), offered.filter(names)], ignore_index=True)
+    unit = both["unit"] if by_unit else pd.Series("", both.index, dtype="str")
+    key = address_key(both["number"], both["street"], unit).factorize()[0]
     # With the key as a fourth axis, only records of the same address can be near each other.
-    places = np.column_stack([earth_centred_m(both.geometry.x, both.geometry.y), key * 1e3])
+    places = np.column_stack([_places_m(both), key * 1e3])
     tree = KDTree(places[: len(known)], balanced_tree=False)
-    return np.isfinite(tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)[0])
+    distances_m, rows = tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)
+    return np.where(np.isfinite(distances_m), rows, -1)
+
+
+def _places_m(records: gpd.GeoDataFrame) -> Floats:
+    return earth_centred_m(records.geometry.x, records.geometry.y)

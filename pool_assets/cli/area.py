@@ -5,16 +5,10 @@ from typing import Any
 
 import click
 
-from pool_assets.cli._imagery import BoundingBox
-from pool_assets.cli._options import project_option
-from pool_assets.cli._running import command_line
+from pool_assets.cli._imagery import BandNumbers, BoundingBox
+from pool_assets.cli._options import address_options, project_option
+from pool_assets.cli._running import command_line, show_progress
 from pool_assets.project.folder import Project
-
-
-def _pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    if not all("=" in text for text in texts):
-        raise click.BadParameter("write it like street=RD_NAME")
-    return dict(text.split("=", 1) for text in texts)
 
 
 @click.group()
@@ -24,33 +18,29 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--imagery", metavar="SRC", help="A file, folder, glob, URL, service or 'naip'.")
+@click.option(
+    "--imagery", metavar="SRC", help="A file, folder, glob, URL, tile or ArcGIS service, or 'naip'."
+)
 @click.option("--boundary", metavar="F", help="Polygons.  [default: the imagery's footprint]")
 @click.option("--bbox", type=BoundingBox(), help="A boundary in degrees.")
-@click.option("--addresses", metavar="F", help="Address points or a table, 'osm' or 'overture'.")
-@click.option("--parcels", metavar="F", help="Lot polygons: the best evidence for an address.")
-@click.option("--buildings", metavar="F", help="Building footprints.")
-@click.option("--streets", metavar="F", help="Street centre lines.")
+@address_options
 @click.option("--postcodes", metavar="F", help="Polygons that give a postcode, city or region.")
 @click.option("--labels", metavar="F", help="Pool labels for training.")
 @click.option("--checked", metavar="F", help="Ground on which every pool is labelled.")
 @click.option("--population", metavar="F", help="A Kontur GeoPackage, to rank review cells.")
 @click.option("--suppress", metavar="F", multiple=True, help="Add a list never to deliver.")
-@click.option(
-    "--column",
-    "columns",
-    metavar="OURS=YOURS",
-    multiple=True,
-    callback=_pairs,
-    help="Name a column that is not recognised, such as street=RD_NAME.",
-)
 @click.option("--cron", help="When to refresh the area if it has changed, such as '0 2 * * 1'.")
+@click.option(
+    "--imagery-date",
+    "reading_date",
+    metavar="DATE",
+    help="When the imagery was flown: a day, a month or a year.  [default: from its tags or names]",
+)
 @click.option("--crs", "reading_crs", help="The CRS of imagery that states none.")
 @click.option(
     "--bands",
     "reading_bands",
-    metavar="R,G,B",
-    type=lambda text: text.split(","),
+    type=BandNumbers(),
     help="The imagery's colour bands.  [default: worked out]",
 )
 @click.option("--layer", "reading_layer", help="The WMS or WMTS layer, or the STAC asset.")
@@ -66,7 +56,7 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
     \b
     pool-assets area add north --imagery north.tif --addresses addresses.csv
     pool-assets area add north --imagery north-2027.tif
-    pool-assets area add mesa --bbox -111.8,33.4,-111.78,33.42 --imagery naip --addresses osm
+    pool-assets area add mesa --bbox -111.8,33.4,-111.78,33.42 --imagery naip --addresses overture
     """
     from pool_assets.pipeline.areas import add_area, revised_area
 
@@ -78,8 +68,10 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
     from pool_assets.pipeline.inspection import inspect_area
     from pool_assets.pipeline.sources import AreaSources
 
-    for subject, finding in inspect_area(AreaSources(project, name, area.anchored(project.root))):
-        click.echo(f"{subject:<11}{finding}")
+    with show_progress():
+        sources = AreaSources(project, name, area.anchored(project.root))
+        for subject, finding in inspect_area(sources):
+            click.echo(f"{subject:<11}{finding}")
     existed = name in project.settings().areas
     add_area(project, name, area)
     _register(project)
@@ -99,8 +91,9 @@ def list_areas(project: Project) -> None:
     for name, area in areas.items():
         click.secho(name, bold=True)
         for key, value in area.model_dump(mode="json", exclude_defaults=True).items():
-            shown = public_url(value) if isinstance(value, str) and "://" in value else value
-            click.echo(f"  {key:<11}{shown}")
+            for each in value if key == "addresses" and isinstance(value, list) else [value]:
+                shown = public_url(each) if isinstance(each, str) and "://" in each else each
+                click.echo(f"  {key:<10} {shown}")
 
 
 @command.command()

@@ -4,24 +4,14 @@ from pathlib import Path
 
 import click
 
-from pool_assets.cli._options import output_option, project_option
+from pool_assets.cli._options import address_options, output_option, project_option
 from pool_assets.cli._running import show_progress
 from pool_assets.project.folder import Project
 
 
 @click.command("link")
 @click.argument("pools")
-@click.option("--addresses", metavar="FILE", help="Address points, or a table with a parcel key.")
-@click.option("--parcels", metavar="FILE", help="Lot polygons: the best evidence.")
-@click.option("--buildings", metavar="FILE", help="Building footprints.")
-@click.option("--streets", metavar="FILE", help="Street centre lines.")
-@click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="OURS=YOURS",
-    help="Name an address column that is not recognised, as in street=RD_NAME.",
-)
+@address_options
 @click.option(
     "--min-confidence",
     type=click.FloatRange(0, 1),
@@ -41,7 +31,9 @@ from pool_assets.project.folder import Project
 @output_option
 def command(
     pools: str,
-    columns: tuple[str, ...],
+    addresses: tuple[str, ...],
+    columns: dict[str, str],
+    parcel_columns: tuple[str, ...],
     min_confidence: float | None,
     gaps: Path | None,
     geocode: bool,
@@ -55,16 +47,14 @@ def command(
     rows whose link_status is `linked` and whose property_type is `home`. Choose a layer of any
     file with FILE:LAYER.
     """
-    if not geocode and not any(sources[role] for role in ("addresses", "parcels", "buildings")):
-        raise click.UsageError("Give --addresses, or --parcels or --buildings that hold addresses.")
-    if not all("=" in column for column in columns):
-        raise click.UsageError("Give each --column as OURS=YOURS, such as street=RD_NAME.")
+    if not (geocode or addresses or sources["parcels"] or sources["buildings"]):
+        raise click.UsageError("Give --addresses, --parcels, or --buildings that hold addresses.")
 
     import shapely
 
     from pool_assets.addresses.geocoders import GeocoderStoppedError, geocode_links
-    from pool_assets.addresses.layers import load_address_layers
     from pool_assets.addresses.linking import address_gaps, link_pools
+    from pool_assets.addresses.local_files import load_files, local_files
     from pool_assets.project.settings.linking import LinkingSettings
     from pool_assets.vectors.outputs import check_no_overwrite
     from pool_assets.vectors.read import read_layer
@@ -72,21 +62,25 @@ def command(
 
     for path in filter(None, (output, gaps)):
         check_output(path)
-    check_no_overwrite([output, gaps], [pools, *sources.values()])
+    check_no_overwrite([output, gaps], [pools, *addresses, *sources.values()])
     geocoder = project.settings().geocoder if geocode else None
     if geocoder and geocoder.provider == "local":
         raise click.UsageError(f"Choose a provider under [geocoder] in {project.settings_file}.")
     layer = read_layer(pools, role="pools")
     for reason, count in layer.left_out.items():
         click.echo(f"Left out {count:,} rows of {pools}: {reason}", err=True)
-    layers = load_address_layers(
-        **sources,
-        within=shapely.box(*layer.frame.total_bounds).buffer(1e-5) if len(layer.frame) else None,
-        columns=dict(column.split("=", 1) for column in columns),
-    )
+    given = {"addresses": addresses, **sources}
+    area = shapely.box(*layer.frame.total_bounds).buffer(1e-5) if len(layer.frame) else None
+    with show_progress():
+        # With no pools there is no ground to download.
+        bounds = (0, 0, 0, 0) if area is None else area.bounds
+        files = local_files(given, bounds, project.extracts / "_link")
+    layers = load_files(files, area, columns, parcel_columns)
     for line in layers.describe():
         click.echo(f"Read {line}", err=True)
-    if layers.addresses.empty and not geocode:
+    for example in layers.examples():
+        click.echo(f"Mailed as: {example}", err=True)
+    if layers.addresses.empty and layers.parcels is None and not geocode:
         raise click.UsageError("These layers have no address columns. Add --addresses.")
     settings = LinkingSettings()
     if min_confidence is not None:
@@ -111,6 +105,8 @@ def command(
         f"{counts.get('doubtful', 0):,} doubtful, {counts.get('no_address', 0):,} with no address. "
         f"Wrote {output}"
     )
+    if "parcel_key" in links:
+        click.echo(f"{(links['parcel_key'] != '').sum():,} have a parcel_key.")
     if counts.get("linked"):
         error = 1 - links.loc[links["link_status"] == "linked", "link_confidence"].mean()
         click.echo(f"Expect about {error:.1%} of the linked rows to name the wrong address.")

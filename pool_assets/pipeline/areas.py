@@ -16,6 +16,8 @@ from pool_assets.project.settings import FORMAT_VERSION, check_area_name
 from pool_assets.project.settings.area import SOURCE_FIELDS, AreaSettings, anchor_source
 from pool_assets.project.settings.imagery import ImagerySettings
 
+# These describe one imagery source, and would misread the next.
+_OF_ONE_FLIGHT = ("date", "bands", "value_range")
 _NEW_FILE = f"""\
 # This project's study areas and settings. Edits take effect on the next run.
 format_version = {FORMAT_VERSION}
@@ -35,7 +37,8 @@ def revised_area(
 ) -> AreaSettings:
     """An area's present settings, if any, less `unset` and with `changes`. Nothing is written.
 
-    Relative paths in `changes` begin at `start`. Tables and lists are added to, not replaced.
+    Relative paths in `changes` begin at `start`. Tables, suppression lists and parcel columns are
+    added to. Address sources are replaced, as their order matters.
     """
     check_new_name(project, name)
     present = project.settings().areas.get(name)
@@ -47,9 +50,18 @@ def revised_area(
         values.get("reading", {}).pop(key, None)
     if changes.keys() & {"boundary", "bbox"}:
         values = {key: value for key, value in values.items() if key not in ("boundary", "bbox")}
+    if "imagery" in changes and _stored_source(changes["imagery"], start, project) != values.get(
+        "imagery"
+    ):
+        reading = values.get("reading", {}).items()
+        values["reading"] = {key: value for key, value in reading if key not in _OF_ONE_FLIGHT}
     for key, value in changes.items():
         if key in SOURCE_FIELDS:
-            value = _stored_source(value, start, project)
+            given = [value] if isinstance(value, str) else value
+            stored = tuple(dict.fromkeys(_stored_source(s, start, project) for s in given))
+            value = stored if len(stored) > 1 else stored[0]
+        elif key == "parcel_columns":
+            value = tuple(dict.fromkeys([*values.get(key, ()), *value]))
         elif key == "suppress":
             added = (_stored_source(source, start, project) for source in value)
             value = tuple(dict.fromkeys([*values.get(key, ()), *added]))

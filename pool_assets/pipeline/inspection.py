@@ -8,6 +8,7 @@ import shapely
 from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.ground import area_km2
+from pool_assets.project.settings.area import anchor_source
 from pool_assets.vectors.read import read_layer
 
 _LABELS = {"area_km2": "extent (km²)", "pixel_size_m": "pixel size (m)", "crs": "CRS"}
@@ -28,15 +29,20 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
 
     layers = sources.address_layers()
     for (role, note), line in zip(layers.notes.items(), layers.describe(), strict=True):
-        yield role, line
+        yield role.partition("_")[0], line
         yield from _details({"columns": note["columns"]})
-    if layers.addresses is None or layers.addresses.empty:
+    for place, example in enumerate(layers.examples()):
+        yield "" if place else "mailed as", example
+    if layers.addresses.empty and layers.parcels is not None:
+        yield "addresses", "none, so pools will be listed by their parcel_key"
+    elif layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
 
     for role in ("labels", "checked", "population"):
         if source := getattr(area, role):
             yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
-    for source in area.suppress:
+    everywhere = sources.project.settings().delivery.suppress
+    for source in (*(anchor_source(s, sources.project.root) for s in everywhere), *area.suppress):
         yield "suppress", f"{len(read_address_list(source, area.columns)):,} addresses in {source}"
     if area.cron:
         yield "cron", f"{area.cron}, while `pool-assets ui` is running"

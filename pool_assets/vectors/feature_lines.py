@@ -68,8 +68,9 @@ def _batches(
             lines, x, y = lines.filter(~away), x[~away], y[~away]
         texts = lines.to_pylist()
         rows = _properties(texts, label)
-        if new := set(chain.from_iterable(rows)).difference(header, [_GEOMETRY]):
-            header += sorted(new)
+        names = dict.fromkeys(chain.from_iterable(rows))
+        if new := [name for name in names if name != _GEOMETRY and name not in header]:
+            header += new
             limits.check_columns(label, len(header))
             selected = request.select(header)
         columns = {name: _text_column([row.get(name) for row in rows]) for name in selected}

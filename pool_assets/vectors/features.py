@@ -27,7 +27,9 @@ _LAST_STRAIGHT_TYPE = 7
 
 @contextmanager
 def open_gdal(part: Part, request: Request) -> Iterator[Stream]:
-    options: dict[str, Any] = {"DATE_AS_STRING": "YES"} if part.suffix == ".geojson" else {}
+    options: dict[str, Any] = (
+        {"DATE_AS_STRING": "YES"} if part.suffix in (".geojson", ".json") else {}
+    )
     total_rows, header = None, None
     if part.suffix == ".shp" and not part.member:
         _check_whole_shapefile(part.path)

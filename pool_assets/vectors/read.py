@@ -31,6 +31,8 @@ from pool_assets.vectors.streams import OUTSIDE, Request, Stream
 
 __all__ = ["Layer", "read_boundary", "read_layer", "read_table", "source_signature"]
 
+Narrow = Callable[[gpd.GeoDataFrame, list[str]], Collection[str]]
+_NARROW_FROM_BYTES = 64 * limits.MEGABYTE
 _MEASUREMENTS = ("score", "size_m", "area_m2", "population")
 _DAMAGE = (
     DataLayerError,
@@ -63,22 +65,31 @@ def read_layer(
     columns: Mapping[str, str] | None = None,
     only: Collection[str] | None = None,
     allow_outside: bool = False,
+    narrow: Narrow | None = None,
 ) -> Layer:
     """The valid, flat shapes of a source that touch `within`, in EPSG:4326.
 
     `only` names the columns worth reading. A file that has rows but gives none is refused with
     the likely cause, unless they merely lie elsewhere and `allow_outside` is set.
+
+    With `narrow`, every column is read until the rows take much memory. It is then shown them and
+    the header, and names the columns to go on with, beside those of `only`.
     """
     columns = columns_for(role, columns or {})
     names = [*POSITION_NAMES, *columns.values(), *(only or ())]
+    only_named = only is not None and narrow is None
+
+    def still_wanted(frame: gpd.GeoDataFrame, header: list[str]) -> Collection[str]:
+        return [*find_columns(header, names), *narrow(frame, header)] if narrow else header
+
     with explained(source):
         part = choose_part(source, role, names)
 
         def read(area: shapely.Geometry | None, *, sample: bool = False) -> tuple[Layer, Placer]:
-            request = Request(names, only is not None, None if area is None else area.bounds)
+            request = Request(names, only_named, None if area is None else area.bounds)
             with open_part(part, request) as stream:
                 placer = Placer(stream, part.label, role, columns, area, request.left_out)
-                return _gather(stream, placer, sample), placer
+                return _gather(stream, placer, sample, still_wanted if narrow else None), placer
 
         layer, placer = read(within)
         if layer.frame.empty and layer.left_out:
@@ -133,8 +144,17 @@ class _Kept:
     def __init__(self, label: str) -> None:
         self.label, self.rows, self.size_bytes = label, 0, 0
         self.batches: list[pa.Table] = []
+        self._wanted: Collection[str | None] | None = None
+
+    def keep_only(self, names: Collection[str | None]) -> None:
+        earlier, self.batches, self.rows, self.size_bytes = self.batches, [], 0, 0
+        self._wanted = names
+        for batch in earlier:
+            self.add(batch)
 
     def add(self, batch: pa.Table) -> None:
+        if self._wanted is not None:
+            batch = batch.select([name for name in batch.column_names if name in self._wanted])
         self.rows += len(batch)
         self.size_bytes += batch.nbytes
         limits.check_kept(self.label, self.rows, self.size_bytes)
@@ -148,7 +168,7 @@ class _Kept:
         return pa.concat_tables(filled, promote_options="permissive")
 
 
-def _gather(stream: Stream, placer: Placer, sample: bool) -> Layer:
+def _gather(stream: Stream, placer: Placer, sample: bool, narrow: Narrow | None) -> Layer:
     if placer.within is None and not sample:
         limits.check_kept(placer.label, stream.total_rows or 0)
     kept, rows_read = _Kept(placer.label), 0
@@ -157,6 +177,10 @@ def _gather(stream: Stream, placer: Placer, sample: bool) -> Layer:
         kept.add(batch.filter(placer.place(batch)))
         if sample and kept.rows:
             break
+        if narrow and kept.size_bytes > _NARROW_FROM_BYTES:
+            frame = _with_shapes(kept.table(stream.header), placer.shapes(), stream, placer)
+            kept.keep_only({*narrow(frame, stream.header), stream.order_column})
+            narrow = None
     left_out = placer.left_out
     if placer.within is not None:
         left_out += Counter({OUTSIDE: (stream.total_rows or rows_read) - rows_read})
@@ -166,14 +190,20 @@ def _gather(stream: Stream, placer: Placer, sample: bool) -> Layer:
         # A spatial index gives rows in its own order.
         order = pc.sort_indices(table[stream.order_column]).to_numpy()
         table, shapes = table.take(order), shapes[order]
+    frame = _with_shapes(table, shapes, stream, placer)
+    return Layer(frame, dict(+left_out), placer.repaired, placer.label, stream.header)
+
+
+def _with_shapes(
+    table: pa.Table, shapes: np.ndarray, stream: Stream, placer: Placer
+) -> gpd.GeoDataFrame:
     spent = {stream.order_column, "geometry", placer.shape_column}
     table = table.select([name for name in table.column_names if name not in spent])
     frame = _to_frame(table).reindex(pd.RangeIndex(len(shapes)))
     for name in find_columns(table.column_names, _MEASUREMENTS):
         if pa.types.is_string(table[name].type):
             frame[name] = parse_numbers(table[name])
-    frame = gpd.GeoDataFrame(frame, geometry=gpd.array.GeometryArray(shapes, crs=WGS84))
-    return Layer(frame, dict(+left_out), placer.repaired, placer.label, stream.header)
+    return gpd.GeoDataFrame(frame, geometry=gpd.array.GeometryArray(shapes, crs=WGS84))
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

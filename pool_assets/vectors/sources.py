@@ -95,16 +95,17 @@ def split_source(source: str | Path) -> tuple[Path, str | None]:
     raise InputError(f"{source} does not exist. Check the path.")
 
 
-def source_signature(source: str | Path) -> str:
-    """A cheap fingerprint that changes whenever the source's content may have."""
+def source_signature(source: str | Path, cache_dir: Path | None = None) -> str:
+    """A fingerprint of the source's content, whatever its folder, permissions and times."""
     path, layer = split_source(source)
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    # ArcGIS leaves locks in a geodatabase that it has open.
+    files = sorted(set(path.rglob("*")) - set(path.glob("*.lock"))) if path.is_dir() else [path]
     sidecars = _SIDECARS.get(path.suffix.lower(), ())
     files += [path.with_suffix(case) for s in sidecars for case in (s, s.upper())]
     # QGIS keeps edits in the write-ahead log, and leaves an empty one when it only looks.
     files.append(path.with_name(f"{path.name}-wal"))
     present = (file for file in files if file.is_file() and file.stat().st_size)
-    return fingerprint(layer, [file_signature(file) for file in present])
+    return fingerprint(layer, [file_signature(file, cache_dir) for file in present])
 
 
 def choose_part(source: str | Path, role: str, known_names: Collection[str]) -> Part:

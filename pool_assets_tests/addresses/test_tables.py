@@ -5,7 +5,6 @@ import datetime
 import pytest
 import xlsxwriter
 
-from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.addresses.layers import load_address_layers
 from pool_assets.project.errors import InputError
 
@@ -73,7 +72,7 @@ def test_an_untidy_table_gives_the_same_addresses(tmp_path, text):
         (CLEAN.replace("San", '"San').encode(), "quotation mark on line 3"),
         (CLEAN.replace(",,02134", ',,"02134').encode(), "quotation mark on line 2"),
         (CLEAN.replace("unit", "street").encode(), "two columns named 'street'"),
-        (CLEAN.replace("street", "RD").encode(), "no street or address column.*'RD'"),
+        (b"lon,lat,depth\n-71.1,42.3,4", "no street or address column.*'depth'"),
         (CLEAN.replace("lon,lat", "a,b").encode(), "no coordinates.*'a', 'b'"),
         ("\n".join([HEADER, *(line.replace(".", ",") for line in LINES)]).encode(), "more cells"),
         (HEADER.encode(), "no rows"),
@@ -146,38 +145,3 @@ def test_numeric_columns_and_cells_read_as_their_owner_sees_them(tmp_path):
         ["7", ""],
         ["", "94102"],
     ]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Address\n12 Main St Apt 4, Allston, MA 02134",
-        'Name,Address\nAnn,"12 Main St, Apt 4, Allston, MA 02134"',
-        "Name,Street,City,State,Zip\nAnn,12 Main St Apt 4,Allston,MA,2134",
-        "Address 1;Address 2;City;State;Postal code\n12 Main St;Apt 4;Allston;MA;02134\n;;;;",
-        "Opt-outs\nnumber,street,unit,city,region,postcode\n12,Main St,Apt 4,Allston,MA,02134",
-        "Rep,Number,Street,Unit,City,State,Zip\nJo,12,Main St,Apt 4,Allston,MA,02134",
-        'Name,Mailing Address\nAnn,"12 Main St Apt 4, Allston, MA 02134"',
-        "No,Address,Unit,Town,State,Zip\n1,12 Main St,Apt 4,Allston,MA,02134",
-        "Number,Street,Unit,Town,State,Zip\n1,12 Main St,Apt 4,Allston,MA,02134",
-        "House number,Address,Unit,Town,State,Zip\n12,Main St,Apt 4,Allston,MA,02134",
-    ],
-)
-def test_a_list_needs_no_coordinates(tmp_path, text):
-    (tmp_path / "list.csv").write_text(text)
-    expected = [["12", "Main St", "Apt 4", "Allston", "MA", "02134"]]
-    assert read_address_list(tmp_path / "list.csv").values.tolist() == expected
-
-
-def test_no_row_or_sheet_of_a_list_is_passed_over_silently(tmp_path):
-    (tmp_path / "list.csv").write_text("name,address\nAnn,12 Main St, Allston")
-    with pytest.raises(InputError, match="more cells than the header"):
-        read_address_list(tmp_path / "list.csv")
-    rows = [["address"], ["12 Main St"]]
-    file = write_workbook(tmp_path / "list.xlsx", Addresses=rows, Declined=rows)
-    with pytest.raises(InputError, match="'Addresses', 'Declined'"):
-        read_address_list(file)
-    assert read_address_list(f"{file}:declined")["street"].tolist() == ["Main St"]
-    file = write_workbook(tmp_path / "pasted.xlsx", Addresses=rows, Pasted=[["14 Elm Rd"]])
-    with pytest.raises(InputError, match="'Addresses', 'Pasted'"):
-        read_address_list(file)

@@ -46,7 +46,7 @@ def test_changing_an_area_keeps_its_other_settings_and_the_comments(cli, project
 
 
 @pytest.mark.parametrize("name", ["../x", "a|b", "a b", "", ".hidden", "x\n", "_training"])
-def test_case_18_a_name_that_is_not_plain_is_refused(cli, project, town, name):
+def test_a_name_that_is_not_plain_is_refused(cli, project, town, name):
     result = cli("area", "add", name, "--imagery", town.imagery)
     assert result.exit_code == 1
     assert "cannot be an area name" in result.output

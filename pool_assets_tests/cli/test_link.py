@@ -34,7 +34,7 @@ def test_link_writes_one_row_a_pool_in_order(cli, plan, tmp_path):
 
 
 def test_link_needs_addresses(cli, plan, tmp_path):
-    for sources in ([], ["--parcels", tmp_path / "lots.gpkg"]):
+    for sources in ([], ["--buildings", tmp_path / "lots.gpkg"]):
         result = cli("link", tmp_path / "pools.shp", *sources, "-o", tmp_path / "links.csv")
 
         assert result.exit_code != 0

@@ -33,10 +33,21 @@ class AreaSettings(Section):
     bbox: tuple[float, float, float, float] | None = Field(
         None, description="West, south, east, north in degrees, in place of a boundary file."
     )
-    addresses: str | None = Field(None, description="Address points or an address table.")
-    parcels: str | None = Field(None, description="Lot polygons.")
-    buildings: str | None = Field(None, description="Building footprints.")
-    streets: str | None = Field(None, description="Street centre lines.")
+    addresses: str | tuple[str, ...] | None = Field(
+        None,
+        description="Address points, a table, an ArcGIS layer's URL, `overture`, `osm` or an "
+        "`.osm.pbf` file. In a list, the most trusted comes first and later ones fill its gaps.",
+    )
+    parcels: str | None = Field(None, description="Lot polygons, or an ArcGIS layer's URL.")
+    parcel_columns: tuple[str, ...] = Field(
+        (), description="Columns of the parcels to deliver, each as `parcel_NAME`."
+    )
+    buildings: str | None = Field(
+        None, description="Footprints, from any source that addresses take."
+    )
+    streets: str | None = Field(
+        None, description="Centre lines, from any source that addresses take."
+    )
     postcodes: str | None = Field(None, description="Polygons with postcode, city or region.")
     labels: str | None = Field(None, description="Pool labels for training.")
     checked: str | None = Field(None, description="Ground on which every pool is labelled.")
@@ -58,10 +69,14 @@ class AreaSettings(Section):
 
     def anchored(self, folder: Path) -> Self:
         """The same area, with its relative paths started at `folder`."""
-        given = {name: getattr(self, name) for name in SOURCE_FIELDS}
-        sources = {name: anchor_source(source, folder) for name, source in given.items() if source}
-        suppress = tuple(anchor_source(source, folder) for source in self.suppress)
-        return self.model_copy(update={**sources, "suppress": suppress})
+        sources = {
+            name: anchor_source(given, folder)
+            if isinstance(given, str)
+            else tuple(anchor_source(source, folder) for source in given)
+            for name in (*SOURCE_FIELDS, "suppress")
+            if (given := getattr(self, name))
+        }
+        return self.model_copy(update=sources)
 
 
 def anchor_source(source: str, folder: Path) -> str:
