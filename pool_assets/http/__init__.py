@@ -1,1 +1,1 @@
-"""Fetching over HTTP: one client, one cache, and URLs that are safe to show."""
+"""Fetching over HTTP: one client, one cache, one remote file, and URLs that are safe to show."""

@@ -1,62 +1,42 @@
-"""Fetched bytes, kept in memory and, given a folder, on disk."""
+"""Fetched bytes, kept in memory, on disk or both."""
 
 import threading
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from pool_assets.project.files import atomic_file
 
 FORMAT_VERSION = 1
-_MEMORY_BYTES = 128 * 2**20
-
-
-class _Recent:
-    """The most recently used values, up to a total size."""
-
-    def __init__(self) -> None:
-        self._values: OrderedDict[str, bytes] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: str) -> bytes | None:
-        with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-            return self._values.get(key)
-
-    def put(self, key: str, value: bytes) -> None:
-        with self._lock:
-            self._size += len(value) - len(self._values.get(key, b""))
-            self._values[key] = value
-            while self._size > _MEMORY_BYTES:
-                self._size -= len(self._values.popitem(last=False)[1])
-
-
-_recent = _Recent()
+_recent: LRUCache = LRUCache(128 * 2**20, getsizeof=len)
+_recent_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class ByteCache:
     """Keys are relative paths that start with the source's signature, so entries never go stale."""
 
-    folder: Path | None
+    folder: Path | None = None
+    in_memory: bool = True
 
     def get(self, key: str) -> bytes | None:
-        if (value := _recent.get(f"{self.folder}/{key}")) is None and self.folder:
+        with _recent_lock:
+            value = _recent.get((self.folder, key))
+        if value is None and self.folder:
             with suppress(OSError):
-                value = _path_of(self.folder, key).read_bytes()
-                _recent.put(f"{self.folder}/{key}", value)
+                self._remember(key, value := (self.folder / key).read_bytes())
         return value
 
     def put(self, key: str, value: bytes) -> None:
-        _recent.put(f"{self.folder}/{key}", value)
+        self._remember(key, value)
         if self.folder:
             # A full disk costs a second download, not the read.
-            with suppress(OSError), atomic_file(_path_of(self.folder, key)) as scratch:
+            with suppress(OSError), atomic_file(self.folder / key) as scratch:
                 scratch.write_bytes(value)
 
-
-def _path_of(folder: Path, key: str) -> Path:
-    return folder / f"imagery-v{FORMAT_VERSION}" / key
+    def _remember(self, key: str, value: bytes) -> None:
+        if self.in_memory:
+            with _recent_lock:
+                _recent[self.folder, key] = value

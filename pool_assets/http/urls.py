@@ -75,6 +75,12 @@ def with_parameters(url: str, parameters: dict[str, str], without: tuple[str, ..
     return f"{address}?{'&'.join(kept + added)}".removesuffix("?")
 
 
+def with_path(url: str, path: str, parameters: dict[str, str]) -> str:
+    """The URL ending in this path, which it may do already. Its own query is kept."""
+    address, _, query = url.partition("?")
+    return with_parameters(f"{address.rstrip('/').removesuffix(path)}{path}?{query}", parameters)
+
+
 def _looks_like_key(folder: str) -> bool:
     if _IMAGE_NAME.search(folder) or "{" in folder:
         return False

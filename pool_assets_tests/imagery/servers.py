@@ -11,7 +11,7 @@ import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote_plus, unquote, urlencode, urlsplit
 
 import cv2
 import numpy as np
@@ -207,7 +207,8 @@ def serve_wms(server, path, version, crs, layers=("ortho",)):
     root = "WMT_MS_Capabilities" if is_old else "WMS_Capabilities"
     namespace = "" if is_old else 'xmlns="http://www.opengis.net/wms"'
     link = f'<OnlineResource xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="{server.url}"/>'
-    listed = "".join(f"<Layer><Name>{name}</Name><Title>{name}</Title></Layer>" for name in layers)
+    flags = 'queryable="true" opaque="true"'
+    listed = "".join(f"<Layer {flags}><Name>{n}</Name><Title>{n}</Title></Layer>" for n in layers)
     capabilities = f"""<{root} version="{version}" {namespace}>
       <Service><Name>WMS</Name><Title>Test</Title>{link}</Service>
       <Capability><Request><GetMap><Format>image/png</Format><Format>image/jpeg</Format>
@@ -280,19 +281,31 @@ def serve_wmts(server, path, *, is_restful, in_degrees):
 
 
 def serve_bucket(server, paths_by_key, *, is_private):
-    """S3 with path-style URLs, one key a page. A private bucket wants a presigned URL."""
+    """S3 with path-style URLs, one key a page. Only the bucket itself tells its region."""
+    region = {"x-amz-bucket-region": "eu-west-3"}
 
     def bucket(request, key):
-        if is_private and "/eu-west-3/s3/" not in request.query.get("X-Amz-Credential", ""):
-            return 403, {"x-amz-bucket-region": "eu-west-3"}, b""
+        signature = request.query.get("X-Amz-Credential") or request.headers.get("Authorization")
+        if is_private and not signature:
+            return 403, {} if key else region, b"<Error><Code>AccessDenied</Code></Error>"
+        if signature and "/eu-west-3/s3/" not in signature:
+            return 400, {}, b"<Error><Code>AuthorizationQueryParametersError</Code></Error>"
         if key:
             return file_reply(request, paths_by_key[key]) if key in paths_by_key else (404, {}, b"")
         keys = [key for key in sorted(paths_by_key) if key.startswith(request.query["prefix"])]
         page = int(request.query.get("continuation-token", 0))
-        listed = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys[page : page + 1])
-        more = f"<NextContinuationToken>{page + 1}</NextContinuationToken>" * (page + 1 < len(keys))
+        listed = "".join(
+            f"<Contents><Key>{quote_plus(k)}</Key></Contents>" for k in keys[page:][:1]
+        )
+        listed += "<EncodingType>url</EncodingType>"
+        if page + 1 < len(keys):
+            listed += "<IsTruncated>true</IsTruncated>"
+            listed += f"<NextContinuationToken>{page + 1}</NextContinuationToken>"
         namespace = "http://s3.amazonaws.com/doc/2006-03-01/"
-        body = f'<ListBucketResult xmlns="{namespace}">{listed}{more}</ListBucketResult>'
-        return 200, {"Content-Type": "application/xml"}, body.encode()
+        return (
+            200,
+            region,
+            f'<ListBucketResult xmlns="{namespace}">{listed}</ListBucketResult>'.encode(),
+        )
 
     server.routes["/aerial/?(.*)"] = bucket

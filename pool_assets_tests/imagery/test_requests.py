@@ -23,7 +23,7 @@ from pool_assets_tests.imagery import servers
 from pool_assets_tests.imagery.scenes import area, difference_from_suburb, save, save_vrt, suburb
 
 BOUNDS = area(inset_px=10).bounds
-QUICK = ImagerySettings(requests_per_second=5000)
+QUICK = ImagerySettings(requests_per_second=5000, check_colours=False)
 both_kinds = pytest.mark.parametrize("serve", [servers.serve_file, servers.serve_xyz])
 
 
@@ -79,10 +79,10 @@ def test_the_pace_holds_across_threads(server, cog):
 
 
 @both_kinds
-def test_a_later_process_reads_from_the_cache(server, cog, serve, tmp_path, monkeypatch):
+def test_a_later_process_reads_from_the_cache(server, cog, serve, tmp_path):
     url = serve(server, cog)
     first = read_all(open_imagery(url, QUICK, bounds=BOUNDS, cache_dir=tmp_path / "cache"))
-    monkeypatch.setattr(cache, "_recent", cache._Recent())
+    cache._recent.clear()
     imagery = open_imagery(url, QUICK, bounds=BOUNDS, cache_dir=tmp_path / "cache")
     server.requests.clear()
 

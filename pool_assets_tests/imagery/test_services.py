@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import pickle
 from datetime import timedelta
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 from affine import Affine
 
+from pool_assets.http.client import Client, Policy
 from pool_assets.imagery import open_imagery
 from pool_assets.imagery.remote import planetary_computer
+from pool_assets.imagery.remote.s3 import S3Object
 from pool_assets.imagery.tiles import plan_tiles, tile_index
 from pool_assets.project.errors import InputError, LimitError, ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings
@@ -107,6 +110,10 @@ def test_a_service_with_several_layers_lists_them(server, cog):
 
     open_imagery(f"{url}&layers=ortho_2024&request=GetMap&bbox=0,0,1,1", QUICK, bounds=BOUNDS)
     assert server.requests[-1].query["LAYERS"] == "ortho_2024"
+    open_imagery(f"{url}&LAYERS=ortho_2024,roads", QUICK, bounds=BOUNDS)
+    assert server.requests[-1].query["LAYERS"] == "ortho_2024,roads"
+    with pytest.raises(InputError, match="no layer 'rails'"):
+        open_imagery(f"{url}&LAYERS=ortho_2024,rails", QUICK, bounds=BOUNDS)
 
 
 @pytest.mark.parametrize("path", ["/a.tif", "/wms", "/wmts", "/search", "/{z}/{x}/{y}"])
@@ -142,7 +149,7 @@ def test_stac_band_names_give_the_band_order(server, tmp_path):
 @pytest.fixture
 def naip(server, monkeypatch):
     monkeypatch.setenv(planetary_computer.URL_VARIABLE, server.url)
-    monkeypatch.setattr(planetary_computer, "_tokens", {})
+    planetary_computer._tokens.clear()
     return lambda **reading: open_imagery("naip", QUICK.model_copy(update=reading), bounds=BOUNDS)
 
 
@@ -201,7 +208,8 @@ def aws(server, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("is_private", [False, True])
-def test_s3_objects_prefixes_and_globs(server, aws, cog, tmp_path, monkeypatch, is_private):
+def test_s3_objects_prefixes_and_globs(server, aws, cog, tmp_path, monkeypatch, is_private, caplog):
+    caplog.set_level(logging.DEBUG)
     halves = {f"2024/{s} half.tif": save_half(tmp_path / f"{s}.tif", s) for s in ("west", "east")}
     servers.serve_bucket(server, {"whole.tif": cog, **halves}, is_private=is_private)
     if is_private:
@@ -209,11 +217,32 @@ def test_s3_objects_prefixes_and_globs(server, aws, cog, tmp_path, monkeypatch, 
             open_imagery("s3://aerial/whole.tif", QUICK)
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        monkeypatch.setenv("AWS_SESSION_TOKEN", "SECRET")
 
     for key, count in (("whole.tif", 1), ("2024", 2), ("2024/*half.tif", 2)):
         imagery = open_imagery(f"s3://aerial/{key}", QUICK)
         assert (len(imagery.rasters), difference_from_suburb(imagery)) == (count, 0)
     assert not any("x-amz-request-payer" in map(str.lower, r.headers) for r in server.requests)
+    assert "SECRET" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("bucket", "url"),
+    [
+        ("aerial", "https://aerial.s3.af-south-1.amazonaws.com/a%20b.tif"),
+        ("gis.example.org", "https://s3.af-south-1.amazonaws.com/gis.example.org/a%20b.tif"),
+    ],
+)
+def test_amazons_urls_name_the_region_and_keep_dots_out_of_the_host(aws, monkeypatch, bucket, url):
+    # Only the URL is made: nothing is sent.
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    assert S3Object(bucket, "a b.tif", None, "af-south-1").signed(Client(Policy(1, 1, 0, 1))) == url
+
+
+def test_a_missing_bucket_is_named(server, aws):
+    server.routes[".*"] = lambda _: (404, {}, b"<Error><Code>NoSuchBucket</Code></Error>")
+    with pytest.raises(ServiceError, match=r"s3://aerial/2024 cannot be read.*NoSuchBucket"):
+        open_imagery("s3://aerial/2024", QUICK)
 
 
 def test_a_remote_file_in_16_bits_is_scaled(server, tmp_path):

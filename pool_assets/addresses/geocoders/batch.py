@@ -4,13 +4,13 @@ import logging
 import math
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from filelock import FileLock
 
-from pool_assets.addresses.geocoders.service import RefusalError, Service
+from pool_assets.addresses.geocoders.service import Place, RefusalError, Service
 from pool_assets.addresses.geocoders.store import (
     CAP_WINDOW_DAYS,
     Answer,
@@ -18,14 +18,14 @@ from pool_assets.addresses.geocoders.store import (
     open_store,
     store_file,
 )
+from pool_assets.http.client import Client, Policy
+from pool_assets.http.replies import Reply, RequestError
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import Floats
 from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.geocoder import GeocoderSettings
 
 log = logging.getLogger(__name__)
-FIRST_PAUSE_S = 0.5
-_LONGEST_PAUSE_S = 60
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ def ask(service: Service, points: Floats, settings: GeocoderSettings, project: P
                 f"{estimate}. Nothing was spent. To go ahead, set max_requests under [geocoder] "
                 f"in {project.settings_file.name}",
             )
-        service.check_ready()
+        urls = [service.url(*question) for question in questions]
         log.info("%s", estimate)
         cap = math.inf if settings.max_requests is None else settings.max_requests
-        session = _Session(service, store, cap, settings.retries)
-        session.run(questions)
+        session = _Session(service, store, cap, settings)
+        session.run(questions, urls)
         answers = store.find(service, points)
     if None in answers and not session.failure:
         log.warning(
@@ -77,50 +77,52 @@ def _estimate(service: Service, requests: int) -> str:
 class _Session:
     """The threads of one run. The first lasting failure stops them all."""
 
-    def __init__(self, service: Service, store: AnswerStore, cap: float, retries: int) -> None:
+    def __init__(
+        self, service: Service, store: AnswerStore, cap: float, settings: GeocoderSettings
+    ) -> None:
         self.failure = ""
-        self._service, self._store, self._retries = service, store, retries
-        self._interval_s = 1 / service.requests_per_second
+        self._service, self._store, self._stopped = service, store, threading.Event()
+        pace = service.requests_per_second
+        self._client = Client(
+            Policy(pace, service.connections, settings.retries, settings.timeout_s)
+        )
         sent, last_sent_at = store.recent_requests(service)
         self._allowance = cap - sent
-        since_last_s = max(time.time() - last_sent_at, 0)
-        self._next_turn = time.monotonic() + self._interval_s - since_last_s
-        self._turn = threading.Lock()
-        self._stopped = threading.Event()
+        # The last request may have been another process's.
+        self._first_turn = min(last_sent_at, time.time()) + 1 / pace
 
-    def run(self, questions: Floats) -> None:
+    def run(self, questions: Floats, urls: list[str]) -> None:
         with ThreadPoolExecutor(self._service.connections) as pool:
             try:
-                done = pool.map(self._ask, *questions.T.tolist())
+                done = pool.map(self._ask, urls, *questions.T.tolist())
                 for _ in progress_bar(done, "Geocoding", total=len(questions), unit="request"):
                     pass
             finally:
                 # After Ctrl-C, answers in flight are still stored and nothing more is sent.
                 self._stopped.set()
 
-    def _ask(self, lon: float, lat: float) -> None:
-        for attempt in range(self._retries + 1):
-            if not self._take_turn():
-                return
-            try:
-                self._store.keep(self._service, lon, lat, self._service.reverse(lon, lat))
-                return
-            except RefusalError as refusal:
-                if not refusal.passing or attempt == self._retries:
-                    name = self._service.name.title()
-                    self.failure = self.failure or f"{name} stopped answering: {refusal}"
-                    self._stopped.set()
-                    return
-                pause_s = min(max(FIRST_PAUSE_S * 2**attempt, refusal.wait_s), _LONGEST_PAUSE_S)
-                with self._turn:
-                    self._next_turn = max(self._next_turn, time.monotonic() + pause_s)
+    def _ask(self, url: str, lon: float, lat: float) -> None:
+        try:
+            places = self._client.fetch(url, self._read, wait_for_turn=self._take_turn)
+            self._store.keep(self._service, lon, lat, places)
+        except CancelledError:
+            pass
+        except RequestError as error:
+            cause = error if isinstance(error, RefusalError) else f"{error}. {self._service.advice}"
+            name = self._service.name.title()
+            self.failure = self.failure or f"{name} stopped answering: {cause}"
+            self._stopped.set()
 
-    def _take_turn(self) -> bool:
-        """Wait while holding the lock, so that late threads cannot bunch their requests."""
-        with self._turn:
-            if self._allowance <= 0 or self._stopped.wait(self._next_turn - time.monotonic()):
-                return False
-            self._allowance -= 1
-            self._store.note_request(self._service)
-            self._next_turn = time.monotonic() + self._interval_s
-            return True
+    def _read(self, reply: Reply) -> list[Place]:
+        try:
+            return self._service.places(reply)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise RequestError("its reply is not a geocoding result", reply.status) from None
+
+    def _take_turn(self, wait_s: float) -> None:
+        """Every try counts against the cap. The client lets in one thread at a time."""
+        wait_s, self._first_turn = max(wait_s, self._first_turn - time.time()), 0
+        if self._allowance <= 0 or self._stopped.wait(wait_s):
+            raise CancelledError
+        self._allowance -= 1
+        self._store.note_request(self._service)

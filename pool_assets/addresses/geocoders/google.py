@@ -1,19 +1,19 @@
-"""The Google Geocoding API (v3), through the `googlemaps` client."""
+"""The Google Geocoding API (v3)."""
 
+import json
 import os
-from functools import cached_property
 from typing import Any
 
-import requests
-
 from pool_assets.addresses.geocoders.service import Place, RefusalError
-from pool_assets.http.client import PASSING_STATUSES, muted_logs
-from pool_assets.project.errors import InputError, require_extra
+from pool_assets.http.replies import Reply
+from pool_assets.http.urls import with_path
+from pool_assets.project.errors import InputError
 from pool_assets.project.settings.geocoder import GeocoderSettings
 
 KEY_VARIABLE = "GOOGLE_MAPS_API_KEY"
 # The terms allow 30 days. The spare day is for the next run or schedule tick to delete them in.
 LONGEST_KEEP_DAYS = 29
+_PUBLIC_URL = "https://maps.googleapis.com"
 _CITY_TYPES = ("postal_town", "locality", "sublocality_level_1", "administrative_area_level_3")
 _STATUSES = {
     "OVER_QUERY_LIMIT": "its quota is spent. Wait, or raise the quota in the Google Cloud console",
@@ -27,82 +27,37 @@ _STATUSES = {
 class Google:
     name = "google"
     connections = 8
+    advice = "Check the network, and any proxy in google_url"
 
     def __init__(self, settings: GeocoderSettings) -> None:
-        self._settings = settings
+        self._url = settings.google_url or _PUBLIC_URL
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
         self.server = self.name
         self.requests_per_second = settings.requests_per_second or 25
         self.keep_days = min(settings.keep_days, LONGEST_KEEP_DAYS)
         self.usd_per_request = settings.usd_per_thousand / 1000
 
-    def check_ready(self) -> None:
-        require_extra("google", "The Google geocoder", "googlemaps")
-        if not _key().startswith("AIza"):
+    def url(self, lon: float, lat: float) -> str:
+        if not self._key.startswith("AIza"):
             raise InputError(
                 f"Set the environment variable {KEY_VARIABLE} to a Google Maps API key, which "
                 "starts with AIza."
             )
+        asked = {"latlng": f"{lat:.7f},{lon:.7f}", "key": self._key}
+        return with_path(self._url, "/maps/api/geocode/json", asked)
 
-    @cached_property
-    def _client(self) -> Any:
-        import googlemaps
-
-        proxy = self._settings.google_url
-        # The client's own limiter is not thread-safe and its retries would escape the cap, so the
-        # limiter is set out of reach and the hook raises before it can retry.
-        return googlemaps.Client(
-            _key(),
-            timeout=self._settings.timeout_s,
-            queries_per_second=10_000,
-            queries_per_minute=600_000,
-            retry_over_query_limit=False,
-            requests_kwargs={"hooks": {"response": _raise_for_status}, "allow_redirects": False},
-            **({"base_url": proxy.rstrip("/")} if proxy else {}),
+    def places(self, reply: Reply) -> list[Place]:
+        answer = json.loads(reply.content)
+        status, message = answer["status"], answer.get("error_message", "")
+        if status in ("OK", "ZERO_RESULTS"):
+            return list(filter(None, map(_place, answer.get("results", ()))))
+        said = f"{status}: {message}".replace(self._key, "[key]").strip(": ")[:300]
+        # One status covers both the rate limit, which passes, and the day's quota, which does not.
+        is_rate_limit = status == "OVER_QUERY_LIMIT" and "daily" not in message
+        raise RefusalError(
+            f"{_STATUSES.get(status, 'it reported an error')} ({said})",
+            429 if is_rate_limit else 500 if status == "UNKNOWN_ERROR" else reply.status,
         )
-
-    def reverse(self, lon: float, lat: float) -> list[Place]:
-        from googlemaps import exceptions
-
-        try:
-            with muted_logs():
-                results = self._client.reverse_geocode((lat, lon))
-            return list(filter(None, map(_place, results)))
-        except exceptions.ApiError as error:
-            refusal = _explain_status(error.status, error.message or "")
-        except exceptions.Timeout:
-            silence = f"it was silent for {self._settings.timeout_s:g} s. Check the network"
-            refusal = RefusalError(silence, passing=True)
-        except exceptions.TransportError as error:
-            refusal = _explain_transport(error)
-        except (KeyError, TypeError, ValueError):
-            refusal = RefusalError("its reply is not a geocoding result. Check any proxy")
-        # Raised out here so that it is not chained to an error that quotes the key.
-        raise refusal
-
-
-def _key() -> str:
-    return os.environ.get(KEY_VARIABLE, "").strip()
-
-
-def _raise_for_status(response: requests.Response, **_options: Any) -> None:
-    response.raise_for_status()
-
-
-def _explain_status(status: str, message: str) -> RefusalError:
-    said = f"{status}: {message}".replace(_key(), "[key]").strip(": ")[:300]
-    # One status covers both the rate limit, which passes, and the day's quota, which does not.
-    passing = status == "UNKNOWN_ERROR" or (status == "OVER_QUERY_LIMIT" and "daily" not in message)
-    return RefusalError(
-        f"{_STATUSES.get(status, 'it reported an error')} ({said})", passing=passing
-    )
-
-
-def _explain_transport(error: Exception) -> RefusalError:
-    response = getattr(getattr(error, "base_exception", None), "response", None)
-    status = getattr(error if response is None else response, "status_code", None)
-    if status is None:
-        return RefusalError("the connection failed. Check the network", passing=True)
-    return RefusalError(f"it answered HTTP {status}", passing=status in PASSING_STATUSES)
 
 
 def _place(result: dict[str, Any]) -> Place | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from pool_assets.project.errors import ServiceError
+from pool_assets.http.replies import Reply, RequestError
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,8 @@ class Place:
     exact: bool
 
 
-class RefusalError(ServiceError):
-    """A request that failed. The message holds no URL or key; `passing` ones are retried."""
-
-    def __init__(self, cause: str, *, passing: bool = False, wait_s: float = 0) -> None:
-        super().__init__(cause)
-        self.passing, self.wait_s = passing, wait_s
+class RefusalError(RequestError):
+    """A failure that the service put into words, so the message already says what to do."""
 
 
 class Service(Protocol):
@@ -37,9 +33,11 @@ class Service(Protocol):
     connections: int
     keep_days: float
     usd_per_request: float
+    advice: str
+    """What to check when the service cannot be reached or understood."""
 
-    def check_ready(self) -> None:
-        """Refuse if requests could not be made, such as for want of a key."""
+    def url(self, lon: float, lat: float) -> str:
+        """The request for a point. Refuses if none can be made, such as for want of a key."""
 
-    def reverse(self, lon: float, lat: float) -> list[Place]:
-        """Make exactly one request."""
+    def places(self, reply: Reply) -> list[Place]:
+        """The addresses in a reply. Raises `RefusalError` if it reports a failure."""

@@ -1,4 +1,4 @@
-"""Addresses, buildings and streets from OpenStreetMap or Overture, kept with their licences."""
+"""Address data from Overture, OpenStreetMap or an ArcGIS layer, kept with its licence."""
 
 from pool_assets.addresses.open_data.extracts import credits_of, fetch_extracts, local_sources
 

@@ -1,18 +1,23 @@
-"""What a provider hands back, and the HTTP client that providers share."""
+"""What a provider hands back, and how its pages are fetched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 
 from pool_assets.http.cache import ByteCache
-from pool_assets.http.client import Client
-from pool_assets.project.settings.imagery import ImagerySettings
+from pool_assets.http.client import Client, Policy
+from pool_assets.http.replies import Reply
+from pool_assets.http.urls import identity_of
+
+Page = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Download:
-    """`edition` is the release or the moment of the data. `terms` is text for LICENCE.txt."""
+    """`edition` tells one state of the data from another. `terms` is text for LICENCE.txt."""
 
     layers: dict[str, gpd.GeoDataFrame]
     edition: str
@@ -20,9 +25,11 @@ class Download:
     terms: str
 
 
-def patient_client(requests_per_second: float, timeout_s: float, kept: Path | None) -> Client:
-    """Busy public servers recover in seconds, so it backs off for half a minute in all."""
-    reading = ImagerySettings(
-        requests_per_second=requests_per_second, connections=4, retries=6, timeout_s=timeout_s
-    )
-    return Client(reading, ByteCache(kept))
+def fetch_page(url: str, read: Callable[[Reply], Page], policy: Policy, unfinished: Path) -> Page:
+    """Good replies wait in `unfinished`, so a download that is stopped resumes."""
+    kept, key = ByteCache(unfinished, in_memory=False), identity_of(url)
+    if content := kept.get(key):
+        return read(Reply(200, {}, content))
+    page, content = Client(policy).fetch(url, lambda reply: (read(reply), reply.content))
+    kept.put(key, content)
+    return page

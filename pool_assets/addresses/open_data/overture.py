@@ -1,20 +1,20 @@
 """Overture Maps: the release's index names the files, and only row groups in the area are read."""
 
-import io
 import os
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from pool_assets.addresses.columns import address_parts, recognise
-from pool_assets.addresses.open_data.download import Download, patient_client
-from pool_assets.http.client import Client, RequestError
+from pool_assets.addresses.open_data.download import Download
+from pool_assets.http.client import Client, Policy
+from pool_assets.http.remote_file import RemoteFile, Seekable
+from pool_assets.http.replies import RequestError
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.ground import WGS84, Bounds
 from pool_assets.project.progress import progress_bar
@@ -23,7 +23,7 @@ from pool_assets.vectors.limits import check_kept
 
 URL_VARIABLE = "POOL_ASSETS_OVERTURE_URL"
 PUBLIC_URL = "https://stac.overturemaps.org"
-_PIECE_BYTES = 32 * 2**20
+_CLIENT = Client(Policy(requests_per_second=50, connections=4, retries=6, timeout_s=60))
 _TYPES = {"addresses": "address", "buildings": "building", "streets": "segment"}
 _COLUMNS = {
     "addresses": "number street unit postcode postal_city address_levels sources",
@@ -42,28 +42,27 @@ _TERMS = (
 )
 
 
-def download(bounds: Bounds, _unfinished: Path) -> Download:
+def download(bounds: Bounds) -> Download:
     root = (os.environ.get(URL_VARIABLE) or PUBLIC_URL).rstrip("/")
-    client = patient_client(50, 60, None)
     try:
-        release = client.request(f"{root}/catalog.json").json()["latest"]
-        listing = client.request(f"{root}/{release}/collections.parquet").content
+        release = _CLIENT.request(f"{root}/catalog.json").json()["latest"]
+        listing = _CLIENT.request(f"{root}/{release}/collections.parquet").content
         index = pq.read_table(pa.BufferReader(listing), columns=["assets", "bbox"])
-        tables = {role: _read_type(client, index, role, bounds) for role in _TYPES}
+        tables = {role: _read_type(index, role, bounds) for role in _TYPES}
         layers = {role: _layer(role, table) for role, table in tables.items() if table}
     except RequestError as error:
         raise ServiceError(f"Overture could not be downloaded: {error}. Try again later.") from None
     except (KeyError, OSError, pa.ArrowException) as error:
         raise ServiceError(
             f"Overture's catalogue or files are not laid out as expected ({str(error)[:200]}). "
-            "Use osm, or download GeoParquet with Overture's own tool and give those files."
+            "Download GeoParquet with Overture's own tool, and give those files."
         ) from None
     sources = Counter(layers["addresses"]["source"] if "addresses" in layers else ())
     listed = "\n".join(f"  {source}: {count:,}" for source, count in sources.most_common())
     return Download(layers, release, _CREDIT, _TERMS + listed)
 
 
-def _read_type(client: Client, index: pa.Table, role: str, bounds: Bounds) -> pa.Table | None:
+def _read_type(index: pa.Table, role: str, bounds: Bounds) -> pa.Table | None:
     urls = pc.struct_field(index["assets"], ["aws", "href"])
     files = index.append_column("url", urls).filter(
         pc.match_substring(urls, f"/type={_TYPES[role]}/")
@@ -72,33 +71,18 @@ def _read_type(client: Client, index: pa.Table, role: str, bounds: Bounds) -> pa
         raise KeyError(f"the index lists no {_TYPES[role]} files")
     tables, rows = [], 0
     for url in files.filter(box_filter(bounds))["url"].to_pylist():
-        file = pq.ParquetFile(_RemoteFile(client, url), pre_buffer=True)
+        remote = RemoteFile.at(url, _CLIENT)
+        content = pa.PythonFile(Seekable(remote.size, remote.read_range), "r")
+        whole = ds.ParquetFileFormat().make_fragment(content)
+        groups = [group.id for group in whole.subset(box_filter(bounds)).row_groups]
+        file = pq.ParquetFile(content, metadata=whole.metadata, pre_buffer=True)
         columns = ["id", "geometry", "bbox", *_COLUMNS[role].split()]
-        groups = list(_groups_in(file.metadata, bounds))
         for group in progress_bar(groups, f"Overture {role}", unit="part"):
             table = file.read_row_group(group, columns, use_threads=False)
             tables.append(table.filter(box_filter(bounds)))
             rows += len(tables[-1])
             check_kept(f"Overture's {role} layer", rows)
     return pa.concat_tables(tables, promote_options="permissive") if rows else None
-
-
-def _groups_in(metadata: pq.FileMetaData, bounds: Bounds) -> Iterator[int]:
-    paths = [metadata.schema.column(place).path for place in range(metadata.num_columns)]
-    places = {path: place for place, path in enumerate(paths)}
-    west, south, east, north = bounds
-    for group in range(metadata.num_row_groups):
-        sides = [
-            metadata.row_group(group).column(places[f"bbox.{side}"]).statistics
-            for side in ("xmin", "ymin", "xmax", "ymax")
-        ]
-        if not all(side and side.has_min_max for side in sides) or (
-            sides[0].min <= east
-            and sides[1].min <= north
-            and sides[2].max >= west
-            and sides[3].max >= south
-        ):
-            yield group
 
 
 def _layer(role: str, table: pa.Table) -> gpd.GeoDataFrame:
@@ -116,31 +100,3 @@ def _layer(role: str, table: pa.Table) -> gpd.GeoDataFrame:
 def _origin(sources: list[dict] | None) -> str:
     first = sources[0] if sources else {}
     return f"{first.get('dataset') or 'unknown'} ({first.get('license') or 'licence not stated'})"
-
-
-class _RemoteFile(io.RawIOBase):
-    """A file read by HTTP ranges."""
-
-    def __init__(self, client: Client, url: str) -> None:
-        self._client, self._url, self._position = client, url, 0
-        first_byte = client.request(url, {"Range": "bytes=0-0"})
-        self._size = int(first_byte.headers["Content-Range"].rpartition("/")[2])
-
-    def readable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = (0, self._position, self._size)[whence] + offset
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        start = self._position
-        self._position = stop = self._size if size < 0 else min(start + size, self._size)
-        ranges = (
-            f"bytes={first}-{min(first + _PIECE_BYTES, stop) - 1}"
-            for first in range(start, stop, _PIECE_BYTES)
-        )
-        return b"".join(self._client.request(self._url, {"Range": r}).content for r in ranges)

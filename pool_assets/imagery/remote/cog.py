@@ -1,42 +1,27 @@
 """A GeoTIFF on a server. GDAL decodes it, from byte ranges that the client fetches."""
 
-import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
 
 import rasterio
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from pool_assets.http.client import Client, Reply, RequestError
+from pool_assets.http.remote_file import RemoteFile, Seekable, Signer
+from pool_assets.http.replies import RequestError
 from pool_assets.imagery.inspection import inspect_file, opened
 from pool_assets.imagery.pixels import cells_of
 from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.remote.source import RemoteSource
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.settings.imagery import ImagerySettings
 
 CHUNK_BYTES = 2**18
 _NAME = "remote-image"
 # rasterio adds and removes a GDAL file system for each opener, which is not thread-safe.
 _file_systems_lock = threading.RLock()
-
-
-class Address(Protocol):
-    """A file's URL, which may have to be signed each time it is used."""
-
-    def signed(self, client: Client) -> str: ...
-
-
-@dataclass(frozen=True)
-class PlainAddress:
-    url: str = field(repr=False)
-
-    def signed(self, client: Client) -> str:
-        return self.url
 
 
 class _Failures(threading.local):
@@ -49,12 +34,11 @@ _failures = _Failures()
 
 
 @dataclass(frozen=True)
-class RemoteFile:
+class RemoteImage:
+    """A file in cached chunks. `version` changes when its bytes may have."""
+
     label: str
-    address: Address
-    client: Client
-    edition: tuple[str, ...]
-    size: int
+    file: RemoteFile
     version: str
 
     @contextmanager
@@ -73,73 +57,42 @@ class RemoteFile:
         """Fetch a window's blocks side by side, since GDAL would ask for them one at a time."""
         with _reporting_failures():
             if window is not None:
-                indexes = _chunks_of(dataset, window, step)
-                absent = [n for n in indexes if self.client.cache.get(self._key(n)) is None]
-                self.client.map(self.chunk, [n for n in absent if n * CHUNK_BYTES < self.size])
+                client, indexes = self.file.client, _chunks_of(dataset, window, step)
+                absent = [n for n in indexes if client.cache.get(f"{self.version}/{n}") is None]
+                client.map(self.chunk, [n for n in absent if n * CHUNK_BYTES < self.file.size])
             yield
 
     def chunk(self, index: int) -> bytes:
-        if (content := self.client.cache.get(self._key(index))) is not None:
-            return content
-        start, stop = index * CHUNK_BYTES, min((index + 1) * CHUNK_BYTES, self.size)
-        reply = _fetch_range(self.address, self.client, start, stop)
-        if _edition_of(reply) != self.edition:
-            raise RequestError("the file changed on the server while it was being read")
-        if len(reply.content) != stop - start:
-            raise RequestError("the server sent the wrong part of the file")
-        self.client.cache.put(self._key(index), reply.content)
-        return reply.content
+        cache, key = self.file.client.cache, f"{self.version}/{index}"
+        if (content := cache.get(key)) is None:
+            content = self.file.read_range(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES)
+            cache.put(key, content)
+        return content
 
-    def _key(self, index: int) -> str:
-        return f"{self.version}/{index}"
-
-    def _open_bytes(self, path: str, mode: str = "rb") -> io.RawIOBase:
+    def _open_bytes(self, path: str, mode: str = "rb") -> Seekable:
         if path != _NAME:
             raise FileNotFoundError(path)
-        return _Bytes(self)
+        return Seekable(self.file.size, self._read_range)
+
+    def _read_range(self, start: int, stop: int) -> bytes:
+        index, offset = divmod(start, CHUNK_BYTES)
+        try:
+            return b"" if _failures.latest else self.chunk(index)[offset : offset + stop - start]
+        except ServiceError as error:
+            _failures.latest = error
+            return b""
 
 
-def open_cog(
-    address: Address, label: str, identity: str, client: Client, reading: ImagerySettings
-) -> Raster:
+def open_cog(address: str | Signer, source: RemoteSource) -> Raster:
     """One small request learns the file's size and edition; the rest may come from the cache."""
     try:
-        edition = _edition_of(_fetch_range(address, client, 0, 1))
-        if not edition[0].isdigit():
-            raise RequestError("the server does not tell the file's size")
-        version = fingerprint(identity, edition, reading.edition)
-        file = RemoteFile(label, address, client, edition, int(edition[0]), version)
-        with opened(file) as dataset, file.fetching(dataset, None, 1):
-            return inspect_file(dataset, file, version, reading)
+        file = RemoteFile.at(address, source.client)
+        version = fingerprint(source.identity, file.edition, source.reading.edition)
+        image = RemoteImage(source.label, file, version)
+        with opened(image) as dataset, image.fetching(dataset, None, 1):
+            return inspect_file(dataset, image, version, source.reading)
     except RequestError as error:
-        raise error.about(label) from None
-
-
-class _Bytes(io.RawIOBase):
-    """The remote file as GDAL reads it."""
-
-    def __init__(self, file: RemoteFile) -> None:
-        self._file, self._position = file, 0
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = (0, self._position, self._file.size)[whence] + offset
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        stop = self._file.size if size < 0 else min(self._position + size, self._file.size)
-        pieces = []
-        while self._position < stop and _failures.latest is None:
-            index, offset = divmod(self._position, CHUNK_BYTES)
-            try:
-                pieces.append(self._file.chunk(index)[offset : offset + stop - self._position])
-            except ServiceError as error:
-                _failures.latest = error
-            else:
-                self._position += len(pieces[-1])
-        return b"".join(pieces)
+        raise error.about(source.label) from None
 
 
 @contextmanager
@@ -151,16 +104,6 @@ def _reporting_failures() -> Iterator[None]:
         failure, _failures.latest = _failures.latest, None
         if failure is not None:
             raise failure from None
-
-
-def _fetch_range(address: Address, client: Client, start: int, stop: int) -> Reply:
-    headers = {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
-    return client.request(address.signed(client), headers)
-
-
-def _edition_of(reply: Reply) -> tuple[str, ...]:
-    size = reply.headers.get("Content-Range", "").rpartition("/")[2]
-    return size, reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
 
 
 def _chunks_of(dataset: DatasetReader, window: Window, step: int) -> list[int]:

@@ -6,20 +6,20 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
-from pool_assets.http.client import Client, RequestError
+from cachetools import TLRUCache, cached
+
+from pool_assets.http.client import Client
+from pool_assets.http.replies import RequestError
 
 URL_VARIABLE = "POOL_ASSETS_NAIP_URL"
 NAIP_CREDIT = "NAIP imagery: USDA, public domain, served by Microsoft's Planetary Computer."
+_PUBLIC_URL = "https://planetarycomputer.microsoft.com/api"
 _RENEW_BEFORE_S = 120
-
-_tokens: dict[str, tuple[str, float]] = {}
-_tokens_lock = threading.Lock()
+_tokens: TLRUCache = TLRUCache(64, lambda _, token, _now: token[1] - _RENEW_BEFORE_S, time.time)
 
 
 def api_url() -> str:
-    return (os.environ.get(URL_VARIABLE) or "https://planetarycomputer.microsoft.com/api").rstrip(
-        "/"
-    )
+    return (os.environ.get(URL_VARIABLE) or _PUBLIC_URL).rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,10 @@ class TokenAddress:
     token_url: str
 
     def signed(self, client: Client) -> str:
-        with _tokens_lock:
-            token, expires_at = _tokens.get(self.token_url, ("", 0.0))
-            if expires_at - time.time() < _RENEW_BEFORE_S:
-                token, _ = _tokens[self.token_url] = _fetch_token(self.token_url, client)
-        return f"{self.url}?{token}"
+        return f"{self.url}?{_fetch_token(self.token_url, client)[0]}"
 
 
+@cached(_tokens, condition=threading.Condition())
 def _fetch_token(url: str, client: Client) -> tuple[str, float]:
     reply = client.request(url).json()
     try:

@@ -1,64 +1,35 @@
-"""Services that answer with small pictures on a grid: XYZ, WMTS and WMS.
+"""Services that answer with small pictures on a grid: XYZ, WMTS, WMS and ArcGIS.
 
 GDAL's drivers for these take an empty reply for black ground, and have no way to be paced.
 """
 
 import hashlib
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy as np
-from affine import Affine
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from pool_assets.http.client import Client, RequestError
+from pool_assets.http.arcgis import read_answer
+from pool_assets.http.client import Client
+from pool_assets.http.replies import Reply, RequestError
+from pool_assets.imagery.band_order import refuse_false_colour
 from pool_assets.imagery.bands import spread_windows
 from pool_assets.imagery.collars import fills_of, find_fill
 from pool_assets.imagery.colours import refuse_grey
 from pool_assets.imagery.inspection import place_grid
-from pool_assets.imagery.mosaic import with_context
-from pool_assets.imagery.pixels import Pixels, assemble, cells_of, overlap, unreadable
-from pool_assets.imagery.raster import Grid, Raster
-from pool_assets.imagery.warp import enclosing_window
+from pool_assets.imagery.pixels import Pixels, assemble, cells_of, unreadable
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.remote.levels import FINE_ENOUGH_M, Level
+from pool_assets.imagery.remote.source import Opened, RemoteSource
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import WGS84, Bounds, transformer
+from pool_assets.project.ground import Bounds
 
-# The networks look at 0.3 m pixels, so finer levels would only cost requests.
-_FINE_ENOUGH_M = 0.33
 _MOST_OVERVIEWS = 10
-
-
-@dataclass(frozen=True)
-class Level:
-    """One zoom level. Its URL holds `{x}` and `{y}`, or another of the fields that `url` fills."""
-
-    name: str
-    grid: Grid
-    tile_shape: tuple[int, int]
-    template: str = field(repr=False)
-
-    def url(self, col: int, row: int) -> str:
-        height, width = self.tile_shape
-        west, north = self.grid.transform @ (col * width, row * height)
-        east, south = self.grid.transform @ ((col + 1) * width, (row + 1) * height)
-        rows = self.grid.height // height
-        digits = [(col >> n & 1) + 2 * (row >> n & 1) for n in range(rows.bit_length() - 1)]
-        fields = {
-            "{x}": col,
-            "{y}": row,
-            "{-y}": rows - 1 - row,
-            "{q}": "".join(map(str, reversed(digits))),
-            "{bbox}": f"{west!r},{south!r},{east!r},{north!r}",
-            "{bbox_north_first}": f"{south!r},{west!r},{north!r},{east!r}",
-        }
-        url = self.template
-        for name, value in fields.items():
-            url = url.replace(name, str(value))
-        return url
 
 
 @dataclass(frozen=True)
@@ -91,12 +62,7 @@ class TileSource:
 
     def fetch(self, cell: Window) -> tuple[NDArray[np.uint8], bytes]:
         """A tile from the server, decoded and as it came."""
-        reply = self.client.request(self.level.url(*self._address_of(cell)))
-        if (image := _decode(reply.content)) is None:
-            kind = reply.headers.get("Content-Type", "").partition(";")[0] or "something else"
-            answer = f"{kind} in place of a picture" if reply.content else "with no picture"
-            raise RequestError(f"the server answered {answer} (HTTP {reply.status})", reply.status)
-        return image, reply.content
+        return self.client.fetch(self.level.url(*self._address_of(cell)), _read_picture)
 
     def _address_of(self, cell: Window) -> tuple[int, int]:
         col, row = cell.col_off // cell.width, cell.row_off // cell.height
@@ -118,15 +84,19 @@ class TileSource:
 
 
 def open_pyramid(
-    levels: list[Level], label: str, identity: str, bounds: Bounds, client: Client
-) -> tuple[Raster, list[str]]:
-    """The level that suits the networks, or the next coarser one that the server has here."""
-    reading = client.reading
+    levels: list[Level], source: RemoteSource, bounds: Bounds, *choices: object
+) -> Opened:
+    """The level that suits the networks, or the next coarser one that the server has here.
+
+    `choices` are whatever decides the pictures besides the URL, such as a layer.
+    """
+    label, reading, client = source.label, source.reading, source.client
+    identity = fingerprint(source.identity, *choices) if choices else source.identity
     rasters = [part for level in levels if (part := _part_of(level, label, bounds, client))]
     rasters.sort(key=lambda raster: raster.pixel_size_m)
     if not rasters:
         raise InputError(f"The area lies outside {label}. Check that longitude comes first.")
-    fine = [n for n, raster in enumerate(rasters) if max(raster.pixel_size_m) <= _FINE_ENOUGH_M]
+    fine = [n for n, raster in enumerate(rasters) if max(raster.pixel_size_m) <= FINE_ENOUGH_M]
     rasters = rasters[0 if reading.zoom is not None else max(fine, default=0) :]
     place_grid(rasters[0], label, reading)
     _check_size(rasters[0], reading.max_service_tiles)
@@ -134,7 +104,9 @@ def open_pyramid(
     chosen, probes = _first_served(
         usable[:1] if reading.zoom is not None else usable or rasters[:1]
     )
-    refuse_grey((probe.transpose(2, 0, 1) for probe in probes), label)
+    colours = [probe.transpose(2, 0, 1)[2::-1] for probe in probes]
+    refuse_grey(colours, label)
+    refuse_false_colour(colours, min(rasters[chosen].pixel_size_m), label, reading)
     digests = [hashlib.sha256(probe.tobytes()).hexdigest() for probe in probes]
     version = fingerprint(identity, digests, reading.edition)
     best, *coarser = (
@@ -147,10 +119,8 @@ def open_pyramid(
     )
     if probes[0].shape[:2] != best.block_shape:
         raise TileSizeError(label, probes[0].shape[0])
-    notes = [f"The server has no finer tiles here than {_source_of(best).level.name}."] * bool(
-        chosen
-    )
-    return replace(best, overviews=tuple(coarser)), notes
+    note = f"The server has no finer tiles here than {_source_of(best).level.name}."
+    return [replace(best, overviews=tuple(coarser))], [note] if chosen else []
 
 
 class TileSizeError(InputError):
@@ -165,26 +135,10 @@ def _source_of(raster: Raster) -> TileSource:
 
 
 def _part_of(level: Level, label: str, bounds: Bounds, client: Client) -> Raster | None:
-    """The whole tiles of a level that the area needs."""
-    grid, (height, width) = level.grid, level.tile_shape
-    box = transformer(WGS84, grid.crs).transform_bounds(*with_context(bounds))
-    if not all(map(math.isfinite, box)):
+    if (found := level.part(bounds)) is None:
         return None
-    window = overlap(
-        enclosing_window(*grid.to_pixels(box[::2], box[1::2], grid.crs), 0), grid.window
-    )
-    if window is None:
-        return None
-    col, row = window.col_off // width, window.row_off // height
-    part = Grid(
-        grid.crs,
-        grid.transform @ Affine.translation(col * width, row * height),
-        (math.ceil((window.col_off + window.width) / width) - col) * width,
-        (math.ceil((window.row_off + window.height) / height) - row) * height,
-    )
+    part, first_tile = found
     pixel_size_m = part.measure_pixel_m()
-    if not all(map(math.isfinite, pixel_size_m)):
-        return None
     return Raster(
         **vars(part),
         label=label,
@@ -192,7 +146,7 @@ def _part_of(level: Level, label: str, bounds: Bounds, client: Client) -> Raster
         block_shape=level.tile_shape,
         pixel_size_m=pixel_size_m,
         footprint=part.outline(),
-        source=TileSource(label, level, (col, row), math.prod(pixel_size_m), client),
+        source=TileSource(label, level, first_tile, math.prod(pixel_size_m), client),
     )
 
 
@@ -235,6 +189,16 @@ def _probe(raster: Raster) -> list[NDArray[np.uint8] | RequestError]:
 
     windows = spread_windows(raster.width, raster.height, 3, raster.block_shape[1])
     return source.client.map(attempt, windows)
+
+
+def _read_picture(reply: Reply) -> tuple[NDArray[np.uint8], bytes]:
+    if (image := _decode(reply.content)) is not None:
+        return image, reply.content
+    if reply.content.startswith(b"{"):
+        read_answer(reply)
+    kind = reply.headers.get("Content-Type", "").partition(";")[0] or "something else"
+    answer = f"{kind} in place of a picture" if reply.content else "with no picture"
+    raise RequestError(f"the server answered {answer} (HTTP {reply.status})", reply.status)
 
 
 def _decode(content: bytes) -> NDArray[Any] | None:

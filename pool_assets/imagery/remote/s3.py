@@ -1,16 +1,27 @@
-"""Files in S3 and its look-alikes: read anonymously if possible, else with the user's keys."""
+"""Files in S3 and its look-alikes: read anonymously if possible, else with the user's keys.
+
+botocore lists and signs. No request offers to pay, so a requester-pays bucket refuses them all.
+"""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import Any
-from urllib.parse import quote, unquote_plus, urlencode
-from xml.etree import ElementTree
 
-from pool_assets.http.client import Client, RequestError, muted_logs
+from cachetools import cached
+
+from pool_assets.http.client import Client, Policy
+from pool_assets.http.remote_file import RemoteFile
+from pool_assets.http.replies import RequestError, muted_logs
+from pool_assets.http.urls import without_tokens
 from pool_assets.imagery.files import check_file_count
-from pool_assets.project.errors import InputError, require_extra
+from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.remote.cog import open_cog
+from pool_assets.imagery.remote.source import Opened, RemoteSource
+from pool_assets.project.errors import InputError
 
 _CREDENTIAL_VARIABLES = (
     "AWS_ACCESS_KEY_ID",
@@ -18,100 +29,88 @@ _CREDENTIAL_VARIABLES = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 )
+_GEOTIFF = (".tif", ".tiff")
 
 
 @dataclass(frozen=True)
-class S3Address:
-    """`region` is set once the bucket turns out to need credentials.
-
-    Requests never offer to pay, so a requester-pays bucket refuses them.
-    """
-
+class S3Object:
     bucket: str
     key: str
     endpoint: str | None
-    region: str | None = None
+    region: str
+    is_private: bool = False
 
     def signed(self, client: Client) -> str:
-        if self.region:
-            return self._presign("get_object", Key=self.key)
-        return f"{self._bucket_url()}/{quote(self.key)}"
+        with self.api(client) as s3:
+            return s3.generate_presigned_url("get_object", {"Bucket": self.bucket, "Key": self.key})
 
-    def listing_url(self, prefix: str, token: str) -> str:
-        if self.region:
-            more = {"ContinuationToken": token} if token else {}
-            return self._presign("list_objects_v2", Prefix=prefix, **more)
-        more = {"continuation-token": token} if token else {}
-        return f"{self._bucket_url()}/?{urlencode({'list-type': 2, 'prefix': prefix, **more})}"
-
-    def _bucket_url(self) -> str:
-        if self.endpoint:
-            return f"{self.endpoint}/{self.bucket}"
-        return f"https://{self.bucket}.s3.amazonaws.com"
-
-    def _presign(self, operation: str, **parameters: Any) -> str:
-        from botocore.exceptions import BotoCoreError
+    @contextmanager
+    def api(self, client: Client) -> Iterator[Any]:
+        from botocore.exceptions import BotoCoreError, ClientError
 
         try:
             with muted_logs():
-                signer = _signer(self.endpoint, self.region)
-                return signer.generate_presigned_url(
-                    operation, {"Bucket": self.bucket, **parameters}
-                )
+                yield _connect(replace(self, key=""), client.policy)
+        except ClientError as error:
+            status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+            raise RequestError(f"S3 answered {error.response['Error']['Code']}", status) from None
         except BotoCoreError as error:
-            raise RequestError(f"the AWS credentials cannot be used ({error})") from None
+            raise RequestError(without_tokens(str(error))) from None
 
 
-def find_objects(url: str, client: Client) -> list[S3Address]:
+def open_s3(source: RemoteSource) -> Opened:
+    def open_object(found: S3Object) -> Raster:
+        name = f"s3://{found.bucket}/{found.key}"
+        return open_cog(found, replace(source, label=name, identity=name))
+
+    return source.client.map(open_object, find_objects(source.url, source.client)), []
+
+
+def find_objects(url: str, client: Client) -> list[S3Object]:
     """The object at `s3://bucket/key`, or the GeoTIFFs under a prefix or matching a glob."""
     bucket, _, key = url.removeprefix("s3://").partition("/")
-    address = S3Address(bucket, key, _endpoint())
-    if key.lower().endswith((".tif", ".tiff")) and "*" not in key:
-        try:
-            client.request(address.signed(client), {"Range": "bytes=0-0"})
-        except RequestError as error:
-            return [_with_credentials(address, error)]
-        return [address]
-    pattern = key if "*" in key else f"{key.rstrip('/')}/*".lstrip("/")
+    usual = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+    wanted = S3Object(bucket, key, _endpoint(), usual)
+    wanted = replace(wanted, region=_region_of(wanted, client))
     try:
-        keys = _list(address, pattern, client)
-    except RequestError as error:
-        address = _with_credentials(address, error)
-        keys = _list(address, pattern, client)
-    if not keys:
-        raise InputError(f"There is no GeoTIFF at {url}. Check the bucket and prefix.")
-    return [replace(address, key=key) for key in keys]
-
-
-def _list(address: S3Address, pattern: str, client: Client) -> list[str]:
-    keys, token = [], ""
-    while True:
-        reply = client.request(address.listing_url(pattern.partition("*")[0], token))
-        try:
-            page = ElementTree.fromstring(reply.content)
-        except ElementTree.ParseError:
-            raise RequestError("the reply is not a list of objects", reply.status) from None
-        names = [element.text or "" for element in page.iterfind("{*}Contents/{*}Key")]
-        if page.findtext("{*}EncodingType") == "url":
-            names = [unquote_plus(name) for name in names]
-        images = (name for name in names if name.lower().endswith((".tif", ".tiff")))
-        keys += [name for name in images if fnmatchcase(name, pattern)]
-        check_file_count(len(keys), f"s3://{address.bucket}/{pattern}")
-        if not (token := page.findtext("{*}NextContinuationToken") or ""):
-            return keys
-
-
-def _with_credentials(address: S3Address, refusal: RequestError) -> S3Address:
-    if refusal.status not in (401, 403):
-        raise refusal
+        return _find(wanted, client)
+    except RequestError as refusal:
+        if refusal.status not in (401, 403):
+            raise
     if not any(name in os.environ for name in _CREDENTIAL_VARIABLES):
         raise InputError(
-            f"s3://{address.bucket}/{address.key} is not public. Set AWS_PROFILE, or "
-            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Requester-pays buckets are never read."
+            f"{url} is not public. Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY. Requester-pays buckets are never read."
         )
-    require_extra("s3", "A private S3 bucket", "botocore")
-    region = refusal.headers.get("x-amz-bucket-region") or os.environ.get("AWS_REGION")
-    return replace(address, region=region or os.environ.get("AWS_DEFAULT_REGION", "us-east-1"))
+    return _find(replace(wanted, is_private=True), client)
+
+
+def _find(wanted: S3Object, client: Client) -> list[S3Object]:
+    if wanted.key.lower().endswith(_GEOTIFF) and "*" not in wanted.key:
+        RemoteFile.at(wanted, client)
+        return [wanted]
+    pattern = wanted.key if "*" in wanted.key else f"{wanted.key.rstrip('/')}/*".lstrip("/")
+    label, found = f"s3://{wanted.bucket}/{pattern}", list[S3Object]()
+    with wanted.api(client) as s3:
+        pages = s3.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=wanted.bucket, Prefix=pattern.partition("*")[0]):
+            keys = (entry["Key"] for entry in page.get("Contents", ()))
+            images = (key for key in keys if key.lower().endswith(_GEOTIFF))
+            found += [replace(wanted, key=key) for key in images if fnmatchcase(key, pattern)]
+            check_file_count(len(found), label)
+    if not found:
+        raise InputError(f"There is no GeoTIFF at {label}. Check the bucket and prefix.")
+    return found
+
+
+def _region_of(wanted: S3Object, client: Client) -> str:
+    """A bucket names its region even as it refuses. The refusal of an object need not."""
+    with wanted.api(client) as s3:
+        try:
+            reply = s3.list_objects_v2(Bucket=wanted.bucket, Prefix=wanted.key, MaxKeys=1)
+        except s3.exceptions.ClientError as refusal:
+            reply = refusal.response
+    return reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region", wanted.region)
 
 
 def _endpoint() -> str | None:
@@ -121,17 +120,21 @@ def _endpoint() -> str | None:
     if endpoint and "://" not in endpoint:
         is_plain = os.environ.get("AWS_HTTPS", "").upper() in ("NO", "FALSE", "OFF")
         endpoint = f"{'http' if is_plain else 'https'}://{endpoint}"
-    return endpoint and endpoint.rstrip("/")
+    return endpoint
 
 
-@cache
-def _signer(endpoint: str | None, region: str) -> Any:
+@cached({}, condition=threading.Condition())
+def _connect(place: S3Object, policy: Policy) -> Any:
+    import botocore.config
     import botocore.session
-    from botocore.config import Config
 
-    config = Config(
-        signature_version="s3v4", s3={"addressing_style": "path" if endpoint else "virtual"}
+    config = botocore.config.Config(
+        signature_version="s3v4" if place.is_private else botocore.UNSIGNED,
+        # Amazon's certificates do not cover a host name with a dotted bucket in it.
+        s3={"addressing_style": "path" if place.endpoint or "." in place.bucket else "virtual"},
+        retries={"mode": "standard", "max_attempts": policy.retries},
+        connect_timeout=policy.timeout_s,
+        read_timeout=policy.timeout_s,
     )
-    return botocore.session.Session().create_client(
-        "s3", region, endpoint_url=endpoint, config=config
-    )
+    session = botocore.session.Session()
+    return session.create_client("s3", place.region, endpoint_url=place.endpoint, config=config)

@@ -8,13 +8,16 @@ from urllib.parse import urljoin, urlsplit
 
 import shapely
 
-from pool_assets.http.client import Client, RequestError
-from pool_assets.http.urls import identity_of, parameters_of, public_url, with_parameters
+from pool_assets.http.client import Client
+from pool_assets.http.remote_file import Signer
+from pool_assets.http.replies import RequestError
+from pool_assets.http.urls import identity_of, parameters_of, public_url, with_parameters, with_path
 from pool_assets.imagery.mosaic import merge_footprints, with_context
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.remote.cog import Address, PlainAddress, open_cog
+from pool_assets.imagery.remote.cog import open_cog
 from pool_assets.imagery.remote.planetary_computer import NAIP_CREDIT, TokenAddress, api_url
 from pool_assets.imagery.remote.s3 import find_objects
+from pool_assets.imagery.remote.source import Opened, RemoteSource
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import Bounds
 
@@ -34,27 +37,30 @@ class _Item:
     bands: tuple[int, ...] | None
 
 
-def open_naip(bounds: Bounds, client: Client) -> tuple[list[Raster], list[str]]:
-    url = f"{api_url()}/stac/v1/search?collections=naip"
-    items = _newest_cover(_search(url, "NAIP", bounds, client), bounds, by="year")
+def open_naip(source: RemoteSource) -> Opened:
+    url, bounds = f"{api_url()}/stac/v1/search?collections=naip", source.area()
+    items = _newest_cover(_search(url, replace(source, label="NAIP")), bounds, by="year")
     years = " and ".join(sorted({item.year for item in items}))
-    return _open_items(items, url, client), [f"Flown in {years}.", NAIP_CREDIT]
+    return _open_items(items, url, source), [f"Flown in {years}.", NAIP_CREDIT]
 
 
-def open_stac(url: str, label: str, bounds: Bounds | None, client: Client) -> list[Raster]:
-    """`url` is an API, its search or items endpoint, or a JSON file of one item or several."""
-    address, mark, query = url.partition("?")
-    path = urlsplit(address).path.rstrip("/")
+def open_stac(source: RemoteSource) -> Opened:
+    """The URL is an API, its search or items endpoint, or a JSON file of one item or several."""
+    url, path = source.url, urlsplit(source.url).path.rstrip("/")
     if not path.endswith(("/search", "json")) and "/items" not in path:
-        ending = "items" if "/collections/" in path else "search"
-        url = f"{address.rstrip('/')}/{ending}{mark}{query}"
-    items = _search(url, label, bounds, client)
-    bounds = bounds or tuple(shapely.total_bounds([item.ground for item in items]))
-    return _open_items(_newest_cover(items, bounds, by="day"), url, client)
+        url = with_path(url, "/items" if "/collections/" in path else "/search", {})
+    items = _search(url, source)
+    bounds = source.bounds or tuple(shapely.total_bounds([item.ground for item in items]))
+    return _open_items(_newest_cover(items, bounds, by="day"), url, source), []
 
 
-def _search(url: str, label: str, bounds: Bounds | None, client: Client) -> list[_Item]:
-    given, year = parameters_of(url), client.reading.year
+def _search(url: str, source: RemoteSource) -> list[_Item]:
+    label, bounds, given, year = (
+        source.label,
+        source.bounds,
+        parameters_of(url),
+        source.reading.year,
+    )
     if not urlsplit(url).path.endswith("json") and "/items/" not in url:
         if bounds is None and not {"bbox", "ids", "intersects"} & given.keys():
             raise InputError(
@@ -66,14 +72,14 @@ def _search(url: str, label: str, bounds: Bounds | None, client: Client) -> list
         url = with_parameters(url, asked)
     items, asset_names = [], set()
     try:
-        for count, feature in enumerate(_features(url, client)):
+        for count, feature in enumerate(_features(url, source.client)):
             if count == MAX_ITEMS:
                 raise LimitError(
                     f"{label} finds more than the limit of {MAX_ITEMS:,} items. "
                     "Use a smaller area, or add `collections=` or `datetime=` to the URL."
                 )
             asset_names.update(feature["assets"])
-            if item := _read_item(feature, url, client.reading.layer):
+            if item := _read_item(feature, url, source.reading.layer):
                 items.append(item)
     except (AttributeError, KeyError, TypeError, ValueError, shapely.errors.ShapelyError):
         raise RequestError("the reply is not a list of STAC items") from None
@@ -163,15 +169,16 @@ def _newest_cover(items: list[_Item], bounds: Bounds, by: str) -> list[_Item]:
     return chosen or items
 
 
-def _open_items(items: list[_Item], search_url: str, client: Client) -> list[Raster]:
+def _open_items(items: list[_Item], search_url: str, source: RemoteSource) -> list[Raster]:
     def open_item(item: _Item) -> Raster:
-        address: Address = PlainAddress(item.href)
+        address: str | Signer = item.href
         if item.href.startswith("s3://"):
-            address = find_objects(item.href, client)[0]
+            address = find_objects(item.href, source.client)[0]
         elif search_url.startswith(f"{api_url()}/") and "?" not in item.href:
             address = TokenAddress(item.href, f"{api_url()}/sas/v1/token/{item.collection}")
-        reading = client.reading.model_copy(update={"bands": client.reading.bands or item.bands})
-        raster = open_cog(address, public_url(item.href), identity_of(item.href), client, reading)
+        reading = source.reading.model_copy(update={"bands": source.reading.bands or item.bands})
+        label, identity = public_url(item.href), identity_of(item.href)
+        raster = open_cog(address, replace(source, label=label, identity=identity, reading=reading))
         return replace(raster, date=item.day or raster.date)
 
-    return client.map(open_item, sorted(set(items), key=lambda item: item.href))
+    return source.client.map(open_item, sorted(set(items), key=lambda item: item.href))

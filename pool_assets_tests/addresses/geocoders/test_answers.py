@@ -50,6 +50,14 @@ def test_nominatim_is_asked_for_buildings_and_not_for_shops(project, server):
     assert request.headers["User-Agent"].startswith("pool-assets/")
 
 
+@pytest.mark.parametrize(("country", "city"), [("au", "Epping"), ("us", "Sydney")])
+def test_nominatims_suburb_is_the_postal_town_in_australia_only(project, server, country, city):
+    reply = nominatim_result(*degrees(OWN)[0])
+    reply["address"] |= {"suburb": "Epping", "city": "Sydney", "country_code": country}
+    server.routes["/reverse"] = lambda _request: json_reply(reply)
+    assert geocode(project, server.url, [POOL], provider="nominatim")["city"].tolist() == [city]
+
+
 def test_the_neighbours_address_for_a_house_that_has_none_is_doubtful(project, server):
     serve(server, [REAR])
     links = geocode(project, server.url, [POOL], AddressLayers(parcels=LOTS, buildings=HOUSES))

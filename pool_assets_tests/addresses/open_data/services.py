@@ -11,6 +11,10 @@ from pool_assets_tests.imagery.servers import file_reply, json_reply
 
 RELEASE = "2026-11-18.0"
 OSM_TIME = "2026-12-01T10:00:00Z"
+DUPLICATE_PAGE = (
+    b"<html><p><strong>Error</strong>: runtime error: open64: 0 Success /osm3s_osm_base "
+    b"Dispatcher_Client::request_read_and_idx::duplicate_query </p></html>"
+)
 
 
 def outline(shape):

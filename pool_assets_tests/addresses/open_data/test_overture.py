@@ -3,8 +3,8 @@ import pytest
 import shapely
 
 from pool_assets.addresses.layers import load_address_layers
-from pool_assets.addresses.open_data import fetch_extracts
-from pool_assets.project.errors import ServiceError
+from pool_assets.addresses.open_data import local_sources
+from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.files import read_json
 from pool_assets_tests.addresses.open_data.services import RELEASE, serve_overture
 from pool_assets_tests.imagery.servers import json_reply
@@ -53,7 +53,9 @@ def files():
 
 def test_only_the_areas_part_of_the_latest_release_is_read(server, tmp_path, files):
     serve_overture(server, tmp_path, files)
-    layers = load_address_layers(**fetch_extracts("overture", BOUNDS, tmp_path / "extract"))
+    layers = load_address_layers(
+        **local_sources("addresses", "overture", BOUNDS, tmp_path / "area")
+    )
     homes = layers.addresses[["number", "unit", "city", "region", "postcode"]].values.tolist()
     assert homes == [[number, "", "Boston", "MA", "02134"] for number in ("12", "14")]
     assert layers.buildings["use"].tolist() == ["residential"]
@@ -64,15 +66,17 @@ def test_only_the_areas_part_of_the_latest_release_is_read(server, tmp_path, fil
     ranges = [r.headers["Range"][6:] for r in server.requests if f"{ADDRESSES}0" in r.path]
     fetched = sum(int(last) - int(first) for first, last in (r.split("-") for r in ranges))
     assert fetched < (tmp_path / "0.parquet").stat().st_size / 2
-    licence = (tmp_path / "extract" / "LICENCE.txt").read_text(encoding="utf-8")
+    licence = next(tmp_path.rglob("LICENCE.txt")).read_text(encoding="utf-8")
     assert "NAD (licence not stated): 2" in licence
-    assert read_json(tmp_path / "extract" / "extract.json")["edition"] == RELEASE
+    assert read_json(next(tmp_path.rglob("extract.json")))["edition"] == RELEASE
 
 
 def test_ground_with_no_address_coverage_has_no_address_layer(server, tmp_path, files):
     del files[f"{ADDRESSES}0"], files[f"{ADDRESSES}2"]
     serve_overture(server, tmp_path, files)
-    assert set(fetch_extracts("overture", BOUNDS, tmp_path / "extract")) == {"buildings", "streets"}
+    with pytest.raises(InputError, match="'overture' has no addresses"):
+        local_sources("addresses", "overture", BOUNDS, tmp_path / "area")
+    assert set(local_sources("buildings", "overture", BOUNDS, tmp_path / "area")) == {"buildings"}
 
 
 @pytest.mark.parametrize(
@@ -88,8 +92,8 @@ def test_a_failure_is_named_and_leaves_no_extract(server, tmp_path, files, path,
     serve_overture(server, tmp_path, files | {f"{ADDRESSES}0": [address(HERE)]})
     server.routes[path] = lambda _request: reply
     with pytest.raises(ServiceError, match=cause):
-        fetch_extracts("overture", BOUNDS, tmp_path / "extract")
-    assert not (tmp_path / "extract").exists()
+        local_sources("addresses", "overture", BOUNDS, tmp_path / "area")
+    assert not list(tmp_path.rglob("*.gpkg"))
 
 
 def test_a_failure_in_the_middle_of_a_file_is_not_taken_for_no_data(server, tmp_path, files):
@@ -98,4 +102,4 @@ def test_a_failure_in_the_middle_of_a_file_is_not_taken_for_no_data(server, tmp_
     whole = server.routes[path]
     server.routes[path] = lambda r: (403, {}, b"") if len(server.requests) > 4 else whole(r)
     with pytest.raises(ServiceError, match="HTTP 403"):
-        fetch_extracts("overture", BOUNDS, tmp_path / "extract")
+        local_sources("addresses", "overture", BOUNDS, tmp_path / "area")
