@@ -17,6 +17,7 @@ from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.flight_dates import dated_by_name
 from pool_assets.imagery.natural_colour import SAMPLE_SIDE_M, Evidence, Verdict, weigh_colours
 from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings
@@ -107,12 +108,19 @@ def _has_other_band(raster: Raster) -> bool:
 
 
 def _weigh(flight: list[Raster], colours: tuple[int, ...]) -> Evidence:
-    with closing(_samples(flight, colours)) as samples:
-        return weigh_colours(islice(samples, _MOST_SAMPLES), min(flight[0].pixel_size_m))
+    def weigh(haze: Scaling | None) -> Evidence:
+        with closing(_samples(flight, colours, haze)) as samples:
+            return weigh_colours(islice(samples, _MOST_SAMPLES), min(flight[0].pixel_size_m))
+
+    scaling = _source_of(flight[0]).scaling
+    if scaling is None or len(set(scaling.white)) == 1:
+        return weigh(None)
+    # Stretching each band alone takes out the blue of haze and shade, which tells their order.
+    return replace(weigh(None), red_first=weigh(scaling).red_first)
 
 
 def _samples(
-    flight: list[Raster], colours: tuple[int, ...]
+    flight: list[Raster], colours: tuple[int, ...], undone: Scaling | None
 ) -> Generator[NDArray[np.uint8], None, None]:
     """Squares of ground with no gaps, from each file in turn."""
     chosen = flight[:: -(-len(flight) // _MOST_SAMPLES)]
@@ -121,15 +129,27 @@ def _samples(
         readers = [files.enter_context(raster.open()) for raster in chosen]
         for turn in zip_longest(*(_windows(raster, across) for raster in chosen)):
             for reader, window in zip(readers, turn, strict=True):
-                bands = _source_of(reader.raster).bands
-                stored = [*bands.colours, *bands.others]
+                source = _source_of(reader.raster)
+                stored = [*source.bands.colours, *source.bands.others]
                 if window is None or not set(colours) <= set(stored):
                     continue
-                pixels = reader.read_own(window, all_bands=colours != bands.colours)
+                pixels = reader.read_own(window, all_bands=colours != source.bands.colours)
                 if pixels.error:
                     return
                 if pixels.valid is None:
-                    yield pixels.values[[stored.index(band) for band in colours]]
+                    places = [stored.index(band) for band in colours]
+                    values = pixels.values[places]
+                    yield _unstretched(values, undone, places) if undone else values
+
+
+def _unstretched(
+    values: NDArray[np.uint8], scaling: Scaling, places: list[int]
+) -> NDArray[np.uint8]:
+    """The stored values, with each band brought to the same mean."""
+    black, white = (np.array(ends)[places, None, None] for ends in (scaling.black, scaling.white))
+    stored = np.maximum(black + (white - black) * (values / 255) ** (1 / scaling.gamma), 0)
+    balanced = stored / (stored.mean(axis=(1, 2), keepdims=True) + 1e-9)
+    return np.minimum(110 * balanced, 255).astype(np.uint8)
 
 
 def _windows(raster: Raster, across: int) -> list[Window]:

@@ -45,7 +45,7 @@ class Evidence:
             return Verdict.UNKNOWN
         # Infrared shows plants as crimson, and has little in common with the visible bands.
         has_crimson_plants = self.crimson_share > max(0.04, 4 * self.green_share)
-        if has_crimson_plants and self.first_band_apart > 0.4 + 0.5 / self.samples:
+        if has_crimson_plants and self.first_band_apart > 0.5 + 0.4 / self.samples:
             return Verdict.INFRARED
         if self.red_first < -_CLEAR - 4 / self.samples:
             return Verdict.BLUE_FIRST
@@ -101,6 +101,8 @@ def _red_first(picture: NDArray[np.float32]) -> float:
 def _infrared_cues(picture: NDArray[np.float32]) -> tuple[float, float, float]:
     red, green, blue = picture
     crimson = (red > 1.15 * green + 5) & (blue >= green - 0.15 * (red - green))
+    # Plants absorb red light, which infrared pictures show as green. Red roofs are brighter.
+    crimson &= green < picture[1:].mean()
     verdant = green > 1.1 * np.maximum(red, blue) + 5
     first, second, third = _detail(np.log(picture + 10))
     apart = np.log(((first - second).std() + 0.005) / ((second - third).std() + 0.005))

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 import rasterio
 
@@ -33,7 +34,9 @@ def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, se
     assert [path for path in files if b"SECRET" in path.read_bytes()] == [project.settings_file]
 
 
-def test_neither_a_copy_of_the_same_bytes_nor_cloud_makes_a_delivery(cli, project, town, tmp_path):
+def test_the_same_bytes_make_no_delivery_and_pools_under_cloud_are_not_gone(
+    cli, project, town, tmp_path
+):
     image = shutil.copy(town.imagery, tmp_path / "ortho.tif")
     cli("area", "add", "town", "--imagery", image, "--addresses", town.addresses)
     assert cli("run", "town").exit_code == 0
@@ -46,10 +49,9 @@ def test_neither_a_copy_of_the_same_bytes_nor_cloud_makes_a_delivery(cli, projec
     with rasterio.open(town.imagery) as file:
         cloudy = paint(file.read([1, 2, 3]), blob(file.shape, (700, 700), 500, 90), (240, 240, 242))
         save(image, cloudy, crs=file.crs, transform=file.transform)
-    stopped = cli("run", "town")
-    assert stopped.exit_code == 1
-    assert "cover" in stopped.output
-    assert latest_delivery(project, "town").name == delivered
+    assert "not covered" in cli("run", "town").output
+    changes = latest_delivery(project, "town").folder / "changes.csv"
+    assert set(pd.read_csv(changes, encoding="utf-8-sig")["change"]) == {"unchanged", "not_imaged"}
 
 
 @pytest.mark.parametrize("command", [["outline", "--target", "buildings"], ["prompt"]])
