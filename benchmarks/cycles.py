@@ -57,12 +57,12 @@ def main(data: Path, folder: str, effort: float, seed: int) -> None:
         }
         sources = {role: str(redlands / name) for role, name in files.items()}
         add_area(project, "east", AreaSettings.model_validate(sources))
-    from pool_assets.defs.training_runs import rehearse
+    from pool_assets.demo.cycles import simulate_cycles
 
     east, north = (gpd.read_file(redlands / f"{name}_pools.geojson") for name in ("east", "north"))
     print_row(*COLUMNS)
     print_row(*["---"] * len(COLUMNS))
-    for checkpoint, review in rehearse(project, "east", east, FIRST_LABELS):
+    for checkpoint, review in simulate_cycles(project, "east", east, FIRST_LABELS):
         print_row(
             checkpoint.cycle,
             checkpoint.labels["pools"],

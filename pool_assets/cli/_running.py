@@ -3,37 +3,28 @@
 import logging
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import click
 
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
+from pool_assets.project.progress import PROGRESS_LOGGER, forwarding_logs
 
 _NEARLY_FULL_BYTES = 2**20
 
 
-class _Echo(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            click.secho(f"  Warning: {record.getMessage()}", fg="yellow")
-        else:
-            click.echo(f"  {record.getMessage()}")
+def _echo(record: logging.LogRecord) -> None:
+    if record.levelno >= logging.WARNING:
+        click.secho(f"  Warning: {record.getMessage()}", fg="yellow")
+    elif record.name != PROGRESS_LOGGER:  # A terminal has the bar itself.
+        click.echo(f"  {record.getMessage()}")
 
 
-@contextmanager
-def show_progress() -> Iterator[None]:
+def show_progress() -> AbstractContextManager[None]:
     """Print what the product's modules log."""
-    logger, handler = logging.getLogger("pool_assets"), _Echo()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+    return forwarding_logs(_echo)
 
 
 def command_line(project: Project, arguments: str) -> str:
@@ -68,12 +59,11 @@ def run_areas(project: Project, names: Sequence[str], until: str | None = None) 
 def _run_area(project: Project, name: str, until: str | None) -> None:
     import dagster as dg
 
-    from pool_assets.defs.jobs import deliver_area
-    from pool_assets.defs.launch import execute
+    from pool_assets.launch.runs import execute
 
     with show_progress():
         assets = dg.AssetSelection.assets(until).upstream() if until else None
-        execute(project, deliver_area.name, name, assets=assets)
+        execute(project, "deliver_area", name, assets=assets)
     if not until:
         click.echo(f"  Delivery: {project.deliveries / name / 'latest'}")
 

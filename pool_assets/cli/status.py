@@ -21,11 +21,9 @@ def command(as_json: bool, project: Project) -> None:
         return
 
     from pool_assets import lineage
-    from pool_assets.defs.instance import last_failure, project_instance
     from pool_assets.pipeline.status import area_status
 
-    with project_instance(project) as instance:
-        rows = [area_status(project, area, last_failure(instance, area)) for area in areas]
+    rows = [area_status(project, area) for area in areas]
     lineage.flush(project)
     if as_json:
         click.echo(json.dumps([asdict(row) for row in rows], indent=1))

@@ -27,7 +27,7 @@ def command(again: bool, start: str | None, project: Project) -> None:
         raise InputError(f"{project.root} has no areas. To add one, run `pool-assets area add`.")
     # The definitions take their number of cycles from this project.
     os.environ[HOME_VARIABLE] = str(project.root)
-    from pool_assets.defs.training_runs import train
+    from pool_assets.launch.runs import train
 
     with show_progress():
         checkpoint = train(project, again=again, start=start)

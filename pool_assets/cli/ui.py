@@ -15,7 +15,7 @@ def command(port: int, verbose: bool, project: Project) -> None:
 
     The daemon runs schedules, backfills and the runs that you launch in the UI.
     """
-    from pool_assets.defs.serving import serve
+    from pool_assets.launch.server import serve
 
     click.echo(f"Starting Dagster for {project.root}")
     if not project.settings().areas:

@@ -1,74 +1,129 @@
-"""The assets of a study area, from its boundary to its delivery."""
+"""The assets of a study area, derived from `pipeline`'s stages and sources, and their job."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from pool_assets.defs.materializing import AREA_GROUP, area_asset
-from pool_assets.defs.resources import ProjectResource, plain_failures
+from pool_assets.defs.events import UP_TO_DATE, observe_area, provenance_tags
+from pool_assets.defs.metadata import result_metadata
+from pool_assets.defs.model import production_model, report_model
+from pool_assets.defs.partitions import study_areas
+from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, reporting
+from pool_assets.pipeline.graph import SOURCES, Check, Stage
+from pool_assets.pipeline.inputs import OBSERVED_ASSETS
+from pool_assets.pipeline.runner import AreaRun
+from pool_assets.pipeline.stages import area_stages
+from pool_assets.project.errors import GateError
 
-study_area = area_asset("study_area", "The ground to search: one row, its boundary.", heavy=False)
+if TYPE_CHECKING:
+    from pool_assets.delivery.gates import Gate
 
-imagery_tiles = area_asset(
-    "imagery_tiles",
-    "An index of the imagery: one row for each tile that touches the area. No pixel is copied.",
-    deps=["study_area"],
-    heavy=False,
-)
-
-detections = area_asset(
-    "detections",
-    "One row for each place that the model takes for a possible pool, and the ground it saw.",
-    deps=["imagery_tiles", "production_model"],
-    checks={"coverage": "Enough of the area had imagery that could be read."},
-)
-
-pool_points = area_asset(
-    "pool_points",
-    "One row for each pool, with a lasting ID: sure detections, corrected by reviewers' verdicts.",
-    deps=["detections", "verdicts"],
-    checks={
-        "pool_density": "The number of pools to a km² is plausible.",
-        "no_duplicates": "No two points mark the same pool.",
-    },
-)
-
-address_layers = area_asset(
-    "address_layers",
-    "The area's addresses, parcels, buildings, streets and postcodes, in standard columns.",
-    deps=["study_area"],
-)
-
-geocoded_addresses = area_asset(
-    "geocoded_addresses",
-    "One row for each pool, with its best address, the runner-up and a confidence.",
-    deps=["pool_points", "address_layers", "plot_outlines"],
-    checks={"address_share": "Enough of the pools have an address."},
-)
-
-client_delivery = area_asset(
-    "client_delivery",
-    "The dated folder for the client, with one row for each household that has a pool.",
-    deps=["geocoded_addresses", "pool_outlines"],
-    checks={
-        "schema": "The list has its documented columns and types.",
-        "mailable": "Each row has every part of a postal address.",
-        "accounting": "Every pool is in exactly one list.",
-    },
-)
+AREA_GROUP = "delivery"
+_FRESHNESS = Check(UP_TO_DATE, "Nothing that it rests on has changed since.", blocking=False)
 
 
-@dg.asset(group_name=AREA_GROUP)
-def verdicts(project: ProjectResource) -> dg.MaterializeResult:
-    """What reviewers have decided. They write it in the review app; this step only counts it."""
-    from pool_assets.review.verdicts import VerdictStore
+def _parents(stage: Stage) -> list[str]:
+    return list(dict.fromkeys(SOURCES[n].asset if n in SOURCES else n for n in stage.inputs))
 
-    with plain_failures():
-        store = VerdictStore(project.locate().verdicts_file)
-        counts = store.pool_verdicts()["verdict"].value_counts()
-        return dg.MaterializeResult(
-            metadata={
-                **{name: int(counts.get(name, 0)) for name in ("pool", "not_pool", "unsure")},
-                "checked_cells": len(store.checked_ground()),
-                "chosen_addresses": len(store.link_choices()),
-            },
-            data_version=dg.DataVersion(store.signature()),
+
+def _area_asset(stage: Stage) -> dg.AssetsDefinition:
+    specs = [
+        dg.AssetCheckSpec(
+            check.name,
+            asset=stage.name,
+            description=check.description + ("" if check.blocking else " It only warns."),
+            blocking=check.blocking,
+            partitions_def=study_areas,
         )
+        for check in (*stage.checks, _FRESHNESS)
+    ]
+
+    @dg.asset(
+        name=stage.name,
+        description=stage.description,
+        deps=_parents(stage),
+        code_version=str(stage.code_version),
+        check_specs=specs,
+        partitions_def=study_areas,
+        group_name=AREA_GROUP,
+        pool=HEAVY_POOL if stage.heavy else None,
+    )
+    def asset(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
+        with reporting(context):
+            run = project.area_run(context)
+            # Stays so unless this step ends well.
+            earlier_failure, run.failure = run.failure, run.failure or "The run was stopped."
+            try:
+                # Launched alone, a step first rebuilds what it rests on, and the UI shows that.
+                for ancestor in (each for each in stage.ancestors if each.name not in run.results):
+                    yield from _materialize(context, run, ancestor)
+                yield from _materialize(context, run, stage)
+            except Exception as error:
+                run.failure = earlier_failure or str(error)
+                raise
+            run.failure = earlier_failure
+
+    return asset
+
+
+def _materialize(context: dg.AssetExecutionContext, run: AreaRun, stage: Stage) -> Iterator[Any]:
+    from pool_assets.delivery.gates import Gate, enforce
+
+    instance, key, parents = context.instance, dg.AssetKey(stage.name), _parents(stage)
+    try:
+        result = run.build(stage)
+    except GateError as error:
+        own = {check.name for check in stage.checks}
+        gates = [gate for gate in getattr(error, "gates", ()) if gate.name in own]
+        yield from (evaluation(stage, run.name, gate) for gate in gates)
+        raise
+    yield from observe_area(instance, run, (name for name in parents if name in OBSERVED_ASSETS))
+    if "production_model" in parents:
+        yield from report_model(instance, run.project, run.model)
+    partitions = {name: None if name == "production_model" else run.name for name in parents}
+    tags = provenance_tags(instance, result.fingerprint, stage.code_version, partitions)
+    metadata = result_metadata(result, stage.locate(run.project, result), stage.table)
+    gates = [*run.gates(stage), Gate(UP_TO_DATE, *freshness(run.unfinished(stage, result)))]
+    if key == context.asset_key:
+        wanted = {check.name for check in context.selected_asset_check_keys}
+        gates = [gate for gate in gates if gate.name in wanted]
+        checks = [dg.AssetCheckResult(**_outcome(gate)) for gate in gates]
+        yield dg.MaterializeResult(metadata=metadata, tags=tags, check_results=checks)
+    else:
+        yield dg.AssetMaterialization(key, metadata=metadata, partition=run.name, tags=tags)
+        yield from (evaluation(stage, run.name, gate) for gate in gates)
+    # Dagster would stop the run too, but without saying why.
+    enforce(gates)
+
+
+def freshness(reason: str) -> tuple[bool, bool, str, dict[str, Any]]:
+    return not reason, False, f"Behind: {reason}." if reason else "Up to date.", {}
+
+
+def evaluation(stage: Stage, area: str, gate: "Gate") -> dg.AssetCheckEvaluation:
+    """A check's outcome, from outside the step that owns it."""
+    return dg.AssetCheckEvaluation(dg.AssetKey(stage.name), partition=area, **_outcome(gate))
+
+
+def _outcome(gate: "Gate") -> dict[str, Any]:
+    return {
+        "check_name": gate.name,
+        "passed": gate.passed,
+        "severity": dg.AssetCheckSeverity.ERROR if gate.blocking else dg.AssetCheckSeverity.WARN,
+        "description": gate.message,
+        "metadata": gate.figures,
+    }
+
+
+area_assets = [_area_asset(stage) for stage in area_stages()]
+source_assets = [
+    dg.AssetSpec(name, description=text, partitions_def=study_areas, group_name="sources")
+    for name, text in OBSERVED_ASSETS.items()
+]
+
+deliver_area = dg.define_asset_job(
+    "deliver_area",
+    [*area_assets, production_model],
+    description="Takes one study area from imagery to delivery, reusing what has not changed.",
+)

@@ -1,29 +1,66 @@
 """The model that every area is scanned with."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
 import dagster as dg
 
-from pool_assets.defs.cycles import CYCLES, cycle_key
-from pool_assets.defs.materializing import AREA_GROUP
-from pool_assets.defs.resources import ProjectResource, plain_failures
+from pool_assets.defs.events import DATA_VERSION_TAG, observation, provenance_tags
+from pool_assets.defs.resources import ProjectResource, reporting
+from pool_assets.project.folder import Project
+
+if TYPE_CHECKING:
+    from pool_assets.training.store import NamedModel
+
+MODEL_GROUP = "model"
+MODEL_CHOICE = "model_choice"
 
 
-@dg.asset(deps=[cycle_key(cycle, "checkpoint") for cycle in CYCLES], group_name=AREA_GROUP)
-def production_model(project: ProjectResource) -> dg.MaterializeResult:
-    """The starter model, until a checkpoint beats it on the validation ground."""
-    from pool_assets.pipeline.cycle_stages import record_model
+@dg.asset(deps=[MODEL_CHOICE], group_name=MODEL_GROUP, code_version="1")
+def production_model(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
+    """The model that scans: a shipped one, until a checkpoint beats it on the validation ground."""
     from pool_assets.training import store
 
-    with plain_failures():
+    with reporting(context):
         named = store.production_model(project.locate())
-        record_model(project.locate(), named)
-    return dg.MaterializeResult(
-        metadata={
-            "summary": named.checkpoint.outcome if named.checkpoint else "The starter model.",
+        yield from observe_choice(context.instance, named)
+        yield dg.MaterializeResult(**_model_report(context.instance, project.locate(), named))
+
+
+def observe_choice(
+    instance: dg.DagsterInstance, named: "NamedModel"
+) -> Iterator[dg.AssetObservation]:
+    facts = {"model": named.name, "model_hash": named.model.hash}
+    return observation(instance, MODEL_CHOICE, None, facts)
+
+
+def report_model(
+    instance: dg.DagsterInstance, project: Project, named: "NamedModel"
+) -> Iterator[Any]:
+    """Events for a step that used or promoted a model, if the UI still shows another."""
+    yield from observe_choice(instance, named)
+    shown = instance.get_latest_materialization_event(production_model.key)
+    tags = shown and shown.asset_materialization and shown.asset_materialization.tags
+    if not tags or tags.get(DATA_VERSION_TAG) != named.model.hash:
+        report = _model_report(instance, project, named)
+        yield dg.AssetMaterialization(production_model.key, **report)
+
+
+def _model_report(
+    instance: dg.DagsterInstance, project: Project, named: "NamedModel"
+) -> dict[str, Any]:
+    from pool_assets.pipeline.training import record_model
+    from pool_assets.training.store import production_history
+
+    record_model(project, named)
+    return {
+        "metadata": {
+            "summary": named.checkpoint.outcome if named.checkpoint else f"The {named.name} model.",
             "model": named.name,
             "model_hash": named.model.hash,
             "threshold": named.model.threshold,
-            "history": " → ".join(store.production_history(project.locate())),
+            "history": " → ".join(production_history(project)),
             "folder": named.model.folder,
         },
-        data_version=dg.DataVersion(named.model.hash),
-    )
+        "tags": provenance_tags(instance, named.model.hash, 1, {MODEL_CHOICE: None}),
+    }

@@ -2,11 +2,19 @@
 
 import dagster as dg
 
+from pool_assets.pipeline.locks import area_lock, is_held
 from pool_assets.project.folder import Project
 
 PARTITION_TAG = "dagster/partition"
 STUDY_AREAS = "study_areas"
 study_areas = dg.DynamicPartitionsDefinition(name=STUDY_AREAS)
+_UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED")]
+
+
+def is_running(instance: dg.DagsterInstance, project: Project, area: str) -> bool:
+    """Whether a run of the area is queued or under way, with Dagster or without."""
+    runs = dg.RunsFilter(statuses=_UNDER_WAY, tags={PARTITION_TAG: area})
+    return bool(instance.get_runs_count(runs)) or is_held(area_lock(project, area))
 
 
 def partition_changes(

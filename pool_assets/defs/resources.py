@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from pool_assets.defs.instance import running
+from pool_assets.defs.run_markers import running
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.folder import Project
-
-if TYPE_CHECKING:
-    from pool_assets.pipeline.runner import AreaRun
+from pool_assets.project.progress import forwarding_logs
 
 # The concurrency pool of every step that can take much memory.
 HEAVY_POOL = "heavy"
@@ -23,15 +22,13 @@ class ProjectResource(dg.ConfigurableResource):
 
     folder: str | None = Field(default=None, description="Unset: POOL_ASSETS_HOME, else ./data.")
     _held: ExitStack = PrivateAttr(default_factory=ExitStack)
-    _area_runs: dict[str, "AreaRun"] = PrivateAttr(default_factory=dict)
+    _area_runs: dict[str, AreaRun] = PrivateAttr(default_factory=dict)
 
     def locate(self) -> Project:
         return Project.locate(self.folder)
 
-    def area_run(self, context: dg.AssetExecutionContext) -> "AreaRun":
+    def area_run(self, context: dg.AssetExecutionContext) -> AreaRun:
         """The one view of the partition's area that all steps of this run share."""
-        from pool_assets.pipeline.runner import AreaRun
-
         if not context.has_partition_key:
             raise InputError("Choose a study area. To add one, run `pool-assets area add`.")
         area = context.partition_key
@@ -52,9 +49,11 @@ class ProjectResource(dg.ConfigurableResource):
 
 
 @contextmanager
-def plain_failures() -> Iterator[None]:
-    """Show an error that the user can act on as its message, which the UI puts first."""
+def reporting(context: dg.AssetExecutionContext) -> Iterator[None]:
+    """Put the product's log among a step's events, and fail with a user's error as its message."""
+    subject = context.partition_key if context.has_partition_key else context.asset_key.path[0]
     try:
-        yield
+        with forwarding_logs(lambda r: context.log.log(r.levelno, f"{subject}: {r.getMessage()}")):
+            yield
     except (PoolAssetsError, OSError) as error:
         raise dg.Failure(str(error), allow_retries=False) from None

@@ -1,6 +1,7 @@
 """Which areas' own cron has come round."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
@@ -16,9 +17,25 @@ def area_crons(settings: Settings) -> dict[str, str]:
     return {name: cron for name, cron in crons.items() if cron}
 
 
+def postpone(project: Project, area: str) -> None:
+    """Make an area due again at the next call of `take_due_areas`."""
+    write_json(_postponed(project) / area, True)
+
+
+def _postponed(project: Project) -> Path:
+    return project.cache / "postponed"
+
+
 def take_due_areas(project: Project, now: datetime) -> list[str]:
-    """The areas whose cron has fired since the last call, so a busy host misses none."""
+    """The areas that were postponed, or whose cron has fired since the last call."""
     settings = project.settings()
+    waiting = [name for name in settings.areas if (_postponed(project) / name).exists()]
+    for name in waiting:
+        (_postponed(project) / name).unlink()
+    return list(dict.fromkeys(waiting + _fired(project, settings, now)))
+
+
+def _fired(project: Project, settings: Settings, now: datetime) -> list[str]:
     clock = project.cache / "last_tick.json"
     if not (crons := area_crons(settings)):
         clock.unlink(missing_ok=True)

@@ -11,8 +11,8 @@ from filelock import Timeout
 
 from pool_assets.addresses.geocoders import forget_expired
 from pool_assets.pipeline.locks import area_lock
-from pool_assets.pipeline.runner import Stage
-from pool_assets.pipeline.stages import SHARD_LIST_NAME, client_delivery, shard_folder
+from pool_assets.pipeline.pool_stages import SHARD_LIST_NAME, shard_folder
+from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.files import PARTIAL_PREFIX, read_json
 from pool_assets.project.folder import Project
 
@@ -52,7 +52,7 @@ def clean(project: Project, *, downloads: bool = False, dry_run: bool = False) -
 
 def _old_results(project: Project, area: str) -> Iterator[Path]:
     store, removed = project.artefacts, area not in project.settings().areas
-    for asset in _assets(client_delivery):
+    for asset in (stage.name for stage in area_stages()):
         folder, current = store.root / area / asset, store.current(asset, area)
         if removed:
             yield from store.root.glob(f"{area}/{asset}")
@@ -82,7 +82,3 @@ def _discard(path: Path) -> None:
         shutil.rmtree(path.rename(path.with_name(PARTIAL_PREFIX + uuid.uuid4().hex)))
     else:
         path.unlink()
-
-
-def _assets(stage: Stage) -> set[str]:
-    return {stage.name}.union(*map(_assets, stage.parents))

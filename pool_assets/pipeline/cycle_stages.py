@@ -1,186 +1,126 @@
-"""The three steps of a training cycle, over all of a project's areas."""
+"""The three stages of a training cycle. One whose turn has not come gives None."""
 
-import logging
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import shapely
-
-from pool_assets import lineage
-from pool_assets.imagery import Imagery
-from pool_assets.imagery.areas import open_area
-from pool_assets.pipeline import stages
-from pool_assets.pipeline.runner import AreaRun
+from pool_assets.pipeline.graph import Facts, arguments_of
 from pool_assets.project.artefacts import Artefact
-from pool_assets.project.errors import InputError, PoolAssetsError
-from pool_assets.project.files import fingerprint
+from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
-from pool_assets.review.verdicts import VerdictStore
-from pool_assets.training import store
-from pool_assets.training.cycles import train_cycle
-from pool_assets.training.label_set import chip_folder_signature, save_label_set
-from pool_assets.training.labels import read_area_labels
-from pool_assets.vectors.read import source_signature
 
-log = logging.getLogger(__name__)
-ALL_AREAS = "_training"  # No area's name can start with an underscore.
+Make = Callable[..., Artefact | None]
+CYCLE_STAGES: dict[str, "CycleStage"] = {}
 
 
-def gather_labels(project: Project, run_id: str) -> Artefact:
-    """The project's labels as they are now."""
-    settings, verdicts = project.settings().training, VerdictStore(project.verdicts_file)
-    names = [name for name in project.settings().areas if _has_labels(project, name, verdicts)]
-    opened = {name: _open(project, name) for name in names}
-    signatures = {
-        chips.path: chip_folder_signature(chips, project.root) for chips in settings.folders
-    }
-    inputs: dict[str, Any] = {"trust": settings.trust_earlier_checks, "folders": signatures}
-    for name, (imagery, boundary) in opened.items():
-        area = project.area(name)
-        inputs[f"area {name}"] = {
-            "files": [file and source_signature(file) for file in (area.labels, area.checked)],
-            "verdicts": verdicts.signature(boundary),
-            "imagery": imagery.identity,
-            "boundary": fingerprint(boundary.wkb_hex),
-        }
+@dataclass(frozen=True)
+class CycleStage:
+    """As a `Stage`, but of the whole project. Its arguments name stages of the same cycle."""
 
-    def make(folder: Path) -> dict[str, Any]:
-        trust = settings.trust_earlier_checks
-        areas = {
-            name: read_area_labels(project.area(name), *both, verdicts, trust_earlier_checks=trust)
-            for name, both in opened.items()
-        }
-        # Deliveries quote this, so it names folders without saying where they are.
-        named = {f"{Path(path).name} ({each[:6]})": each for path, each in signatures.items()}
-        return save_label_set(areas, named, folder)
+    make: Make
+    code_version: int = 1
+    table: str = ""
+    # The observed assets that it reads for every area, and its parent in the cycle before.
+    observed: tuple[str, ...] = ()
+    follows: str = ""
 
-    labels = project.artefacts.build("labels", ALL_AREAS, make, inputs=inputs)
-    lineage.record_artefact(project, labels, run_id)
-    return labels
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return arguments_of(self.make)[1:]
 
 
-def run_cycle(
-    project: Project, run_id: str, *, job: str, again: bool = False, start: str | None = None
-) -> str:
-    """Train the next cycle if any label is new, or `again` is set. Says what came of it."""
-    status = "failed"
-    lineage.record_run(project, run_id, job=job, status="started")
-    try:
-        outcome, status = _run_cycle(project, run_id, again, start), "succeeded"
-    finally:
-        lineage.record_run(project, run_id, job=job, status=status)
-    return outcome
+@dataclass(frozen=True)
+class Cycle:
+    """One cycle, in a run. It trains only if `train` is set and it is the next."""
+
+    project: Project
+    number: int
+    run_id: str
+    job: str = "python"
+    train: bool = False
+    again: bool = False
+    start: str | None = None
+
+    def build(self, name: str) -> Artefact | None:
+        parents = [self.build(parent) for parent in CYCLE_STAGES[name].parents]
+        return CYCLE_STAGES[name].make(self, *parents) if all(parents) else None
 
 
-def _run_cycle(project: Project, run_id: str, again: bool, start: str | None) -> str:
-    settings, cycle = project.settings().training, store.next_cycle(project)
-    labels, earlier = gather_labels(project, run_id), store.checkpoints(project)
-    for reason, count in labels.metadata["left_out"].items():
-        log.info("left out: %s (%s)", f"{count:,}", reason)
-    if not (labels.metadata["pools"] or labels.metadata["folders"]):
-        return (
-            "No new labels: no pool is labelled yet. Check some cells in `pool-assets review`, "
-            "or give `pool-assets area add` --labels and --checked."
+def _cycle_stage(**details: Any) -> Callable[[Make], Make]:
+    def declare(make: Make) -> Make:
+        CYCLE_STAGES[make.__name__] = CycleStage(make, **details)
+        return make
+
+    return declare
+
+
+@_cycle_stage(table="labels", observed=("verdicts",), follows="pseudo_labels")
+def labels(cycle: Cycle) -> Artefact | None:
+    """One row for each pool or rejected mark that people gave, in label files or in review."""
+    from pool_assets.pipeline import training
+    from pool_assets.training import store
+
+    if trained := training.checkpoint_of(cycle.project, cycle.number):
+        return training.labels_used(trained)
+    # A run trains one cycle, and leaves the next for after a review.
+    has_trained = any(each.run_id == cycle.run_id for each in store.checkpoints(cycle.project))
+    if has_trained or cycle.number != store.next_cycle(cycle.project):
+        return None
+    version = CYCLE_STAGES["labels"].code_version
+    return training.gather_labels(cycle.project, cycle.run_id, version)
+
+
+@_cycle_stage(follows="checkpoint")
+def checkpoint(cycle: Cycle, labels: Artefact) -> Artefact | None:
+    """Both networks and their threshold. Only the job train_next_cycle trains one."""
+    from pool_assets.pipeline import training
+
+    trained = training.checkpoint_of(cycle.project, cycle.number)
+    last = cycle.project.settings().training.cycles
+    if cycle.train and not trained:
+        trained = training.train(cycle, labels)
+    elif cycle.train and trained and cycle.number == last and trained.run_id != cycle.run_id:
+        # In case the run that trained it was killed before marking.
+        training.mark_areas(cycle.project, trained, cycle.run_id)
+        raise InputError(
+            f"All {cycle.number} cycles are trained. To go on, raise `cycles` under [training] in "
+            "pool_assets.toml, and reload the definitions if the UI is open."
         )
-    if earlier and earlier[-1].labels["content"] == labels.metadata["content"] and not again:
-        return f"No new labels since {earlier[-1].name}, so nothing was trained."
-    log.info("labels: %s", labels.metadata["summary"])
+    return training.record_checkpoint(cycle.project, trained, cycle.run_id) if trained else None
 
-    @cache
-    def imagery_of(area: str) -> Imagery:
-        return _open(project, area)[0]
 
-    checkpoint = train_cycle(
-        project, cycle, labels, imagery_of, settings, start=start, run_id=run_id
+@_cycle_stage(table="candidates", observed=("imagery",))
+def pseudo_labels(cycle: Cycle, checkpoint: Artefact) -> Artefact:
+    """One row for each of the checkpoint's marks on every area, for reviewers to correct."""
+    import pandas as pd
+
+    from pool_assets.pipeline import training
+    from pool_assets.training import store
+
+    project, latest = cycle.project, store.checkpoints(cycle.project)[-1]
+    is_latest = latest.cycle == cycle.number
+    areas, problems = training.mark_areas(project, latest, cycle.run_id) if is_latest else ({}, {})
+
+    def make(folder: Path) -> Facts:
+        if not is_latest:
+            return {"summary": "Reviewers now see the marks of a later cycle."}
+        if tables := [marks.read("candidates").assign(area=area) for area, marks in areas.items()]:
+            pd.concat(tables, ignore_index=True).to_parquet(folder / "candidates.parquet")
+        count = sum(marks.metadata["pools"] for marks in areas.values())
+        failed = f" {len(problems)} could not be marked." if problems else ""
+        return {
+            "summary": f"{count:,} marks on {len(areas)} areas, for `pool-assets review`.{failed}",
+            "marks": count,
+            "candidates": sum(map(len, tables)),
+            "areas": {area: marks.metadata["summary"] for area, marks in areas.items()} | problems,
+        }
+
+    inputs = {"problems": problems, "code_version": CYCLE_STAGES["pseudo_labels"].code_version}
+    return project.artefacts.build(
+        f"pseudo_labels_{cycle.number}",
+        training.ALL_AREAS,
+        make,
+        parents=[checkpoint, *areas.values()],
+        inputs=inputs,
     )
-    return checkpoint.outcome
-
-
-def pseudo_label(
-    project: Project, checkpoint: store.Checkpoint, run_id: str | None = None
-) -> tuple[dict[str, Artefact], dict[str, str]]:
-    """Mark every area with a checkpoint, for review. Also gives each failed area's cause."""
-    model, results, problems = store.load_model(project, checkpoint.name), {}, {}
-    stage = replace(
-        stages.detections,
-        name="pseudo_labels",
-        make=lambda run, folder: {**stages.detections.make(run, folder), "cycle": checkpoint.cycle},
-    )
-    for name in project.settings().areas:
-        # Not entered: runs that each hold their own area's lock would wait for one another.
-        run = AreaRun(project, name, run_id)
-        run.model = model
-        log.info("marking %s with %s", name, checkpoint.name)
-        try:
-            results[name] = run.build(stage)
-        except (PoolAssetsError, OSError) as error:
-            problems[name] = str(error)
-            log.warning("%s has no pseudo-labels. %s", name, error)
-    return results, problems
-
-
-def record_checkpoint(project: Project, checkpoint: store.Checkpoint, run_id: str) -> Artefact:
-    """A checkpoint as a result of this run, which the lineage ties to its labels."""
-    result = Artefact(
-        "checkpoint",
-        ALL_AREAS,
-        checkpoint.model_hash,
-        checkpoint.folder,
-        checkpoint.created_at,
-        checkpoint.seconds,
-        parents=[checkpoint.labels["fingerprint"]],
-        inputs={"recipe": checkpoint.recipe, "seed": checkpoint.seed},
-        metadata={
-            "summary": checkpoint.outcome,
-            "model_hash": checkpoint.model_hash,
-            "promoted": checkpoint.promoted,
-            **checkpoint.validation,
-            "production_f1": checkpoint.rival_validation["f1"],
-            "started_from": checkpoint.started_from,
-        },
-        reused=checkpoint.run_id != run_id,
-    )
-    record_model(project, store.load_model(project, checkpoint.name))
-    lineage.record_artefact(project, result, run_id)
-    return result
-
-
-def record_model(project: Project, named: store.NamedModel) -> None:
-    """Put a model in the lineage, with what it was trained on and from."""
-    checkpoint, facts = named.checkpoint, named.provenance
-    lineage.record_model(
-        project,
-        facts["hash"],
-        name=named.name,
-        parent_hash=checkpoint.parent_hash if checkpoint else None,
-        threshold=facts["threshold"],
-        labels=facts["labels"],
-        info=named.model.info,
-    )
-    if checkpoint and checkpoint.started_from == store.STARTER:
-        record_model(project, store.load_model(project, store.STARTER))
-
-
-def _has_labels(project: Project, name: str, verdicts: VerdictStore) -> bool:
-    """Told without its imagery where possible, so that a broken area with none stops nothing."""
-    area = project.area(name)
-    if area.labels or area.checked:
-        return True
-    if not project.verdicts_file.exists():
-        return False
-    known = project.artefacts.current("study_area", name)
-    try:
-        boundary = known.read("boundary").union_all() if known else open_area(project, area)[1]
-    except PoolAssetsError as error:
-        log.warning("%s has never run and cannot be opened, so it gives no labels. %s", name, error)
-        return False
-    return bool(len(verdicts.spots(boundary)) or len(verdicts.checked_ground(boundary)))
-
-
-def _open(project: Project, name: str) -> tuple[Imagery, shapely.Geometry]:
-    try:
-        return open_area(project, project.area(name))
-    except InputError as error:
-        raise InputError(f"Area '{name}' has labels, but cannot be opened. {error}") from None

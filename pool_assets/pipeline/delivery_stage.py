@@ -1,47 +1,78 @@
-"""The last stage: a run's results, with their provenance, handed to `delivery`."""
+"""The last stage: an area's results, with their provenance, made into a delivery."""
+
+from __future__ import annotations
 
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from pool_assets.addresses.open_data import credits_of
-from pool_assets.delivery.publish import deliver, delivery_inputs
-from pool_assets.delivery.store import latest_delivery
-from pool_assets.pipeline.outlining import with_areas
-from pool_assets.pipeline.runner import AreaRun
+from pool_assets.delivery.store import GEOPACKAGE_NAME, latest_delivery
+from pool_assets.pipeline.address_stages import ORIGINS_NAME
+from pool_assets.pipeline.graph import Check, Facts, Step, stage
+from pool_assets.pipeline.outline_stages import with_areas
+from pool_assets.pipeline.pool_stages import MODEL_FACTS_NAME, boundary_of
 from pool_assets.project.artefacts import Artefact
-from pool_assets.project.files import fingerprint
+from pool_assets.project.files import fingerprint, read_json
+from pool_assets.project.folder import Project
+from pool_assets.project.settings.delivery import DeliverySettings
+
+if TYPE_CHECKING:
+    from pool_assets.imagery import Imagery
 
 
-def delivery_stage_inputs(run: AreaRun) -> dict[str, Any]:
-    return {
-        "delivery_settings_or_lists": delivery_inputs(run.project, run.name),
-        "audit": run.verdicts.audit_result(run.name),
-    }
+def _not_the_latest(project: Project, result: Artefact) -> str:
+    """Inputs that return to an earlier state must be delivered again, as must a deleted list."""
+    latest = latest_delivery(project, result.area)
+    if latest and latest.name == result.metadata["delivery"] and latest.is_whole:
+        return ""
+    return "the latest delivery is missing, edited or of other inputs"
 
 
-def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
-    results = run.results
-    inputs = delivery_stage_inputs(run)
-    stored = results["address_layers"]
+@stage(
+    code_version=1,
+    table=f"{GEOPACKAGE_NAME}:homes",
+    locate=lambda project, result: project.deliveries / result.area / result.metadata["delivery"],
+    unfinished=_not_the_latest,
+    checks=[
+        Check("schema", "The list has its documented columns and types.", blocking=True),
+        Check("mailable", "Each row has every part of a postal address.", blocking=False),
+        Check("accounting", "Every pool is in exactly one list.", blocking=True),
+    ],
+)
+def client_delivery(
+    step: Step,
+    study_area: Artefact,
+    address_layers: Artefact,
+    detections: Artefact,
+    geocoded_addresses: Artefact,
+    pool_outlines: Artefact,
+    imagery: Imagery,
+    audit: Facts | None,
+    # `deliver` reads these two from the project.
+    delivery_settings: DeliverySettings,
+    suppression_lists: Facts,
+) -> Facts:
+    """The dated folder for the client, with one row for each household that has a pool."""
+    from pool_assets.delivery.gates import enforce
+    from pool_assets.delivery.publish import deliver
+
+    enforce(step.upstream_gates())
     # Parcels and buildings would only add to the run's peak of memory.
     layers = {
-        role: stored.read(role) if stored.has(role) else None
+        role: address_layers.read(role) if address_layers.has(role) else None
         for role in ("addresses", "postcodes", "streets")
     }
-    provenance = _provenance(run)
     delivery = deliver(
-        run.project,
-        run.name,
-        links=with_areas(run, results["geocoded_addresses"].read("links")),
-        coverage=results["detections"].read("coverage"),
-        gaps=results["geocoded_addresses"].read("gaps"),
-        boundary=run.sources.boundary,
-        imagery=run.sources.imagery,
+        step.project,
+        step.area,
+        links=with_areas(geocoded_addresses.read("links"), pool_outlines),
+        coverage=detections.read("coverage"),
+        gaps=geocoded_addresses.read("gaps"),
+        boundary=boundary_of(study_area),
+        imagery=imagery,
         **layers,
-        provenance=provenance,
-        audit=inputs["audit"],
-        fingerprint=fingerprint(provenance["artefacts"], inputs),
+        provenance=_provenance(step, address_layers, detections),
+        audit=audit,
+        fingerprint=fingerprint(step.ancestors, step.inputs),
     )
     summary = "{homes:,} homes"
     if delivery.counts["unchanged"] or delivery.counts["gone"]:
@@ -56,24 +87,14 @@ def hand_over(run: AreaRun, folder: Path) -> dict[str, Any]:
     }
 
 
-def not_the_latest(run: AreaRun, result: Artefact) -> str:
-    """Inputs that return to an earlier state must be delivered again, as must a deleted list."""
-    latest = latest_delivery(run.project, run.name)
-    return (
-        ""
-        if latest and latest.name == result.metadata["delivery"] and latest.is_whole
-        else "the latest delivery is missing, edited or of other inputs"
-    )
-
-
-def _provenance(run: AreaRun) -> dict[str, Any]:
-    found = run.results["detections"].metadata
-    boundary = run.sources.area.boundary
+def _provenance(step: Step, address_layers: Artefact, detections: Artefact) -> Facts:
+    origins, scanned = read_json(address_layers.folder / ORIGINS_NAME), detections.metadata
+    model = read_json(detections.folder / MODEL_FACTS_NAME)
     return {
-        "model": run.model.provenance | {"threshold": found["threshold"]},
-        "artefacts": {asset: result.fingerprint for asset, result in run.results.items()},
-        "sources": run.sources.address_sources | ({"boundary": boundary} if boundary else {}),
-        "credits": credits_of(run.sources.address_sources.values()),
-        "coverage_errors": found["read_errors"],
-        "run_id": run.run_id,
+        "model": model | {"threshold": scanned["threshold"]},
+        "artefacts": step.ancestors,
+        "sources": origins["sources"] | {"boundary": step.project.area(step.area).boundary},
+        "credits": origins["credits"],
+        "coverage_errors": scanned["read_errors"],
+        "run_id": step.run_id,
     }

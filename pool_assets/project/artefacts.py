@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from pool_assets import __version__
 from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.files import atomic_folder, fingerprint, read_json, write_json
 
@@ -70,7 +69,7 @@ class ArtefactStore:
         """
         parent_ids = [parent.fingerprint for parent in parents]
         inputs = dict(inputs or {})
-        name = fingerprint(asset, area, __version__, parent_ids, inputs)
+        name = fingerprint(asset, area, parent_ids, inputs)
         folder = self.root / area / asset / name
         with self.lock(asset, area):
             reused = folder.exists()

@@ -1,12 +1,49 @@
-"""Progress bars, drawn only on a terminal and only for work that lasts."""
+"""Telling people what is going on: progress bars, and the product's log."""
 
-from collections.abc import Iterable
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from tqdm import tqdm
+
+PROGRESS_LOGGER = __name__
+LOG_EVERY_S = 15
+
+
+class _Bar(tqdm):
+    """Drawn on a terminal, and logged now and then for those who follow a run elsewhere."""
+
+    # Shared, so that a long series of short bars is reported too.
+    logged_s = monotonic()
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and monotonic() - _Bar.logged_s >= LOG_EVERY_S:
+            _Bar.logged_s = monotonic()
+            line = self.format_meter(**self.format_dict | {"ncols": 0})
+            logging.getLogger(PROGRESS_LOGGER).info(line)
+        return sys.stderr.isatty() and super().display(msg, pos)
 
 
 def progress_bar(
     items: Iterable[Any] | None, label: str, *, total: float | None = None, unit: str = "it"
 ) -> tqdm:
-    return tqdm(items, desc=label, total=total, unit=unit, disable=None, delay=0.5, leave=False)
+    """A bar for work that lasts. Quick work shows none."""
+    return _Bar(items, desc=label, total=total, unit=unit, delay=0.5, leave=False)
+
+
+@contextmanager
+def forwarding_logs(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+    """Pass on what the product's modules log, from any thread."""
+    logger, handler = logging.getLogger("pool_assets"), logging.Handler()
+    handler.emit = receive  # type: ignore[assignment, method-assign]
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -42,14 +42,15 @@ def read_area_labels(
     *,
     trust_earlier_checks: bool = False,
 ) -> AreaLabels:
-    """Only what a person drew or judged, or left standing on ground that they checked."""
+    """What a person drew or judged, or left standing on checked ground, inside the boundary."""
     left_out: Counter[str] = Counter()
     cells = verdicts.checked_ground(boundary)
     # A pool dug since the check would be taught as background.
     current = cells["imagery"].isin(["", imagery.identity]) | trust_earlier_checks
     left_out["cells checked on other imagery"] = int((~current).sum())
-    drawn = _read_checked(area.checked, imagery) if area.checked else shapely.Polygon()
-    checked = (cells[current].union_all() & boundary | drawn) & imagery.footprint
+    ground = boundary & imagery.footprint
+    drawn = _read_checked(area.checked, ground) if area.checked else shapely.Polygon()
+    checked = (cells[current].union_all() | drawn) & ground
     if (checked_km2 := area_km2(checked)) > MAX_CHECKED_KM2:
         raise LimitError(
             f"The checked ground covers {checked_km2:,.0f} km², and the limit is "
@@ -60,7 +61,7 @@ def read_area_labels(
     judged = judged.rename(columns={"source": "origin"})[COLUMNS]
     marks = judged
     if area.labels:
-        marks = _merge(_read_file(area.labels, imagery, drawn, left_out), judged)
+        marks = _merge(_read_file(area.labels, ground, drawn, left_out), judged)
     unsure = marks["label"] == "unsure"
     left_out["unsure or disputed"] = int(unsure.sum())
     checked = clear_of(checked, marks[unsure])
@@ -82,17 +83,17 @@ def clear_of(ground: shapely.Geometry, marks: gpd.GeoDataFrame) -> shapely.Geome
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
 
-def _read_checked(source: str, imagery: Imagery) -> shapely.Geometry:
-    ground = read_layer(source, role="checked", within=imagery.footprint).frame
+def _read_checked(source: str, within: shapely.Geometry) -> shapely.Geometry:
+    ground = read_layer(source, role="checked", within=within).frame
     if column := find_column(list(ground.columns), ("checked", "status")):
         ground = ground[_plain(ground[column]).isin(_YES)]
     return ground.union_all()
 
 
 def _read_file(
-    source: str, imagery: Imagery, checked: shapely.Geometry, left_out: Counter[str]
+    source: str, within: shapely.Geometry, checked: shapely.Geometry, left_out: Counter[str]
 ) -> gpd.GeoDataFrame:
-    layer = read_layer(source, role="labels", within=imagery.footprint)
+    layer = read_layer(source, role="labels", within=within)
     left_out.update(layer.left_out)
     rows = layer.frame.explode(ignore_index=True)
     west, south, east, north = shapely.bounds(rows.geometry.to_numpy()).reshape(-1, 4).T

@@ -47,7 +47,8 @@ def test_clean_frees_only_what_no_run_would_reuse(cli, project, town, tmp_path):
     add_town(project, town)
     run_area(project, "town")
     superseded = project.artefacts.require("detections", "town").folder
-    town.imagery.touch()
+    with town.imagery.open("ab") as file:
+        file.write(b"\0")
     run_area(project, "town")
     kept = deliveries(project)
 

@@ -18,8 +18,11 @@ from pool_assets.pipeline.stages import run_area
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
-        *("pool_assets.definitions", "pool_assets.pipeline.stages", __name__),
+        *("pool_assets.definitions", "pool_assets.launch.runs", __name__),
         *("duckdb", "openvino", "pyarrow.parquet", "pyogrio", "pytest"),
+        *("pool_assets.delivery.publish", "pool_assets.detector.scan"),
+        *("pool_assets.addresses.geocoders", "pool_assets.addresses.linking"),
+        *("pool_assets.pipeline.training", "pool_assets.review.apply", "pyarrow.dataset"),
         "dagster._core.storage.sqlite_storage",
     ]
 )
@@ -61,6 +64,8 @@ class _Watcher(logging.Handler):
         self.kill_at, self.changes = kill_at, [0]
 
     def emit(self, record):
+        if record.levelno > logging.INFO:
+            return
         self.changes.append(0)
         if self.kill_at and len(self.changes) - 1 > self.kill_at[0]:
             _die()

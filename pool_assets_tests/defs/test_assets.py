@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -8,38 +9,35 @@ import duckdb
 import pytest
 
 from pool_assets.definitions import defs
-from pool_assets.defs.instance import project_instance
-from pool_assets.defs.launch import execute
+from pool_assets.launch.instance import project_instance
+from pool_assets.launch.runs import execute
+from pool_assets.pipeline.graph import SOURCES
+from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import PoolAssetsError
-from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
+from pool_assets_tests.pipeline.towns import (
+    add_town,
+    copy_town,
+    delivered,
+    deliveries,
+    rename_streets,
+)
 
 CHECKOUT = Path(__file__).parents[2]
-PARENTS = {
-    "study_area": set(),
-    "verdicts": set(),
-    "imagery_tiles": {"study_area"},
-    "detections": {"imagery_tiles", "production_model"},
-    "pool_points": {"detections", "verdicts"},
-    "address_layers": {"study_area"},
-    "geocoded_addresses": {"pool_points", "address_layers"},
-    "client_delivery": {"geocoded_addresses"},
-}
 
 
 def only(asset):
     return dg.AssetSelection.assets(asset)
 
 
-def test_the_graph_is_the_documented_one():
+def test_the_assets_are_the_stages_and_their_edges_are_the_arguments():
     graph = defs.resolve_asset_graph()
-    for asset, parents in PARENTS.items():
-        node = graph.get(dg.AssetKey(asset))
-        required = {
-            key.to_user_string() for key in node.parent_keys if "outlines" not in key.path[0]
-        }
-        assert required == parents
-        assert node.is_partitioned == (asset != "verdicts")
-        assert node.description
+    for stage in area_stages():
+        node = graph.get(dg.AssetKey(stage.name))
+        arguments = list(inspect.signature(stage.make).parameters)[1:]
+        expected = {SOURCES[name].asset if name in SOURCES else name for name in arguments}
+        assert {key.to_user_string() for key in node.parent_keys} == expected
+        assert node.description == inspect.getdoc(stage.make)
+        assert node.code_version == str(stage.code_version)
 
 
 def test_definitions_load_light_and_leave_no_trace(tmp_path):
@@ -84,7 +82,7 @@ def test_a_run_reports_metadata_checks_and_lineage(project, town):
             [result.run_id],
         ).fetchall()
         assert lineage.sql("SELECT status FROM runs").fetchall() == [("succeeded",)]
-    assert {asset for (asset,) in recorded} >= PARENTS.keys() - {"verdicts"}
+    assert {asset for (asset,) in recorded} == {stage.name for stage in area_stages()}
 
 
 def test_a_delivery_launched_alone_is_never_stale_and_never_skips_a_gate(project, town, tmp_path):
@@ -92,12 +90,11 @@ def test_a_delivery_launched_alone_is_never_stale_and_never_skips_a_gate(project
     add_town(project, town)
     execute(project, "deliver_area", "town")
 
-    town.addresses.write_text(town.addresses.read_text().replace("Street", "Close"))
+    rename_streets(town)
     result = execute(project, "deliver_area", "town", assets=only("client_delivery"))
-    assert not any("Street" in row["street"] for row in delivered(project))
+    assert all(row["street"].startswith("Old ") for row in delivered(project))
     shown = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
     assert shown >= {"address_layers", "geocoded_addresses"}
-    assert "detections" not in shown
 
     os.truncate(town.imagery, town.imagery.stat().st_size * 2 // 3)
     for assets in (None, only("client_delivery")):

@@ -5,9 +5,10 @@ import dagster as dg
 import pytest
 
 from pool_assets.definitions import defs
-from pool_assets.defs.automation import refresh_nightly, refresh_on_cron, watch_project
-from pool_assets.defs.instance import project_instance
 from pool_assets.defs.resources import ProjectResource
+from pool_assets.defs.schedules import refresh_nightly, refresh_on_cron
+from pool_assets.defs.watching import watch_project
+from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.areas import remove_area
 from pool_assets.pipeline.stages import run_area
 from pool_assets.review.entries import Mark
@@ -74,4 +75,4 @@ def test_the_sensor_follows_the_settings_file(project, instance, town):
         tick = watch_project.evaluate_tick(context)
     assert [each.partition_keys for each in tick.dynamic_partitions_requests] == [["new"], ["old"]]
     assert not tick.run_requests
-    assert {event.metadata["trained"].value for event in tick.asset_events} == {False}
+    assert not any(isinstance(event, dg.AssetMaterialization) for event in tick.asset_events)

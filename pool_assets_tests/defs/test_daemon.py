@@ -11,8 +11,8 @@ import psutil
 import pytest
 import requests
 
-from pool_assets.defs.instance import project_instance
 from pool_assets.demo.town import write_town
+from pool_assets.launch.instance import project_instance
 from pool_assets_tests.pipeline.towns import add_town, delivered
 
 PATIENCE_S = 900

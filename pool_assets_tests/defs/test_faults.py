@@ -11,9 +11,9 @@ import geopandas as gpd
 import pytest
 
 from pool_assets import lineage
-from pool_assets.defs.instance import project_instance
-from pool_assets.defs.launch import execute
 from pool_assets.demo.town import write_town
+from pool_assets.launch.instance import project_instance
+from pool_assets.launch.runs import execute
 from pool_assets.pipeline.stages import run_area
 from pool_assets.project.files import file_sha256
 from pool_assets.project.folder import Project

@@ -1,4 +1,4 @@
-from pool_assets.defs.launch import execute
+from pool_assets.launch.runs import execute
 from pool_assets.pipeline import stages
 from pool_assets_tests.pipeline.towns import add_town, delivered
 

@@ -16,7 +16,13 @@ from pool_assets.project.ground import WGS84, reproject
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.entries import Mark
 from pool_assets.review.verdicts import VerdictStore
-from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
+from pool_assets_tests.pipeline.towns import (
+    add_town,
+    copy_town,
+    delivered,
+    deliveries,
+    rename_streets,
+)
 
 UTM, WEST_M, NORTH_M = "EPSG:32611", 480_000, 3_770_000
 
@@ -108,7 +114,7 @@ def test_only_what_changed_is_made_again(project, town, tmp_path):
     assert len(deliveries(project)) == 1
 
     scan = project.artefacts.require("detections", "town")
-    town.addresses.write_text(town.addresses.read_text().replace("Street", "Close"))
+    rename_streets(town)
     assert stages.out_of_date(project, "town") == "addresses changed"
     stages.run_area(project, "town")
     assert project.artefacts.require("detections", "town") == scan

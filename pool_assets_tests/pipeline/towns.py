@@ -4,6 +4,8 @@ import csv
 import shutil
 from dataclasses import astuple
 
+import pandas as pd
+
 from pool_assets.demo.town import Town
 from pool_assets.pipeline.areas import add_area
 from pool_assets.project.settings.area import AreaSettings
@@ -19,6 +21,11 @@ def copy_town(town, folder):
     for path in astuple(town):
         shutil.copy(path, folder)
     return Town.at(folder)
+
+
+def rename_streets(town):
+    table = pd.read_csv(town.addresses, dtype=str)
+    table.assign(STREET="Old " + table["STREET"]).to_csv(town.addresses, index=False)
 
 
 def delivered(project, area="town", table="addresses.csv"):

@@ -15,10 +15,10 @@ from filelock import FileLock
 from pool_assets import lineage
 from pool_assets.cli import main
 from pool_assets.defs.cycles import cycle_key
-from pool_assets.defs.instance import project_instance
-from pool_assets.defs.training_runs import rehearse
+from pool_assets.demo.cycles import simulate_cycles
+from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.areas import add_area
-from pool_assets.pipeline.cycle_stages import gather_labels, run_cycle
+from pool_assets.pipeline.cycle_stages import Cycle
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_json, write_json
 from pool_assets.project.folder import HOME_VARIABLE, Project
@@ -43,7 +43,8 @@ def shown(project, cycle, step):
     """What the Dagster UI shows for an asset."""
     with project_instance(project) as instance:
         event = instance.get_latest_materialization_event(cycle_key(cycle, step))
-    return {name: entry.value for name, entry in event.asset_materialization.metadata.items()}
+    metadata = event.asset_materialization.metadata if event else {}
+    return {name: entry.value for name, entry in metadata.items()}
 
 
 @pytest.fixture(scope="module")
@@ -70,10 +71,11 @@ def copy_cycle(project, cycle, **changes):
 
 def test_a_run_trains_one_cycle_and_shows_how_good_it_is(first_cycle):
     (checkpoint,) = store.checkpoints(first_cycle)
-    first, second = shown(first_cycle, 1, "checkpoint"), shown(first_cycle, 2, "checkpoint")
+    first = shown(first_cycle, 1, "checkpoint")
 
-    assert (first["trained"], second["trained"]) == (True, False)
-    assert first["model_hash"] == second["model_hash"] == checkpoint.model_hash
+    assert first["trained"]
+    assert not any(shown(first_cycle, 2, step) for step in ("labels", "checkpoint"))
+    assert first["model_hash"] == checkpoint.model_hash
     assert checkpoint.model_hash != checkpoint.parent_hash
     assert checkpoint.promoted == (first["f1"] > first["production_f1"])
     assert first["f1"] > 0.7
@@ -100,11 +102,12 @@ def test_the_lineage_ties_a_model_to_its_labels_parent_and_score(first_cycle):
     assert rows == [("starter", "labels", store.checkpoints(first_cycle)[0].validation["f1"])]
 
 
-def test_with_no_new_labels_the_last_model_is_passed_on(trained, cli):
+def test_with_no_new_labels_nothing_is_trained_and_each_cycle_looks_as_it_is(trained, cli):
     result = cli("train")
     assert (result.exit_code, store.next_cycle(trained)) == (0, 2)
     assert "No new labels since cycle_1" in result.output
-    assert shown(trained, 2, "checkpoint")["trained"] is False
+    assert shown(trained, 1, "checkpoint")["trained"]
+    assert not shown(trained, 2, "checkpoint")
 
 
 def test_a_killed_cycle_resumes_and_is_promoted_over_a_worse_model(trained, cli, town_imagery):
@@ -149,15 +152,15 @@ def test_rolling_back_skips_refused_cycles_and_lasts_until_a_new_promotion(train
     assert store.production_model(trained).name == "cycle_4"
 
 
-def test_a_rehearsal_checks_all_the_ground_and_repeats_nothing(trained, town, truth, town_imagery):
+def test_a_simulated_review_checks_all_the_ground_once(trained, town, truth, town_imagery):
     settings = "[training]\ncycles = 1\n[review]\ncell_resolution = 10\n"
     label_town(trained, town, town_imagery.footprint, settings, labels=None, checked=None)
-    ((_, review),) = rehearse(trained, "town", truth, 20)
+    ((_, review),) = simulate_cycles(trained, "town", truth, 20)
     verdicts = VerdictStore(trained.verdicts_file).signature()
 
-    assert [again for _, again in rehearse(trained, "town", truth, 20)] == [review]
+    assert [again for _, again in simulate_cycles(trained, "town", truth, 20)] == [review]
     assert VerdictStore(trained.verdicts_file).signature() == verdicts
-    labels = gather_labels(trained, "run").metadata
+    labels = Cycle(trained, 2, "run").build("labels").metadata
     assert labels["pools"] == len(truth) == labels["origins"]["file"] + review.pools
 
 
@@ -180,7 +183,7 @@ def test_two_runs_never_train_at_once(trained):
         FileLock(trained.checkpoints / ".training.lock"),
         pytest.raises(InputError, match="Another run"),
     ):
-        run_cycle(trained, "run", job="test", again=True)
+        Cycle(trained, 2, "run", train=True, again=True).build("checkpoint")
 
 
 @pytest.mark.parametrize(
@@ -193,13 +196,15 @@ def test_two_runs_never_train_at_once(trained):
 def test_labels_that_cannot_judge_a_model_are_refused(project, town, town_imagery, changes, cause):
     label_town(project, town, town_imagery.footprint, **changes)
     with pytest.raises(InputError, match=cause):
-        run_cycle(project, "run", job="test")
+        Cycle(project, 1, "run", train=True).build("checkpoint")
     assert store.checkpoints(project) == []
 
 
-def test_a_project_with_no_labels_says_where_to_get_some(project, town, town_imagery):
+def test_training_with_no_labels_fails_and_says_where_to_get_some(project, cli, town, town_imagery):
     label_town(project, town, town_imagery.footprint, labels=None, checked=None)
-    assert "no pool is labelled yet" in run_cycle(project, "run", job="test")
+    result = cli("train")
+    assert result.exit_code == 1
+    assert "no pool is labelled yet" in result.output
 
 
 def test_idle_cycles_need_no_torch_and_survive_broken_labels(project, town, town_imagery):
@@ -212,8 +217,8 @@ from pool_assets.defs.cycles import cycle_assets
 from pool_assets.defs.model import production_model
 from pool_assets.defs.resources import ProjectResource
 result = dg.materialize([*cycle_assets, production_model], resources={"project": ProjectResource()})
-print(len(result.get_asset_materialization_events()))
+print(len(cycle_assets), len(result.get_asset_materialization_events()))
 print(result.asset_materializations_for_node("production_model")[0].metadata["model"].value)
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert output.stdout.split() == ["25", "starter"], output.stderr
+    assert output.stdout.split() == ["24", "1", "starter"], output.stderr

@@ -4,7 +4,7 @@ import pytest
 import shapely
 
 from pool_assets.pipeline.areas import add_area
-from pool_assets.pipeline.cycle_stages import gather_labels
+from pool_assets.pipeline.cycle_stages import Cycle
 from pool_assets.project.errors import InputError
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.entries import Check, Mark
@@ -17,7 +17,7 @@ from pool_assets.training.labels import centres
 def gather(project, town, tmp_path):
     """Saves the layers, gives them to the town's area, and gathers the project's labels."""
 
-    def gather(labels=None, checked=None, suffix=".gpkg"):
+    def gather(labels=None, checked=None, suffix=".gpkg", **settings):
         if checked is not None and not isinstance(checked, gpd.GeoDataFrame):
             checked = gpd.GeoDataFrame(geometry=[checked], crs=4326)
         files = {}
@@ -25,8 +25,8 @@ def gather(project, town, tmp_path):
             if frame is not None:
                 files[role] = str(tmp_path / f"{role}{suffix}")
                 frame.to_file(files[role])
-        add_area(project, "town", AreaSettings(imagery=str(town.imagery), **files))
-        return gather_labels(project, "run")
+        add_area(project, "town", AreaSettings(imagery=str(town.imagery), **files, **settings))
+        return Cycle(project, 1, "run").build("labels")
 
     return gather
 
@@ -186,3 +186,9 @@ def test_much_ground_is_sampled_and_validated_on_the_same_sample(gather, truth, 
 def test_case_12_labels_that_cannot_be_meant_are_refused(gather, truth, spoil, cause):
     with pytest.raises(InputError, match=cause):
         gather(spoil(truth))
+
+
+def test_labels_and_checked_ground_end_at_the_areas_boundary(gather, truth, town_imagery, west):
+    labels = gather(truth, town_imagery.footprint, bbox=west.bounds)
+    assert 0 < labels.metadata["pools"] == truth.intersects(west).sum() < len(truth)
+    assert labels.read("ground").within(west.buffer(1e-7)).all()

@@ -6,9 +6,13 @@ from typing import Any
 
 import dagster as dg
 
-from pool_assets.defs.instance import project_instance, running
+from pool_assets.definitions import defs
+from pool_assets.defs.cycles import CycleConfig, train_next_cycle, training_config
+from pool_assets.defs.run_markers import running
+from pool_assets.launch.instance import project_instance
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
+from pool_assets.training import store
 
 
 def execute(
@@ -24,8 +28,6 @@ def execute(
     A failure that the user can act on is raised as a `PoolAssetsError`, and a stop by signal as
     `KeyboardInterrupt`.
     """
-    from pool_assets.definitions import defs
-
     config = {
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
         "resources": {"project": {"config": {"folder": str(project.root)}}},
@@ -47,3 +49,12 @@ def execute(
             raise PoolAssetsError(failure.description) from None
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
+
+
+def train(
+    project: Project, *, again: bool = False, start: str | None = None
+) -> store.Checkpoint | None:
+    """Run the training job. Gives the new checkpoint, or None if no label was new."""
+    config = training_config(CycleConfig(train=True, again=again, start=start))
+    run_id = execute(project, train_next_cycle.name, run_config=config).run_id
+    return next((each for each in store.checkpoints(project) if each.run_id == run_id), None)

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from filelock import Timeout
 
-from pool_assets.defs.instance import project_instance
+from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.locks import project_lock
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import HOME_VARIABLE, Project

@@ -1,5 +1,6 @@
-"""The people's part of the cycles, played by the simulated reviewer."""
+"""Training cycles in which the simulated reviewer plays the people's part."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import geopandas as gpd
@@ -7,16 +8,17 @@ import geopandas as gpd
 from pool_assets.demo import reviewer
 from pool_assets.demo.reviewer import Review
 from pool_assets.imagery.areas import open_area
+from pool_assets.launch.runs import train
 from pool_assets.pipeline import stages
 from pool_assets.pipeline.areas import add_area
-from pool_assets.pipeline.cycle_stages import pseudo_label
+from pool_assets.pipeline.training import mark_areas
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_json, write_json
 from pool_assets.project.folder import Project
 from pool_assets.review.area import open_review
 from pool_assets.review.grid import build_grid
 from pool_assets.review.verdicts import VerdictStore
-from pool_assets.training.store import Checkpoint
+from pool_assets.training.store import Checkpoint, checkpoints, next_cycle
 from pool_assets.vectors.read import read_layer
 from pool_assets.vectors.write import write_layer
 
@@ -39,7 +41,19 @@ def make_cycles_small(project: Project) -> None:
             file.write(_SMALL_SETTINGS)
 
 
-def give_first_labels(project: Project, area: str, truth: gpd.GeoDataFrame, pools: int) -> None:
+def simulate_cycles(
+    project: Project, area: str, truth: gpd.GeoDataFrame, first_labels: int
+) -> Iterator[tuple[Checkpoint, Review]]:
+    """Run every cycle, with a simulated review after each. Finished work is not done again."""
+    _give_first_labels(project, area, truth, first_labels)
+    for cycle in range(1, project.settings().training.cycles + 1):
+        if next_cycle(project) == cycle:
+            train(project, again=True)
+        checkpoint = checkpoints(project)[cycle - 1]
+        yield checkpoint, _review_after(project, area, checkpoint, truth)
+
+
+def _give_first_labels(project: Project, area: str, truth: gpd.GeoDataFrame, pools: int) -> None:
     """Draw the pools of a few cells in a GeoPackage, as an analyst would in QGIS."""
     settings = project.settings()
     if settings.area(area).labels:
@@ -55,7 +69,7 @@ def give_first_labels(project: Project, area: str, truth: gpd.GeoDataFrame, pool
     add_area(project, area, settings.area(area).model_copy(update=files))
 
 
-def review_after(
+def _review_after(
     project: Project, area: str, checkpoint: Checkpoint, truth: gpd.GeoDataFrame
 ) -> Review:
     """Correct a cycle's pseudo-labels on its share of the unchecked cells, once."""
@@ -64,7 +78,7 @@ def review_after(
     if name in set(verdicts.checked_ground()["reviewer"]):
         return Review(**read_json(project.root / report))
     stages.address_layers(project, area)  # The grid ranks cells by their addresses.
-    if problem := pseudo_label(project, checkpoint)[1].get(area):
+    if problem := mark_areas(project, checkpoint)[1].get(area):
         raise InputError(problem)
     seen = open_review(project, area)
     drawn = read_layer(project.root / _FIRST_LABELS, role="checked").frame["cell"]

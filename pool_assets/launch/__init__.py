@@ -1,0 +1,1 @@
+"""Starting runs, and Dagster's webserver and daemon, on a project's own instance."""

@@ -1,0 +1,171 @@
+"""The stages from an area's boundary to its pools."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pool_assets.detector import SCAN_VERSION
+from pool_assets.pipeline.graph import Facts, Step, stage
+from pool_assets.project.artefacts import Artefact
+from pool_assets.project.files import write_json
+from pool_assets.project.folder import Project
+from pool_assets.project.settings.delivery import DeliverySettings
+from pool_assets.project.settings.detector import DetectorSettings
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+    from pool_assets.delivery.gates import Gate
+    from pool_assets.imagery import Imagery
+    from pool_assets.review.verdicts import VerdictStore
+    from pool_assets.training.store import NamedModel
+
+log = logging.getLogger(__name__)
+SHARD_LIST_NAME = "shards.json"
+MODEL_FACTS_NAME = "model.json"
+POOL_IDS_NAME = "pool_ids.sqlite"
+
+
+def shard_folder(project: Project, area: str) -> Path:
+    return project.cache / "shards" / area
+
+
+def boundary_of(study_area: Artefact) -> Geometry:
+    return study_area.read("boundary").geometry[0]
+
+
+@stage(code_version=1, table="boundary", heavy=False)
+def study_area(step: Step, boundary: Geometry) -> Facts:
+    """The ground to search: one row, its boundary."""
+    import geopandas as gpd
+
+    from pool_assets.project.ground import WGS84, area_km2
+
+    gpd.GeoDataFrame(geometry=[boundary], crs=WGS84).to_parquet(step.folder / "boundary.parquet")
+    km2 = round(area_km2(boundary), 3)
+    return {"summary": f"{km2:,.2f} km²", "km2": km2, "bounds": list(boundary.bounds)}
+
+
+@stage(code_version=SCAN_VERSION, table="tiles", heavy=False)
+def imagery_tiles(step: Step, study_area: Artefact, imagery: Imagery) -> Facts:
+    """One row for each tile of imagery that the scan will read. No pixel is copied."""
+    from pool_assets.detector.scan import plan_scan, scan_device
+    from pool_assets.imagery.tile_index import tile_index
+
+    for note in imagery.notes:
+        log.warning(note)
+    # A GPU prefers larger tiles. Any device can scan either plan, so the device is no input.
+    device = scan_device(step.project.settings().detector)
+    tiles = plan_scan(imagery, boundary_of(study_area), device)
+    tile_index(tiles).to_parquet(step.folder / "tiles.parquet")
+    return {
+        "summary": f"{imagery.pixel_size_m:.2f} m pixels, tiles: {len(tiles):,}",
+        "tiles": len(tiles),
+        "source": imagery.label,
+        "date": imagery.date,
+        "imagery": imagery.describe(),
+    }
+
+
+def _unread_ground(project: Project, result: Artefact) -> str:
+    return "some imagery could not be read" if result.metadata["unreadable_km2"] else ""
+
+
+@stage(code_version=SCAN_VERSION, table="candidates", unfinished=_unread_ground)
+def detections(
+    step: Step,
+    study_area: Artefact,
+    imagery_tiles: Artefact,
+    imagery: Imagery,
+    production_model: NamedModel,
+    detector_settings: DetectorSettings,
+) -> Facts:
+    """One row for each place that the model takes for a possible pool, and the ground it saw."""
+    from pool_assets.detector.marks import PIXEL_M
+    from pool_assets.detector.scan import scan
+    from pool_assets.imagery.tile_index import indexed_tiles
+    from pool_assets.project.ground import area_km2
+
+    found = scan(
+        imagery,
+        production_model.model,
+        tiles=indexed_tiles(imagery_tiles.read("tiles"), imagery, PIXEL_M),
+        boundary=boundary_of(study_area),
+        settings=detector_settings,
+        shard_dir=shard_folder(step.project, step.area),
+    )
+    candidates, ground = found.candidates.to_frame(), found.coverage
+    candidates.to_parquet(step.folder / "candidates.parquet")
+    ground.to_frame().to_parquet(step.folder / "coverage.parquet")
+    write_json(step.folder / SHARD_LIST_NAME, found.shard_files)
+    write_json(step.folder / MODEL_FACTS_NAME, production_model.provenance)
+    pools = int((candidates["score"] >= found.threshold).sum())
+    return {
+        "summary": f"{pools:,} pools, {ground.covered_share:.1%} of the area seen",
+        "pools": pools,
+        "candidates": len(candidates),
+        "model_hash": production_model.model.hash,
+        "model": production_model.name,
+        "threshold": found.threshold,
+        "device": found.device,
+        "covered_km2": round(area_km2(ground.covered), 6),
+        "unreadable_km2": round(area_km2(ground.unreadable), 6),
+        "read_errors": list(ground.errors),
+    }
+
+
+@detections.check(blocking=True)
+def coverage(detections: Artefact, imagery: Imagery, delivery_settings: DeliverySettings) -> Gate:
+    """Enough of the area had imagery that could be read. A small gap only warns."""
+    from pool_assets.delivery import gates
+
+    errors = detections.metadata["read_errors"]
+    return gates.coverage(detections.read("coverage"), imagery, delivery_settings, errors)
+
+
+@stage(code_version=1, table="pools")
+def pool_points(
+    step: Step, study_area: Artefact, detections: Artefact, imagery: Imagery, verdicts: VerdictStore
+) -> Facts:
+    """One row for each pool, with a lasting ID: sure detections, corrected by reviewers."""
+    from pool_assets.imagery.preview import draw_preview
+    from pool_assets.pipeline.pool_ids import assign_pool_ids
+    from pool_assets.review.apply import apply_verdicts
+
+    boundary, scanned = boundary_of(study_area), detections.metadata
+    candidates, threshold = detections.read("candidates"), scanned["threshold"]
+    pools = apply_verdicts(candidates, verdicts, threshold, boundary, imagery=imagery.identity)
+    # A mark that a reviewer dragged keeps the ID of its first place.
+    lon, lat = (pools.pop(f"anchor_{axis}").to_numpy(float) for axis in ("lon", "lat"))
+    pools.insert(0, "pool_id", assign_pool_ids(step.project.root / POOL_IDS_NAME, lon, lat))
+    pools = pools.astype({"pool_id": str})
+    pools.to_parquet(step.folder / "pools.parquet")
+    (step.folder / "preview.jpg").write_bytes(draw_preview(imagery, boundary, pools))
+    added = int((pools["origin"] == "reviewer").sum())
+    return {
+        "summary": f"{len(pools):,} pools" + (f", {added:,} added by reviewers" if added else ""),
+        "pools": len(pools),
+        "added_by_reviewers": added,
+        "pools_per_km2": round(len(pools) / max(scanned["covered_km2"], 1e-6), 1),
+    }
+
+
+@pool_points.check(blocking=True)
+def pool_density(
+    pool_points: Artefact, detections: Artefact, delivery_settings: DeliverySettings
+) -> Gate:
+    """The number of pools to a km² is plausible. Finding none only warns."""
+    from pool_assets.delivery import gates
+
+    pools, ground = pool_points.read("pools"), detections.read("coverage")
+    return gates.pool_density(pools, ground, delivery_settings)
+
+
+@pool_points.check(blocking=True)
+def no_duplicates(pool_points: Artefact) -> Gate:
+    """No two points mark the same pool."""
+    from pool_assets.delivery import gates
+
+    return gates.no_duplicates(pool_points.read("pools"))
