@@ -111,8 +111,9 @@ class _Query:
         self._id = about.get("objectIdField") or next(
             (field["name"] for field in about["fields"] if field["type"] == "esriFieldTypeOID"), ""
         )
-        self._reference = about.get("extent", {}).get("spatialReference")
+        self._reference = (about.get("extent") or {}).get("spatialReference")
         self._ids: set[int] = set()
+        self._size_bytes = 0
         self._tables: list[pa.Table] = []
         self._shapes: list[shapely.Geometry] = []
 
@@ -155,7 +156,8 @@ class _Query:
                 self._reference = page.get("spatialReference") or self._reference
                 self._tables.append(pa.Table.from_pylist([row["attributes"] for row in new]))
                 self._shapes.extend(_shapes_of(new, self._about["geometryType"]))
-                check_kept(label, len(self._ids), sum(table.nbytes for table in self._tables))
+                self._size_bytes += self._tables[-1].nbytes
+                check_kept(label, len(self._ids), self._size_bytes)
 
 
 def _shapes_of(features: list[Page], kind: str) -> Iterable[shapely.Geometry]:
