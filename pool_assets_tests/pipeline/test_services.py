@@ -4,12 +4,15 @@ import geopandas as gpd
 import pytest
 
 from pool_assets.addresses.geocoders.google import KEY_VARIABLE
+from pool_assets.addresses.layers import load_address_layers
 from pool_assets.addresses.open_data import overpass
 from pool_assets.pipeline.cleaning import clean
 from pool_assets.pipeline.stages import out_of_date, run_area, study_area
 from pool_assets.project.errors import GateError
 from pool_assets_tests.addresses.geocoders.services import KEY, Gazetteer, google_status
+from pool_assets_tests.addresses.open_data.arcgis import FeatureLayer, serve_features
 from pool_assets_tests.addresses.open_data.services import address_tags, node, overpass_over
+from pool_assets_tests.imagery.arcgis import serve_arcgis
 from pool_assets_tests.imagery.servers import Server, serve_naip, serve_xyz
 from pool_assets_tests.pipeline.towns import add_town, delivered
 
@@ -51,7 +54,34 @@ def test_a_box_and_open_data_are_enough(server, cli, project, town, block, monke
     assert files_holding(project, "SECRET") == []
 
 
-def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
+def test_a_countys_arcgis_services_are_enough(server, cli, project, town, block, tmp_path):
+    lots = gpd.read_file(town.parcels).to_crs(4326)
+    homes = load_address_layers(addresses=town.addresses).addresses[
+        ["number", "street", "geometry"]
+    ]
+    layers = (
+        FeatureLayer(*given, true_limit=500, stated_limit=500)
+        for given in (("Addresses", homes), ("Parcels", lots))
+    )
+    land = serve_features(server, *layers, token="SECRET")
+    sources = ("--addresses", f"{land}/0?token=SECRET", "--parcels", f"{land}?token=SECRET")
+    imagery, bbox = serve_arcgis(server, town.imagery, "ImageServer"), ",".join(map(str, block[0]))
+
+    added = cli("area", "add", "town", "--bbox", bbox, "--imagery", imagery, *sources)
+    assert added.exit_code == 0, added.output
+    run_area(project, "town")
+    truth = gpd.read_file(town.truth)
+    found = {(row["number"], row["street"]) for row in delivered(project)}
+    assert found and found <= set(zip(truth["number"], truth["street"], strict=True))
+    assert out_of_date(project, "town") == ""
+    assert "SECRET" not in added.output
+    assert files_holding(project, "SECRET") == ["pool_assets.toml"]
+
+    cli("link", town.truth, *sources, "-o", tmp_path / "links.gpkg")
+    assert (gpd.read_file(tmp_path / "links.gpkg")["link_status"] == "linked").mean() > 0.8
+
+
+def test_ground_that_a_server_failed_to_give_is_asked_for_again(
     server, project, town, block, monkeypatch
 ):
     # One process leaves a failing host alone for a while. Real reruns are new processes.
@@ -80,7 +110,7 @@ def test_case_14_ground_that_a_server_failed_to_give_is_asked_for_again(
     assert not list(project.cache.glob("imagery*/*"))
 
 
-def test_case_19_a_spent_quota_fails_the_run_and_the_key_is_in_no_file(
+def test_a_spent_quota_fails_the_run_and_the_key_is_in_no_file(
     server, cli, project, town, block, monkeypatch
 ):
     bbox, pools = block

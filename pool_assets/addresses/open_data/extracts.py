@@ -56,10 +56,6 @@ def local_sources(role: str, source: str, bounds: Bounds, folder: Path) -> dict[
     return {name: f"{extract / provider}.gpkg:{name}" for name in roles}
 
 
-def fetch_extracts(provider: str, bounds: Bounds, folder: Path) -> dict[str, str]:
-    return local_sources("addresses", provider, bounds, folder.parent)
-
-
 def credits_of(sources: Iterable[str]) -> list[str]:
     """The credit that each extract among these sources asks for."""
     records = (split_source(source)[0].with_name(_RECORD_NAME) for source in sources)

@@ -75,7 +75,7 @@ def move_clock(monkeypatch, days):
         ("nominatim", json_reply({"error": {"code": 500, "message": "x"}}), "reported an error"),
     ],
 )
-def test_case_19_a_spent_quota_leaves_the_rest_pending_and_a_rerun_pays_for_those_only(
+def test_a_spent_quota_leaves_the_rest_pending_and_a_rerun_pays_for_those_only(
     project, server, caplog, provider, refusal, cause
 ):
     caplog.set_level(logging.DEBUG)
@@ -95,7 +95,7 @@ def test_case_19_a_spent_quota_leaves_the_rest_pending_and_a_rerun_pays_for_thos
 
 
 @pytest.mark.parametrize("provider", ["google", "nominatim"])
-def test_case_19_a_refused_connection_names_the_cause_and_not_the_key(project, caplog, provider):
+def test_a_refused_connection_names_the_cause_and_not_the_key(project, caplog, provider):
     caplog.set_level(logging.DEBUG)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
