@@ -16,7 +16,8 @@ from rasterio.windows import Window
 from pool_assets.http import cache
 from pool_assets.http.urls import public_url
 from pool_assets.imagery import open_imagery
-from pool_assets.imagery.tiles import plan_tiles, tile_index
+from pool_assets.imagery.tile_index import tile_index
+from pool_assets.imagery.tiles import plan_tiles
 from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets_tests.imagery import servers

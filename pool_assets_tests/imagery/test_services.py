@@ -12,7 +12,8 @@ from pool_assets.http.client import Client, Policy
 from pool_assets.imagery import open_imagery
 from pool_assets.imagery.remote import planetary_computer
 from pool_assets.imagery.remote.s3 import S3Object
-from pool_assets.imagery.tiles import plan_tiles, tile_index
+from pool_assets.imagery.tile_index import tile_index
+from pool_assets.imagery.tiles import plan_tiles
 from pool_assets.project.errors import InputError, LimitError, ServiceError
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets_tests.imagery import servers

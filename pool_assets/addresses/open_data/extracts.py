@@ -26,6 +26,7 @@ FORMAT_VERSION = 1
 # A county edits its layers all year, and has no releases.
 SERVICE_KEEP_DAYS = 7
 _RECORD_NAME = "extract.json"
+_NAMED_SOURCES = ("osm", "overture")
 _OSM_FILE = re.compile(r"\.(pbf|osm)(:\w+)?$", re.IGNORECASE)
 
 
@@ -34,26 +35,25 @@ def local_sources(role: str, source: str, bounds: Bounds, folder: Path) -> dict[
 
     `folder` is the area's own, beside those of the project's other areas.
     """
-    if "://" in source:
-        provider, key = "arcgis", fingerprint(identity_of(source), role, bounds)
-    elif _OSM_FILE.search(source):
-        provider, key = "osm", fingerprint(source_signature(split_source(source)[0]), bounds)
-    elif source in ("osm", "overture"):
-        provider, key = source, fingerprint(bounds)
-    else:
+    if (extract := _extract_of(role, source, bounds, folder)) is None:
         return {role: source}
-    extract = folder / f"{provider}-{key}"
-    if _is_due(extract, provider):
+    if _is_due(extract):
         # Overpass's rules forbid downloads side by side, so all areas share its lock.
         lock = folder.parent / ".overpass" if source == "osm" else folder / f".{extract.name}"
         with _turn(lock.with_suffix(".lock"), _label(source)):
-            if _is_due(extract, provider):
-                _update(extract, provider, role, source, with_margin(shapely.box(*bounds)).bounds)
+            if _is_due(extract):
+                _update(extract, role, source, with_margin(shapely.box(*bounds)).bounds)
     rows = read_versioned(extract / _RECORD_NAME, FORMAT_VERSION)["rows"]
     if role not in rows:
         raise InputError(f"{_label(source)} has no {role} in this area. Give a file instead.")
     roles = rows if role == "addresses" else [role]
-    return {name: f"{extract / provider}.gpkg:{name}" for name in roles}
+    return {name: f"{extract / _provider(extract)}.gpkg:{name}" for name in roles}
+
+
+def needs_download(role: str, source: str, bounds: Bounds, folder: Path) -> bool:
+    """Whether `local_sources` would fetch or extract anything now."""
+    extract = _extract_of(role, source, bounds, folder)
+    return extract is not None and _is_due(extract)
 
 
 def credits_of(sources: Iterable[str]) -> list[str]:
@@ -63,16 +63,28 @@ def credits_of(sources: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(record["credit"] for record in stored if record["credit"]))
 
 
+def _extract_of(role: str, source: str, bounds: Bounds, folder: Path) -> Path | None:
+    if "://" in source:
+        return folder / f"arcgis-{fingerprint(identity_of(source), role, bounds)}"
+    if _OSM_FILE.search(source):
+        return folder / f"osm-{fingerprint(source_signature(split_source(source)[0]), bounds)}"
+    return folder / f"{source}-{fingerprint(bounds)}" if source in _NAMED_SOURCES else None
+
+
+def _provider(extract: Path) -> str:
+    return extract.name.partition("-")[0]
+
+
 def _label(source: str) -> str:
-    return f"'{source}'" if source in ("osm", "overture") else public_url(source)
+    return f"'{source}'" if source in _NAMED_SOURCES else public_url(source)
 
 
-def _is_due(extract: Path, provider: str) -> bool:
+def _is_due(extract: Path) -> bool:
     """The record is written last, and its time is when the source was last looked at."""
     if not (record := extract / _RECORD_NAME).exists():
         return True
     age_days = (time.time() - record.stat().st_mtime) / 86_400
-    return provider == "arcgis" and age_days > SERVICE_KEEP_DAYS
+    return _provider(extract) == "arcgis" and age_days > SERVICE_KEEP_DAYS
 
 
 @contextmanager
@@ -87,8 +99,8 @@ def _turn(lock_file: Path, label: str) -> Iterator[None]:
         yield
 
 
-def _update(extract: Path, provider: str, role: str, source: str, bounds: Bounds) -> None:
-    log.info("extracting the area's data from %s", _label(source))
+def _update(extract: Path, role: str, source: str, bounds: Bounds) -> None:
+    log.info("extracting the area's %s from %s", role, _label(source))
     record, unfinished = extract / _RECORD_NAME, extract.with_name(f".{extract.name}.pages")
     kept = read_versioned(record, FORMAT_VERSION) if record.exists() else None
     try:
@@ -106,7 +118,7 @@ def _update(extract: Path, provider: str, role: str, source: str, bounds: Bounds
         shutil.rmtree(unfinished, ignore_errors=True)
     else:
         if kept is None or kept["edition"] != download.edition:
-            _store(download, extract, provider, bounds)
+            _store(download, extract, bounds)
     record.touch()
 
 
@@ -122,16 +134,16 @@ def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> Downl
     return osm_file.read_osm_file(split_source(source)[0], bounds)
 
 
-def _store(download: Download, extract: Path, provider: str, bounds: Bounds) -> None:
+def _store(download: Download, extract: Path, bounds: Bounds) -> None:
     layers = {role: frame for role, frame in download.layers.items() if len(frame)}
-    with atomic_file(extract / f"{provider}.gpkg") as scratch:
+    with atomic_file(extract / f"{_provider(extract)}.gpkg") as scratch:
         for role, frame in layers.items():
             write_layer(frame, scratch, layer=role)
         licence = f"{download.credit}\n\n{download.terms}\n".lstrip()
         scratch.with_name("LICENCE.txt").write_text(licence, encoding="utf-8")
     record = {
         "format_version": FORMAT_VERSION,
-        "provider": provider,
+        "provider": _provider(extract),
         "edition": download.edition,
         "fetched_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "bounds": bounds,

@@ -111,7 +111,7 @@ class _Query:
         self._id = about.get("objectIdField") or next(
             (field["name"] for field in about["fields"] if field["type"] == "esriFieldTypeOID"), ""
         )
-        self._reference = (about.get("extent") or {}).get("spatialReference")
+        self._reference = (about.get("extent") or {}).get("spatialReference", {})
         self._ids: set[int] = set()
         self._size_bytes = 0
         self._tables: list[pa.Table] = []

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from pool_assets.addresses.layers import load_address_layers
-from pool_assets.addresses.open_data import credits_of, local_sources
+from pool_assets.addresses.open_data import credits_of, local_sources, needs_download
 from pool_assets.project.errors import InputError, LimitError, ServiceError
 from pool_assets.vectors.read import read_layer, source_signature
 from pool_assets_tests.addresses.open_data.arcgis import FeatureLayer, serve_features
@@ -125,11 +125,13 @@ def test_a_week_old_extract_follows_the_service_and_outlasts_it(server, extract,
 
     def a_week_later():
         os.utime(next(tmp_path.rglob("extract.json")), (0, time.time() - 7.1 * 86_400))
+        assert needs_download("addresses", url, BOUNDS, tmp_path / "area")
         return extract(url)
 
     signature, asked = source_signature(extract(url)["addresses"]), len(server.requests)
     extract(url)
     assert len(server.requests) == asked
+    assert not needs_download("addresses", url, BOUNDS, tmp_path / "area")
     assert source_signature(a_week_later()["addresses"]) == signature
 
     layer.frame = HOMES[:3]
