@@ -160,7 +160,7 @@ def test_tokens_reach_the_server_and_nothing_else(server, cog, serve, caplog, mo
     shown = [
         read_all(imagery).error,
         json.dumps(imagery.describe()),
-        tile_index(tiles).to_json(),
+        tile_index(tiles).to_wkt().to_csv(),
         repr([imagery, imagery.rasters, tiles, imagery.rasters[0].source]),
         "".join(traceback.format_exception(refusal.value)),
         caplog.text,

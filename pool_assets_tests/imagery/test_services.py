@@ -187,7 +187,7 @@ def test_naip_urls_are_kept_unsigned_and_signed_anew_when_the_token_expires(serv
     assert difference_from_suburb(imagery) == 0
     assert len(issued) > 1
     assert b"SECRET" not in pickle.dumps(imagery)
-    assert "SECRET" not in json.dumps(imagery.describe()) + index.to_json()
+    assert "SECRET" not in json.dumps(imagery.describe()) + index.to_wkt().to_csv()
     assert naip().signature == imagery.signature
 
 
