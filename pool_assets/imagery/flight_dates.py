@@ -61,7 +61,7 @@ def dated_by_name(rasters: list[Raster]) -> list[Raster]:
     footprints = np.array([raster.footprint for raster in rasters])
     found = defaultdict(list)
     for numbers in slots.values():
-        for number, day in zip(numbers, _dates_of(numbers, footprints), strict=False):
+        for number, day in _dates_of(numbers, footprints).items():
             found[number.raster].append((number.depth, day))
     return [
         raster if raster.date or not found[index] else replace(raster, date=_nearest(found[index]))
@@ -128,22 +128,21 @@ def _is_coordinate(path: str, number: re.Match[str]) -> bool:
     return False
 
 
-def _dates_of(numbers: list[_Number], footprints: NDArray[np.object_]) -> list[str]:
-    """The date of each, given the numbers at one place in like names. Empty if they are none."""
-    days = [number.date for number in numbers if number.date]
-    if len(days) < len(numbers):
-        return []
+def _dates_of(numbers: list[_Number], footprints: NDArray[np.object_]) -> dict[_Number, str]:
+    """Those that are dates, of the numbers at one place in like names."""
+    dates = {number: number.date for number in numbers if number.date}
+    days = list(dates.values())
     if len(set(days)) > 1:
-        pairs = same_ground(footprints[[number.raster for number in numbers]], 0.5)
+        pairs = same_ground(footprints[[number.raster for number in dates]], 0.05)
         if any(days[one] != days[other] for one, other in pairs.tolist()):
-            return days
+            return dates
         if len(numbers[0].text) == 4:
             # Names that differ only from place to place are counting tiles.
             years = {int(day[:4]) for day in days}
             if any(year + 1 in years for year in years):
-                return []
-            days = [day[:4] for day in days]
-    return [] if numbers[0].looks_like_tile else days
+                return {}
+            dates = {number: day[:4] for number, day in dates.items()}
+    return {} if len(dates) < len(numbers) or numbers[0].looks_like_tile else dates
 
 
 def _nearest(found: list[tuple[int, str]]) -> str:

@@ -65,6 +65,12 @@ def test_tile_numbers_and_coordinates_are_not_years(folder, names, date):
     assert open_imagery(folder).date == date
 
 
+def test_years_count_among_other_numbers_where_they_share_ground(folder):
+    for name in ("ortho_1.tif", "ortho_2025.tif", "ortho_2026.tif"):
+        put(folder / name)
+    assert [raster.date for raster in open_imagery(folder).rasters] == ["2026", "2025", None]
+
+
 def test_a_newer_flight_beats_a_finer_one_unless_it_cannot_show_pools(folder):
     put(folder / "2018.tif", pixel_m=0.1), put(folder / "2024.tif", pixel_m=0.6)
     put(folder / "2026.tif", pixel_m=1.0)

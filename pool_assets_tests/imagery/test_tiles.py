@@ -15,7 +15,8 @@ from rasterio.windows import Window
 from pool_assets.imagery import open_imagery
 from pool_assets.imagery.coverage import measure_coverage, tile_gaps
 from pool_assets.imagery.preview import draw_preview
-from pool_assets.imagery.tiles import plan_tiles, tile_index
+from pool_assets.imagery.tile_index import tile_index
+from pool_assets.imagery.tiles import plan_tiles
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import area_km2
 from pool_assets_tests.imagery.scenes import (
