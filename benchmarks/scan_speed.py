@@ -27,9 +27,8 @@ CONTENDERS = {
     "run": "Dagster `run`",
     "yolo": "YOLO11n",
     "sahi": "YOLO11n with SAHI",
-    "marker": "Marker network, plain PyTorch",
 }
-_SLOW = ("sahi", "marker")
+_SLOW = ("sahi",)
 
 
 def time_contender(name: str, python: str, arguments: list[object]) -> dict:

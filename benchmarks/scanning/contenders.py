@@ -1,7 +1,7 @@
 """Runs one contender on one scene, in a process of its own, and prints its times as JSON.
 
 The peer's contenders need Ultralytics, so they are run with the peer environment's Python.
-YOLO and the plain marker network are fed by the product's own reader, threads and suppression.
+YOLO is fed by the product's own reader, threads and suppression.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
+from pool_assets.detector.layout import FIRST
 from pool_assets.detector.marks import CELL_PX, PIXEL_M, logit
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import plan_scan, scan
@@ -44,7 +45,7 @@ class OneNetwork(Model):
     @classmethod
     def of(cls, screener: Network, threshold: float) -> "OneNetwork":
         info = {"threshold": threshold, "band": {"floor": threshold, "high": 0.0}}
-        return cls(Model.starter().folder, info, screener)
+        return cls(Model.starter().folder, info, FIRST, screener)
 
 
 def peer_module(weights: Path) -> object:
@@ -176,17 +177,7 @@ def prepare(name: str, weights: Path, work: Path, device: str) -> Finder:
     model = Model.starter()
     if name == "yolo":
         model = OneNetwork.of(peer_network(weights, work, device), PEER_CONFIDENCE)
-    if name == "marker":
-        from pool_assets.detector.networks import MarkerNetwork
-        from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
-
-        marker = TorchNetwork(load_weights(MarkerNetwork(), model.folder, "marker"), device)
-        model = OneNetwork.of(lambda batch: marker(_whole_cells(batch)), model.threshold)
     return scanning(model, device)
-
-
-def _whole_cells(batch: np.ndarray) -> np.ndarray:
-    return batch[:, : batch.shape[1] // CELL_PX * CELL_PX, : batch.shape[2] // CELL_PX * CELL_PX]
 
 
 def main() -> None:

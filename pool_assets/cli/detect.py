@@ -14,10 +14,10 @@ from pool_assets.project.errors import GateError
 @output_option
 @click.option(
     "--model",
-    "model_folder",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A checkpoint folder.  [default: the starter model]",
+    "model_name",
+    default="starter",
+    metavar="NAME|DIR",
+    help="`starter`, `open` (for commercial use) or a checkpoint folder.  [default: starter]",
 )
 @click.option(
     "--threshold",
@@ -37,7 +37,7 @@ from pool_assets.project.errors import GateError
 def command(
     choice: ImageryChoice,
     output: Path,
-    model_folder: Path | None,
+    model_name: str,
     threshold: float | None,
     device: str,
     workers: int | None,
@@ -47,9 +47,9 @@ def command(
     """Find pools in imagery, with no project.
 
     IMAGERY is a file, a folder, a quoted glob or a URL. The output has one point for each pool, in
-    EPSG:4326, with a score from 0 to 1.
+    EPSG:4326, with a score (the chance that it is a pool), a type and a condition.
     """
-    from pool_assets.detector.model import Model
+    from pool_assets.detector.model import SHIPPED_NAMES, Model
     from pool_assets.detector.scan import scan
     from pool_assets.project.ground import area_km2
     from pool_assets.project.settings.detector import DetectorSettings
@@ -60,14 +60,16 @@ def command(
         {"threshold": threshold, "device": device, "workers": workers}
         | {"scheduler_address": scheduler}
     )
-    model = Model.load(model_folder) if model_folder else Model.starter()
+    model = (Model.shipped if model_name in SHIPPED_NAMES else Model.load)(model_name)
+    choice.check_outputs([output], [model.folder])
     imagery, boundary = choice.open()
     found = scan(imagery, model, boundary=boundary, settings=settings, shard_dir=shard_dir)
     pools, coverage = found.pools, found.coverage
     if coverage.covered.is_empty and coverage.unreadable.is_empty:
         raise GateError(f"{imagery.label} has no data in this area. Check the file and the area.")
     if not coverage.covered.is_empty:
-        write_points(output, pools.lon, pools.lat, {"score": pools.score, "size_m": pools.size_m})
+        columns = {name: values for name, values in pools.columns.items() if "_score" not in name}
+        write_points(output, pools.lon, pools.lat, columns)
         click.echo(
             f"{len(pools):,} pools in {area_km2(coverage.covered):,.2f} km² "
             f"({coverage.covered_share:.1%} of the area), {found.seconds:.1f} s: {output}"

@@ -16,10 +16,11 @@ def command() -> None:
 @project_option
 def list_models(project: Project) -> None:
     """Each cycle's F1 on the validation ground. A star marks the production model."""
+    from pool_assets.detector.model import OPEN, STARTER
     from pool_assets.training import store
 
     production = store.production_history(project)[-1]
-    rows = [(store.STARTER, "")]
+    rows = [(STARTER, "shipped; not for commercial use"), (OPEN, "shipped; openly licensed")]
     for each in store.checkpoints(project):
         scores = f"F1 {each.validation['f1']:.3f} against {each.rival_validation['f1']:.3f}"
         labels = f"{each.labels['pools']:,} pools labelled"
@@ -42,7 +43,7 @@ def rollback(project: Project) -> None:
 @click.argument("name")
 @project_option
 def use(name: str, project: Project) -> None:
-    """Put `starter` or `cycle_N` in production, whatever it scored."""
+    """Put `starter`, `open` or `cycle_N` in production, whatever it scored."""
     from pool_assets.training import store
 
     _announce(project, store.use_model(project, name).name)

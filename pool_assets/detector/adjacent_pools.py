@@ -18,7 +18,7 @@ _BRIDGED_GAP_PX = 3
 _REACH_M = 6.5
 
 
-def split_twins(marks: Marks, crops: NDArray[np.uint8]) -> Marks:
+def split_adjacent(marks: Marks, crops: NDArray[np.uint8]) -> Marks:
     """Replace each mark whose crop shows two like bodies of water with a mark on each."""
     if not len(marks):
         return marks
@@ -30,7 +30,7 @@ def split_twins(marks: Marks, crops: NDArray[np.uint8]) -> Marks:
     offsets_px = centres % CROP_PX + 0.5 - CROP_PX / 2
     is_near = (areas_m2 >= _LEAST_WATER_M2) & (np.hypot(*offsets_px.T) * PIXEL_M < _REACH_M)
     near = np.flatnonzero(is_near[1:]) + 1
-    single, twins = np.ones(len(marks), bool), []
+    single, pairs = np.ones(len(marks), bool), []
     for owner in np.flatnonzero(np.bincount(owners[near]) == 2):
         pair, crop = near[owners[near] == owner], bodies[owner * CROP_PX : (owner + 1) * CROP_PX]
         alike = areas_m2[pair].min() / areas_m2[pair].max() >= _LEAST_AREA_RATIO
@@ -40,8 +40,8 @@ def split_twins(marks: Marks, crops: NDArray[np.uint8]) -> Marks:
             both["x"] += offsets_px[pair, 0]
             both["y"] += offsets_px[pair, 1]
             both["size_m"] = np.sqrt(areas_m2[pair])
-            twins.append(both)
-    return np.concatenate([marks[single], *twins])
+            pairs.append(both)
+    return np.concatenate([marks[single], *pairs])
 
 
 def _water(crops: NDArray[np.uint8]) -> NDArray:

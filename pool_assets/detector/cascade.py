@@ -1,16 +1,15 @@
-"""The cascade: screen every pixel, then judge small crops around the doubtful marks."""
+"""The cascade: screen every pixel, then judge a crop round each mark."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.detector.adjacent_pools import split_twins
+from pool_assets.detector.adjacent_pools import split_adjacent
+from pool_assets.detector.layout import CURRENT, FIRST, Layout
 from pool_assets.detector.marks import (
-    CELL_PX,
-    CROP_PX,
+    CLASS_OUTPUTS,
     Marks,
     logit,
     marks_above,
@@ -18,66 +17,84 @@ from pool_assets.detector.marks import (
     sigmoid,
 )
 from pool_assets.detector.nms import suppress_marks
+from pool_assets.detector.resampling import CpuResampler, Resampler
 from pool_assets.networks.runtime import Network
 
 _SURE_SCORE = 0.88
-PADDING_PX = CROP_PX // 2
+PADDING_PX = CURRENT.crop_reach_px
 """The cascade takes pictures with this much border, so that every mark has a whole crop."""
+UNSCALED = np.ones(2)
 
 
 @dataclass(frozen=True)
 class Band:
-    """Which screening scores count as doubtful, and how much the marker network's say weighs."""
+    """Which screening scores are judged, and how the two networks' logits make a chance."""
 
-    floor: float = 0.1
+    floor: float = 0.05
     """Marks from here up to `low` are not judged, and are kept only for reviewers."""
-    low: float = 0.2
-    high: float = _SURE_SCORE
-    marker_weight: float = 0.6
+    low: float = 0.05
+    high: float = 1.0
+    """Marks above this are not judged."""
+    marker_weight: float = 0.7
+    gain: float = 1.0
+    bias: float = 0.0
 
-    def doubtful(self, marks: Marks) -> NDArray[np.bool_]:
-        return (marks["screen_score"] >= self.low) & (marks["screen_score"] < self.high)
+    def is_judged(self, marks: Marks) -> NDArray[np.bool_]:
+        return (marks["screen_score"] >= self.low) & (marks["screen_score"] <= self.high)
 
-
-def crop_corners(marks: Marks, picture: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The top and left of each mark's crop, kept inside the picture."""
-    height_px, width_px = picture.shape[:2]
-    tops = np.clip(np.rint(marks["y"]) - CROP_PX // 2, 0, height_px - CROP_PX)
-    lefts = np.clip(np.rint(marks["x"]) - CROP_PX // 2, 0, width_px - CROP_PX)
-    return tops.astype(np.intp), lefts.astype(np.intp)
-
-
-def cut_crops(marks: Marks, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    windows = np.lib.stride_tricks.sliding_window_view(picture, (CROP_PX, CROP_PX, 3))
-    return windows[(*crop_corners(marks, picture), 0)]
+    def chance(self, marks: Marks) -> NDArray:
+        screen, marker = logit(marks["screen_score"]), logit(marks["marker_score"])
+        return sigmoid(self.gain * (screen + self.marker_weight * (marker - screen)) + self.bias)
 
 
-def screen(
-    network: Network, picture: Any, band: Band, cut: Callable[[Marks, Any], NDArray] = cut_crops
-) -> Marks:
-    """The candidates in an H × W × 3 picture. `cut` fetches crops from wherever it is held."""
-    marks = suppress_marks(marks_above(network(picture[None])[0], band.floor))
-    tops, lefts = crop_corners(marks, picture)
-    centred = np.hypot(marks["x"] - lefts - CROP_PX / 2, marks["y"] - tops - CROP_PX / 2) < 1
-    sure = centred & (marks["score"] >= _SURE_SCORE)
-    parted = split_twins(marks[sure], cut(marks[sure], picture))
-    return suppress_marks(np.concatenate([parted, marks[~sure]]))
+@dataclass(frozen=True)
+class Screener:
+    """Finds marks and their crops. `scale` is a picture's pixel size over `PIXEL_M`, in x and y."""
+
+    network: Network
+    band: Band
+    layout: Layout
+    resampler: Resampler = field(default_factory=CpuResampler)
+
+    def marks(self, picture: Any, scale: NDArray = UNSCALED) -> Marks:
+        factors = scale / self.layout.screen_step_px
+        seen = picture if (factors == 1).all() else self.resampler.resize(picture, *factors)
+        marks = suppress_marks(marks_above(self.network(seen[None])[0], self.band.floor))
+        sure = marks["score"] >= _SURE_SCORE
+        parted = split_adjacent(marks[sure], self._cut(marks[sure], picture, scale, FIRST))
+        return suppress_marks(np.concatenate([parted, marks[~sure]]))
+
+    def crops(self, marks: Marks, picture: Any, scale: NDArray = UNSCALED) -> NDArray[np.uint8]:
+        """The crops of those marks that are to be judged."""
+        return self._cut(marks[self.band.is_judged(marks)], picture, scale, self.layout)
+
+    def _cut(self, marks: Marks, picture: Any, scale: NDArray, layout: Layout) -> NDArray:
+        columns = (marks["x"][:, None] + layout.crop_offsets_px) / scale[0]
+        rows = (marks["y"][:, None] + layout.crop_offsets_px) / scale[1]
+        return self.resampler.crops(picture, columns, rows)
+
+
+def middle_cells(grids: Any) -> Any:
+    """The 2 × 2 cells round the mark, of the marker network's N × outputs × side × side."""
+    first = grids.shape[-1] // 2 - 1
+    return grids[:, :, first : first + 2, first : first + 2]
 
 
 def judge(marks: Marks, grids: NDArray, band: Band) -> Marks:
     """Weigh in the marker network's outputs for the crops of these marks."""
-    first = CROP_PX // CELL_PX // 2 - 1
-    middle = grids[:, :, first : first + 2, first : first + 2].reshape(len(marks), 4, 4)
+    middle = middle_cells(grids).reshape(len(marks), -1, 4)
     best = middle[:, 0].argmax(axis=1)
-    seen = marks_of_cells(middle[np.arange(len(marks)), :, best], best // 2 - 1, best % 2 - 1)
+    outputs = middle[np.arange(len(marks)), :, best]
+    seen = marks_of_cells(outputs, best // 2 - 1, best % 2 - 1)
     judged = marks.copy()
     judged["marker_score"] = seen["score"]
-    judged["score"] = sigmoid(
-        band.marker_weight * logit(seen["score"])
-        + (1 - band.marker_weight) * logit(marks["screen_score"])
-    )
+    judged["score"] = band.chance(judged)
     # A mark beside a pool moves onto it, and is then suppressed as a repeat.
-    found = seen["score"] > 0.5
+    found = (seen["score"] > 0.5) & (marks["screen_score"] < _SURE_SCORE)
     for axis in ("x", "y"):
         judged[axis][found] += seen[axis][found]
+    for name, channels in CLASS_OUTPUTS.items():
+        if (logits := outputs[:, channels]).size:
+            judged[name] = logits.argmax(axis=1)
+            judged[f"{name}_confidence"] = 1 / np.exp(logits.T - logits.max(axis=1)).sum(axis=0)
     return judged

@@ -8,18 +8,17 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window, union
 from torch import Tensor
 from torch.nn import functional
-from torchvision.io import ImageReadMode, decode_jpeg
+from torchvision import io
 
-from pool_assets.detector.cascade import crop_corners
+from pool_assets.detector.cascade import Screener
 from pool_assets.detector.engine import Read, read_picture
-from pool_assets.detector.marks import CROP_PX, Marks
 from pool_assets.detector.model import Model
+from pool_assets.imagery import Reader
 from pool_assets.imagery.collars import SAMPLE_STEP_PX, may_hold_fill
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.jpeg_blocks import read_jpeg_blocks
 from pool_assets.imagery.pixels import overlap, slices_of
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.reader import Reader
 from pool_assets.networks.runtime import Network
 
 
@@ -29,12 +28,34 @@ def _on_one_thread(network: Network) -> Network:
     return lambda pixels: thread.submit(network, pixels).result()
 
 
+class GpuResampler:
+    def resize(self, picture: Tensor, scale_x: float, scale_y: float) -> Tensor:
+        batch = picture[None].permute(0, 3, 1, 2).half()
+        resized = functional.interpolate(batch, scale_factor=(scale_y, scale_x), mode="bilinear")
+        return resized[0].permute(1, 2, 0).round_().byte()
+
+    def crops(self, picture: Tensor, columns: NDArray, rows: NDArray) -> NDArray:
+        """Bilinear, by gathering: `grid_sample` would need the whole picture in floats."""
+        y, x = (
+            torch.as_tensor(places - 0.5, device=picture.device).float().clamp(0, side_px - 1.01)
+            for places, side_px in zip(
+                (rows[:, :, None], columns[:, None]), picture.shape, strict=False
+            )
+        )
+        top, left = y.long(), x.long()
+        upper, lower = (
+            picture[row, left].float().lerp(picture[row, left + 1].float(), (x - left)[..., None])
+            for row in (top, top + 1)
+        )
+        return upper.lerp(lower, (y - top)[..., None]).round_().byte().cpu().numpy()
+
+
 class GpuEngine:
     crops_at_once = 512
 
     def __init__(self, model: Model, device: str = "cuda") -> None:
-        self.band = model.band
-        self.screener = _on_one_thread(model.network("screen", device))
+        screen = _on_one_thread(model.network("screen", device))
+        self.screener = Screener(screen, model.band, model.layout, GpuResampler())
         self.marker = _on_one_thread(model.network("marker", device))
         self._device = device
 
@@ -56,18 +77,12 @@ class GpuEngine:
     def copy(self, picture: Tensor) -> Tensor:
         return picture.clone()
 
-    def resize(self, picture: Tensor, scale_x: float, scale_y: float) -> Tensor:
-        batch = picture[None].permute(0, 3, 1, 2).half()
-        resized = functional.interpolate(batch, scale_factor=(scale_y, scale_x), mode="bilinear")
-        return resized[0].permute(1, 2, 0).round_().byte()
-
-    def crops(self, marks: Marks, picture: Tensor) -> NDArray:
-        windows = picture.unfold(0, CROP_PX, 1).unfold(1, CROP_PX, 1).permute(0, 1, 3, 4, 2)
-        return windows[tuple(map(torch.from_numpy, crop_corners(marks, picture)))].cpu().numpy()
-
     def _decode(self, raster: Raster, window: Window) -> Tensor | None:
         """None for all but plain ground in JPEG tiles: gaps and damage are the reader's job."""
         source = raster.source
+        # torchvision has deprecated its decoder. Without it, the reader decodes on the CPU.
+        if not hasattr(io, "decode_jpeg"):
+            return None
         if not (isinstance(source, FileSource) and source.is_plain_rgb_file):
             return None
         if source.has_mask or overlap(window, raster.window) != window:
@@ -78,7 +93,7 @@ class GpuEngine:
             if blocks is None:
                 return None
             streams = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for _, jpeg in blocks]
-            decoded = torch.stack(decode_jpeg(streams, ImageReadMode.RGB, self._device))
+            decoded = torch.stack(io.decode_jpeg(streams, io.ImageReadMode.RGB, self._device))
         except (OSError, RasterioError, RuntimeError):
             return None
         whole = union(blocks[0][0], blocks[-1][0])

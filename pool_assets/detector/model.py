@@ -6,12 +6,19 @@ from pathlib import Path
 from typing import Any, Self
 
 from pool_assets.detector.cascade import Band
+from pool_assets.detector.layout import CURRENT, LAYOUTS, Layout
 from pool_assets.networks.runtime import Network, load_network
 from pool_assets.project.errors import InputError
-from pool_assets.project.files import file_sha256, fingerprint, read_versioned, write_json
+from pool_assets.project.files import (
+    file_sha256,
+    fingerprint,
+    read_json,
+    read_versioned,
+    write_json,
+)
 from pool_assets.project.folder import SHIPPED_MODELS
 
-FORMAT_VERSION = 1
+STARTER, OPEN = SHIPPED_NAMES = "starter", "open"
 INFO_NAME = "model.json"
 NETWORK_FILES = ("screen.onnx", "screen.safetensors", "marker.onnx", "marker.safetensors")
 
@@ -20,6 +27,7 @@ NETWORK_FILES = ("screen.onnx", "screen.safetensors", "marker.onnx", "marker.saf
 class Model:
     folder: Path
     info: dict[str, Any]
+    layout: Layout
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
@@ -30,16 +38,27 @@ class Model:
                     f"{folder} is not a whole model: it has no {name}. "
                     "Give a folder such as checkpoints/cycle_1."
                 )
-        return cls(folder, read_versioned(folder / INFO_NAME, FORMAT_VERSION))
+        info = read_versioned(folder / INFO_NAME, CURRENT.format_version)
+        return cls(folder, info, LAYOUTS[read_json(folder / INFO_NAME)["format_version"]])
+
+    @classmethod
+    def shipped(cls, name: str) -> Self:
+        return cls.load(SHIPPED_MODELS / name)
 
     @classmethod
     def starter(cls) -> Self:
-        return cls.load(SHIPPED_MODELS / "starter")
+        return cls.shipped(STARTER)
 
     @classmethod
-    def finish(cls, folder: Path, threshold: float, band: Band, **facts: Any) -> Self:
+    def finish(
+        cls, folder: Path, threshold: float, band: Band, layout: Layout, **facts: Any
+    ) -> Self:
         """Make a model of a folder that holds both networks."""
-        info = {"format_version": FORMAT_VERSION, "threshold": threshold, "band": asdict(band)}
+        info = {
+            "format_version": layout.format_version,
+            "threshold": threshold,
+            "band": asdict(band),
+        }
         write_json(folder / INFO_NAME, info | facts)
         return cls.load(folder)
 
@@ -63,6 +82,6 @@ class Model:
         def build() -> Any:
             from pool_assets.detector.networks import MarkerNetwork, ScreenNetwork
 
-            return MarkerNetwork() if name == "marker" else ScreenNetwork()
+            return (MarkerNetwork if name == "marker" else ScreenNetwork)(self.layout)
 
         return load_network(self.folder, name, device, build=build, shape=shape)

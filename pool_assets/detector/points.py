@@ -3,9 +3,10 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.detector.marks import Marks
+from pool_assets.detector.marks import CLASSES, Marks
 from pool_assets.project.ground import WGS84, Floats
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Points:
-    """Columns of possible pools. `marker_score` is NaN where screening left no doubt."""
+    """Columns of possible pools. What the model did not say is NaN, or empty text."""
 
     lon: Floats
     lat: Floats
@@ -22,22 +23,29 @@ class Points:
     size_m: Floats
     screen_score: Floats
     marker_score: Floats
+    type: NDArray[np.str_]
+    type_confidence: Floats
+    condition: NDArray[np.str_]
+    condition_confidence: Floats
 
     @classmethod
     def of(cls, marks: Marks) -> Self:
         """From marks whose x and y are longitude and latitude."""
-        scores = (marks[name].round(4) for name in ("screen_score", "marker_score"))
+        columns = {name: marks[name].round(4) for name in ("score", "screen_score", "marker_score")}
+        for name, classes in CLASSES.items():
+            columns[name] = np.array([*classes, ""])[np.nan_to_num(marks[name], nan=-1).astype(int)]
+            columns[f"{name}_confidence"] = marks[f"{name}_confidence"].round(2)
         lon, lat = marks["x"].round(7), marks["y"].round(7)
-        return cls(lon, lat, marks["score"].round(4), marks["size_m"].round(1), *scores)
+        return cls(lon, lat, size_m=marks["size_m"].round(1), **columns)
 
     def __len__(self) -> int:
         return len(self.lon)
 
     def __getitem__(self, rows: NDArray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return self.__class__(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
-    def columns(self) -> dict[str, Floats]:
+    def columns(self) -> dict[str, NDArray]:
         """All but the place."""
         return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
 

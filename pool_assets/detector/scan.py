@@ -55,7 +55,7 @@ def scan_device(settings: DetectorSettings) -> str:
 def plan_scan(
     imagery: Imagery, boundary: shapely.Geometry | None, device: str = "cpu"
 ) -> list[Tile]:
-    """The tiles that a scan reads. Coarse imagery grows when resized, so its tiles are smaller."""
+    """The tiles that a scan reads. Coarse imagery has more ground to a pixel, so smaller tiles."""
     coarsest_m = max(max(raster.pixel_size_m) for raster in imagery.rasters)
     side_px = _TILE_PX["cuda" if device == "cuda" else "cpu"] // (
         2 if coarsest_m > 1.4 * PIXEL_M else 1

@@ -18,13 +18,13 @@ from affine import Affine
 from numpy.typing import NDArray
 from rasterio.windows import Window, bounds
 
-from pool_assets.detector.cascade import PADDING_PX, judge, screen
+from pool_assets.detector.cascade import PADDING_PX, judge
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marks import NO_MARKS, PIXEL_M, Marks
 from pool_assets.detector.shards import Findings, Piece, Shard
+from pool_assets.imagery import Reader
 from pool_assets.imagery.coverage import NOTHING, tile_gaps
 from pool_assets.imagery.pixels import overlap, slices_of
-from pool_assets.imagery.reader import Reader
 from pool_assets.imagery.tiles import Tile
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
@@ -33,7 +33,7 @@ _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
 
 _Screened = tuple[Findings, NDArray | None]
-"""A tile's marks, in the pixels of the resized raster, and the crops of the doubtful ones."""
+"""A tile's marks, in pixels of `PIXEL_M`, and the crops of those to be judged."""
 
 
 def scan_shard(
@@ -59,7 +59,8 @@ class _Scanner:
         self._readers: deque[Reader] = deque()
         self._unread_borders: list[Findings] = []
         scale = np.array(self._raster.pixel_size_m) / PIXEL_M
-        self._scale = np.ones(2) if np.abs(scale - 1).max() < _NATIVE_SCALE_SLACK else scale
+        native = np.full(2, float(engine.screener.layout.screen_step_px))
+        self._scale = native if np.abs(scale / native - 1).max() < _NATIVE_SCALE_SLACK else scale
         self._context_px = math.ceil(_CONTEXT_PX / self._scale.min())
         wanted = {border for piece in shard.pieces for border in self._borders_before(piece)}
         offered = {border for piece in shard.pieces for border in self._borders_after(piece)}
@@ -96,17 +97,17 @@ class _Scanner:
         return Findings(marks, gaps, errors), crops
 
     def finish(self, screened: list[_Screened], threads: Executor) -> Findings:
-        """Judge the doubtful marks of all the tiles, in full batches, and place every mark."""
-        engine = self._engine
+        """Judge the marks of all the tiles, in full batches, and place every mark."""
+        engine, band = self._engine, self._engine.screener.band
         findings = Findings.join([*(part for part, _ in screened), *self._unread_borders])
-        marks, doubtful = findings.marks, engine.band.doubtful(findings.marks)
-        if count := doubtful.sum():
+        marks, judged = findings.marks, band.is_judged(findings.marks)
+        if count := judged.sum():
             crops = np.concatenate([crops for _, crops in screened if crops is not None])
             shape = math.ceil(count / engine.crops_at_once), engine.crops_at_once
             grids = threads.map(
                 lambda rows: engine.marker(crops[rows]), np.resize(np.arange(count), shape)
             )
-            marks[doubtful] = judge(marks[doubtful], np.concatenate([*grids])[:count], engine.band)
+            marks[judged] = judge(marks[judged], np.concatenate([*grids])[:count], band)
         columns, rows = marks["x"] / self._scale[0], marks["y"] / self._scale[1]
         marks["x"], marks["y"] = self._raster.to_crs(columns, rows)
         return findings
@@ -152,16 +153,14 @@ class _Scanner:
         return read.picture
 
     def _screen(self, window: Window, picture: Any) -> tuple[Marks, NDArray]:
-        if (self._scale != 1).any():
-            picture = self._engine.resize(picture, *self._scale)
-        band = self._engine.band
-        marks = screen(self._engine.screener, picture, band, self._engine.crops)
-        height_px, width_px = picture.shape[:2]
+        screener = self._engine.screener
+        marks = screener.marks(picture, self._scale)
+        width_px, height_px = self._scale * (window.width, window.height)
         own = (np.minimum(marks["x"], marks["y"]) >= PADDING_PX) & (
             np.minimum(width_px - marks["x"], height_px - marks["y"]) >= PADDING_PX
         )
         marks = marks[own]
-        crops = self._engine.crops(marks[band.doubtful(marks)], picture)
+        crops = screener.crops(marks, picture, self._scale)
         marks["x"] += window.col_off * self._scale[0]
         marks["y"] += window.row_off * self._scale[1]
         return marks, crops

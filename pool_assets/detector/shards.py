@@ -18,7 +18,7 @@ from pool_assets.imagery.tiles import Tile
 from pool_assets.project.files import atomic_file, fingerprint
 
 SHARD_PX = 16_384
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """Runs shards on this machine's threads or on a Dask cluster."""
 
+import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
-from pool_assets.detector.engine import load_engine
+from cachetools import LRUCache, cached
+
+from pool_assets.detector.engine import CpuEngine, Engine
 from pool_assets.detector.model import Model
 from pool_assets.detector.shard_scan import scan_shard
 from pool_assets.detector.shards import Findings, Shard
@@ -14,6 +17,22 @@ from pool_assets.project.errors import ServiceError, require_extra
 _WAIT_FOR_CLUSTER_S = 15
 _WAIT_FOR_WORKER_S = 120
 Finished = Generator[tuple[int, Findings], None, None]
+_loading = threading.Lock()
+
+
+def load_engine(model: Model, device: str) -> Engine:
+    """The engine of a model. A process keeps the last one, since loading takes about a second."""
+    with _loading:
+        return _last_engine(model, device)
+
+
+@cached(LRUCache(1), key=lambda model, device: (model.hash, device))
+def _last_engine(model: Model, device: str) -> Engine:
+    if device != "cuda":
+        return CpuEngine(model)
+    from pool_assets.detector.gpu_engine import GpuEngine
+
+    return GpuEngine(model)
 
 
 def run_locally(

@@ -30,18 +30,42 @@ def recolour(batch: Tensor) -> Tensor:
     return mixed.mul_(1 - haze).add_(haze).clamp_(1e-4, 1).pow_(gamma).mul_(255)
 
 
-def degrade(batch: Tensor) -> Tensor:
-    """Show some crops as a coarser or blurrier sensor would, sharpen others, and add noise."""
+def retone(batch: Tensor) -> Tensor:
+    """Bend each channel's tone curve on its own, so that greys lean to teal or to brown."""
+    strength = uniform(batch, -0.5, 1).clamp(min=0)
+    shares = batch / 255
+    bend, twist = (strength * uniform(batch, -limit, limit, 3) for limit in (0.25, 0.4))
+    twist = twist + uniform(batch, -0.5, 0.9) * strength
+    bent = shares + shares * (1 - shares) * (bend + twist * (2 * shares - 1))
+    return torch.lerp(bent.mean(1, True), bent, 1 + strength * uniform(batch, -0.1, 0.6)) * 255
+
+
+def blotches(batch: Tensor, across: int) -> Tensor:
+    """Smooth noise with about that many blotches across each crop, and a spread of about 1."""
+    coarse = torch.randn(len(batch), 1, across, across, device=batch.device)
+    return functional.interpolate(coarse, batch.shape[-2:], mode="bicubic")
+
+
+def cast_shadows(batch: Tensor) -> Tensor:
+    """Darken ragged parts of each crop, as trees and houses do under a low sun."""
+    share = ((blotches(batch, 5) + 0.3 * blotches(batch, 16) - 0.2) * 6).clamp_(0, 1)
+    skylight = batch.new_tensor([0.9, 1.0, 1.2]).view(3, 1, 1) * uniform(batch, 0.25, 0.6)
+    return torch.lerp(batch, batch * skylight, share)
+
+
+def degrade(batch: Tensor, factors: tuple[float, ...] = (1.4, 2.0, 2.5, 1.7)) -> Tensor:
+    """Show some crops as sensors coarser by `factors` would, sharpen others, and add noise."""
     size_px = batch.shape[-2:]
     result = batch.clone()
     order = torch.randperm(len(batch), device=batch.device).tensor_split(9)
-    # The last share is sharpened instead. A factor of 2 is 0.6 m imagery.
-    for chosen, factor in zip(order, (1.4, 2.0, 2.5, 1.7), strict=False):
+    for chosen, factor in zip(order, factors, strict=False):
         if len(chosen):
             small_px = [round(side / factor) for side in size_px]
             small = functional.interpolate(batch[chosen], small_px, mode="bilinear", antialias=True)
             result[chosen] = functional.interpolate(small, size_px, mode="bilinear")
-    result[order[3]] = 2 * batch[order[3]] - result[order[3]]
+    # The last factor's share is sharpened instead.
+    sharpened = order[len(factors) - 1]
+    result[sharpened] = 2 * batch[sharpened] - result[sharpened]
     noise = torch.randn(1, *batch.shape[1:], device=batch.device)
     return result.addcmul_(noise, uniform(batch, 0, 2.4).square()).clamp_(0, 255)
 
@@ -61,17 +85,7 @@ def tint_middle(batch: Tensor) -> Tensor:
     middle = slice(side_px // 2 - 1, side_px // 2 + 1)
     difference = (batch - batch[..., middle, middle].mean((2, 3), True)).abs().amax(1, True)
     steps_px = (torch.arange(side_px, device=batch.device) - side_px / 2).abs()
-    near = torch.maximum(steps_px, steps_px[:, None]) < uniform(batch, 8, 24)
+    near = torch.maximum(steps_px, steps_px[:, None]) < uniform(batch, 0.125, 0.45) * side_px
     share = (2.5 - difference / uniform(batch, 8, 18)).clamp_(0, 1) * near
     cast = [uniform(batch, 0.68, 0.9), uniform(batch, 0.98, 1.1), uniform(batch, 1.0, 1.28)]
     return torch.lerp(batch, batch.mean(1, True) * torch.cat(cast, dim=1), share)
-
-
-def dye_water(batch: Tensor) -> Tensor:
-    """Make turquoise water deep blue or green, as other linings and neglect do."""
-    red, green, blue = batch.split(1, dim=1)
-    share = ((torch.minimum(green, blue) - red - 18) / 22).clamp_(0, 1)
-    deep_blue = batch.new_tensor([0.1, 0.33, 0.9]).view(3, 1, 1)
-    algae = batch.new_tensor([0.5, 0.8, 0.66]).view(3, 1, 1)
-    dye = torch.where(uniform(batch, 0, 1) < 0.65, deep_blue, algae) * uniform(batch, 0.6, 1.1)
-    return torch.lerp(batch, torch.maximum(green, blue) * dye, share * uniform(batch, 0.4, 1))

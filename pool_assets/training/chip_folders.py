@@ -28,9 +28,9 @@ def read_yolo(folder: Path, pixel_m: float, pool_class: int | None = None) -> li
         rows = _yolo_rows(file) if file else []
         classes |= {int(row[0]) for row in rows}
         boxes = [_yolo_box(row[1:]) for row in rows if pool_class in (None, row[0])]
-        pixels = _read_picture(picture)
+        pixels = read_picture(picture)
         boxes_px = np.reshape(boxes, (-1, 4)) * np.tile(pixels.shape[1::-1], 2)
-        scenes.append(_scene(pixels, boxes_px, pixel_m, folder))
+        scenes.append(chip_scene(pixels, boxes_px, pixel_m, folder))
     if not classes:
         raise InputError(f"{folder} has no YOLO labels. Give the folder that holds 'labels'.")
     if pool_class is None and len(classes) > 1:
@@ -48,13 +48,13 @@ def read_coco(folder: Path, pixel_m: float) -> list[Scene]:
     scenes = []
     for file in sorted(folder.rglob("*.json")):
         for named, width_px, boxes_px in _coco_boxes(file):
-            pixels = _read_picture(_coco_picture(file, named, by_name[named.name]))
+            pixels = read_picture(_coco_picture(file, named, by_name[named.name]))
             if width_px not in (0, pixels.shape[1]):
                 raise InputError(
                     f"{file} says that {named.name} is {width_px} px wide, and it is "
                     f"{pixels.shape[1]}. Export the pictures and their labels together."
                 )
-            scenes.append(_scene(pixels, boxes_px, pixel_m, folder))
+            scenes.append(chip_scene(pixels, boxes_px, pixel_m, folder))
     if not any(len(scene.pools) for scene in scenes):
         raise InputError(f"{folder} has no COCO file with annotations of a category named 'pool'.")
     return scenes
@@ -64,10 +64,10 @@ def read_masks(folder: Path, pixel_m: float, pattern: str = "*") -> list[Scene]:
     """Pairs of `NAME.jpg` and `NAME.png`, where the PNG is not zero on pools."""
     scenes = []
     for picture in sorted(folder.glob(f"{pattern}.jpg")):
-        mask = np.asarray(_read_picture(picture.with_suffix(".png")).any(axis=2), np.uint8)
+        mask = np.asarray(read_picture(picture.with_suffix(".png")).any(axis=2), np.uint8)
         parts = cv2.connectedComponentsWithStats(mask)[2][1:]
         corners_px = parts[parts[:, 4] * pixel_m**2 >= _LEAST_MASK_M2, :4]
-        scenes.append(_scene(_read_picture(picture), _centred(corners_px), pixel_m, folder))
+        scenes.append(chip_scene(read_picture(picture), _centred(corners_px), pixel_m, folder))
     if not scenes:
         raise InputError(f"{folder} has no pairs of NAME.jpg and its mask NAME.png.")
     return scenes
@@ -76,7 +76,7 @@ def read_masks(folder: Path, pixel_m: float, pattern: str = "*") -> list[Scene]:
 def _pictures(folder: Path, pixel_m: float) -> list[Path]:
     found = (path for path in folder.rglob("[!.]*") if path.suffix.lower() in _PICTURE_SUFFIXES)
     pictures = sorted(found)
-    each_km2 = _read_picture(pictures[0])[..., 0].size * pixel_m**2 / 1e6 if pictures else 0
+    each_km2 = read_picture(pictures[0])[..., 0].size * pixel_m**2 / 1e6 if pictures else 0
     if len(pictures) * each_km2 > MAX_FOLDER_KM2:
         raise LimitError(
             f"{folder} shows about {len(pictures) * each_km2:,.0f} km² at {pixel_m} m a pixel, and "
@@ -119,7 +119,7 @@ def _coco_picture(file: Path, named: PureWindowsPath, same_name: list[Path]) -> 
     return same_name[0]
 
 
-def _read_picture(path: Path) -> NDArray:
+def read_picture(path: Path) -> NDArray:
     pixels = cv2.imread(path, cv2.IMREAD_COLOR_RGB) if path.exists() else None
     if pixels is None:
         raise InputError(f"{path} is missing or is not a picture. Restore it or remove its labels.")
@@ -186,9 +186,9 @@ def _centred(corner_boxes: NDArray) -> NDArray:
     return np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]])
 
 
-def _scene(pixels: NDArray, boxes_px: NDArray, pixel_m: float, folder: Path) -> Scene:
+def chip_scene(pixels: NDArray, boxes_px: NDArray, pixel_m: float, folder: Path) -> Scene:
     scale = pixel_m / PIXEL_M
-    method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_CUBIC if scale > 1.4 else cv2.INTER_LINEAR
     resized = np.asarray(
         cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method), np.uint8
     )

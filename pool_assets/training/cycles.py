@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pool_assets.detector.model import INFO_NAME, Model
+from pool_assets.detector.model import INFO_NAME, OPEN, STARTER, Model
 from pool_assets.imagery import Imagery
 from pool_assets.networks.runtime import choose_device
 from pool_assets.project.artefacts import Artefact
@@ -23,7 +23,7 @@ from pool_assets.project.settings.training import TrainingSettings
 from pool_assets.training import recipes, store
 from pool_assets.training.label_set import PARTS, TABLES, cut_label_set, read_chip_folders
 from pool_assets.training.scenes import Scene
-from pool_assets.training.store import Checkpoint, NamedModel
+from pool_assets.training.store import Checkpoint
 from pool_assets.training.validation import Validation, validate
 
 log = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ def train_cycle(
         scenes = _scenes(project, labels, open_imagery, settings, cycle)
         device = choose_device(project.settings().detector.device)
         recipe, seed = _recipe(settings, device), settings.seed + cycle
+        ancestor = parent and parent.shipped_ancestor
         parent_hash = parent.model.hash if parent else None
         plan = fingerprint(cycle, labels.metadata["content"], parent_hash, recipe, seed)
         folder = _work_folder(project, plan)
@@ -86,7 +87,8 @@ def train_cycle(
                 model_hash=model.hash,
                 started_from=start,
                 parent_hash=parent_hash,
-                from_starter=_descends_from_starter(parent),
+                from_starter=ancestor == STARTER,
+                from_open=ancestor == OPEN,
                 labels={**labels.metadata, "fingerprint": labels.fingerprint},
                 validation=_figures(result),
                 rival=rival.name,
@@ -149,7 +151,7 @@ def _scenes(
 def _recipe(settings: TrainingSettings, device: str) -> recipes.Recipe:
     fitting = "gpu" if device == "cuda" else "cpu"
     recipe = _RECIPES[fitting if settings.recipe == "auto" else settings.recipe]
-    steps = {
+    steps: dict[str, Any] = {
         name: max(round(count * settings.effort), 1)
         for name, count in asdict(recipe).items()
         if name.endswith("_steps")
@@ -166,10 +168,6 @@ def _work_folder(project: Project, plan: str) -> Path:
         log.info("carrying on from an interrupted run")
     folder.mkdir(exist_ok=True)
     return folder
-
-
-def _descends_from_starter(parent: NamedModel | None) -> bool:
-    return parent is not None and (parent.checkpoint is None or parent.checkpoint.from_starter)
 
 
 def _figures(result: Validation) -> dict[str, Any]:

@@ -1,20 +1,22 @@
 """Trains both networks of a model.
 
 The screening network goes first, to find the false marks that the marker network must learn to
-refuse. The marker network then teaches the screening network.
+refuse. Each round draws most often from what the networks got wrong before it.
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from pool_assets.detector.cascade import Band
-from pool_assets.detector.marks import CROP_PX
+from pool_assets.detector.cascade import Band, Screener, middle_cells
+from pool_assets.detector.layout import CURRENT
+from pool_assets.detector.marks import CLASS_OUTPUTS
 from pool_assets.detector.model import Model
 from pool_assets.detector.networks import MarkerNetwork, ScreenNetwork
 from pool_assets.networks.export import save_network
@@ -22,17 +24,27 @@ from pool_assets.networks.runtime import choose_device
 from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
 from pool_assets.project.errors import InputError, ServiceError
 from pool_assets.project.files import fingerprint
-from pool_assets.training.crops import Batch, CropSampler
+from pool_assets.training.calibration import (
+    LEAST_SCREEN_SCORE,
+    calibrated,
+    least_judged_score,
+    usual_class_shift,
+)
+from pool_assets.training.crops import Batch, CropSampler, View
 from pool_assets.training.loop import Schedule, replayed, run_steps
 from pool_assets.training.loss import marking_loss
 from pool_assets.training.recipes import Recipe
+from pool_assets.training.scene_variants import in_other_colours, with_guessed_classes
 from pool_assets.training.scenes import Scene
-from pool_assets.training.validation import Curve, curve_of, run_cascade
+from pool_assets.training.validation import Outcome, curve_of, run_cascade
 
-_MINING_BAND = Band(floor=0.02, high=0.0)
-_UNLABELLED_POOL_SCORE = 0.93
-_BATCHES_PER_DRAW = 8
-_MARKER_SPREAD_PX = 10
+_SCREENING = Band(floor=LEAST_SCREEN_SCORE)
+_FALSE_PER_KM2 = 100
+_MINED_PER_KM2 = 300
+_UNLABELLED_POOL_SCORE = 0.9
+_CROPS_PER_DRAW = 256
+_ADJUSTING_RATE = 0.4
+_START_SHARE = 0.4
 
 
 def train_model(
@@ -50,21 +62,24 @@ def train_model(
     After a kill, the same call carries on from the last finished round.
     """
     for name, scenes in (("training", training), ("validation", validation)):
-        if not any(s.is_checked(s.pools[:, 0], s.pools[:, 1]).any() for s in scenes):
+        if not any(scene.counts.any() for scene in scenes):
             raise InputError(f"The {name} ground has no labelled pool. Label more ground.")
     labels = [
         (s.pools.tolist(), s.negatives.tolist(), s.checked.sum(), s.pixels[::16, ::16].sum())
         for s in (*training, *validation)
     ]
     progress = folder / "progress" / fingerprint(labels, start and start.hash, recipe, seed)
-    trainer = _Trainer(training, validation, progress, start, recipe, seed, choose_device(device))
-    history = {} if start else {"warm_up": trainer.warm_up()}
-    history |= {"marker": trainer.train_marker(), "screen": trainer.teach_screener()}
-    threshold = trainer.curve(with_marker=True).best_threshold()
+    device = choose_device(device)
+    if recipe.adjusts:
+        training = with_guessed_classes(training, start, device)
+    trainer = _Trainer(training, validation, progress, start, recipe, seed, device)
+    history = {} if start else {"warm_up": trainer.train_screener(warming_up=True)}
+    history |= {"screen": trainer.train_screener(), "marker": trainer.train_marker()}
+    band, threshold = trainer.finish()
     save_network(trainer.screener, folder, "screen")
     save_network(trainer.marker, folder, "marker")
     facts = {"recipe": asdict(recipe), "seed": seed, "device": trainer.device, "history": history}
-    model = Model.finish(folder, threshold, trainer.band, **facts)
+    model = Model.finish(folder, threshold, band, trainer.layout, **facts)
     shutil.rmtree(progress.parent)
     return model
 
@@ -82,135 +97,142 @@ class _Trainer:
     ) -> None:
         self.training, self.validation, self.progress = training, validation, progress
         self.recipe, self.seed, self.device = recipe, seed, device
-        self.band = Band()
-        # A trained model is adjusted gently, so that it keeps what it knows of other ground.
-        self.rate_factor = 0.4 if start else 1.0
+        self.layout = start.layout if start else CURRENT
+        self.adjusted = start if recipe.adjusts else None
+        self.rate_factor = _ADJUSTING_RATE if self.adjusted else 1.0
         torch.manual_seed(seed)
-        self.screener = ScreenNetwork().to(device)
-        self.marker = (MarkerNetwork() if start else _imagenet_marker()).to(device)
+        self.screener = ScreenNetwork(self.layout).to(device)
+        self.marker = (MarkerNetwork(self.layout) if start else _imagenet_marker()).to(device)
         if start:
             load_weights(self.screener, start.folder, "screen")
             load_weights(self.marker, start.folder, "marker")
+        self.marker_is_trained = start is not None
         if device == "cpu":
-            _freeze_depthwise(self.marker)
-        self.sampler = CropSampler(training, device, props=recipe.props, seed=seed)
-        self.batches: Iterator[tuple[Batch, Tensor | None]] = iter(())
+            _freeze_slow_layers(self.marker)
+        self.sampler = CropSampler(training, device, objects=recipe.synthetic_objects, seed=seed)
 
-    def warm_up(self) -> list[float]:
-        def begin_round() -> None:
-            self.batches = self._screen_batches(taught_share=0)
-
-        schedule = Schedule(self.recipe.warm_up_steps, self.recipe.screen_rate, rounds=1)
-        return self._run("warm-up", self.screener, schedule, begin_round, with_marker=False)
+    def train_screener(self, *, warming_up: bool = False) -> list[float]:
+        recipe = self.recipe
+        steps, rounds = (
+            (recipe.warm_up_steps, 1) if warming_up else (recipe.screen_steps, recipe.rounds)
+        )
+        schedule = Schedule(steps, recipe.screen_rate * self.rate_factor, rounds, rounds)
+        view = View.of_screener(self.layout, recipe.screen_crop_px)
+        name = "warm-up" if warming_up else "screen"
+        return self._train(name, self.screener, schedule, view, recipe.screen_batch)
 
     def train_marker(self) -> list[float]:
-        def begin_round() -> None:
-            self.batches = self._marker_batches()
+        recipe = self.recipe
+        rate = recipe.marker_rate * self.rate_factor
+        schedule = Schedule(recipe.marker_steps, rate, recipe.rounds, recipe.rounds)
+        view = View.of_marker(self.layout)
+        return self._train("marker", self.marker, schedule, view, recipe.marker_batch)
 
-        self._mine()
-        schedule = self._schedule(self.recipe.marker_steps, self.recipe.marker_rate)
-        return self._run("marker", self.marker, schedule, begin_round, with_marker=True)
+    def finish(self) -> tuple[Band, float]:
+        """Settle the weights, and give the calibrated band and threshold."""
+        if start := self.adjusted:
+            for name, network in (("screen", self.screener), ("marker", self.marker)):
+                _pull_back(network, load_file(start.folder / f"{name}.safetensors", self.device))
+            band = replace(start.band, floor=start.band.low, high=1.0)
+        else:
+            band = self.band(_FALSE_PER_KM2)
+        # Users' imagery is unlike the validation ground, so the scores must hold in other colours.
+        scenes = [*self.validation, *in_other_colours(self.validation, self.seed)]
+        band = calibrated(band, self.run(scenes, band, with_marker=True))
+        outcomes = self.run(self.validation, band, with_marker=True)
+        if not self.adjusted:
+            for name, channels in CLASS_OUTPUTS.items():
+                self.marker.biases[channels.start] += usual_class_shift(outcomes, name)
+        return band, curve_of(outcomes).best_threshold()
 
-    def teach_screener(self) -> list[float]:
-        def begin_round() -> None:
-            self._mine()
-            self.batches = self._screen_batches(self.recipe.taught_share)
+    def band(self, false_per_km2: float) -> Band:
+        low = least_judged_score(
+            self.run(self.validation, _SCREENING, with_marker=False), false_per_km2
+        )
+        return Band(floor=low, low=low)
 
-        schedule = self._schedule(self.recipe.screen_steps, self.recipe.screen_rate)
-        return self._run("screen", self.screener, schedule, begin_round, with_marker=False)
-
-    def curve(self, *, with_marker: bool) -> Curve:
+    def run(self, scenes: Sequence[Scene], band: Band, *, with_marker: bool) -> list[Outcome]:
+        screener = Screener(TorchNetwork(self.screener, self.device), band, self.layout)
         marker = TorchNetwork(self.marker, self.device) if with_marker else None
-        screener = TorchNetwork(self.screener, self.device)
-        return curve_of(run_cascade(self.validation, screener, marker, self.band))
+        return run_cascade(scenes, screener, marker)
 
-    def _schedule(self, steps: int, rate: float) -> Schedule:
-        return Schedule(steps, rate * self.rate_factor, self.recipe.rounds)
-
-    def _run(
-        self,
-        name: str,
-        network: nn.Module,
-        schedule: Schedule,
-        begin_round: Callable[[], None],
-        *,
-        with_marker: bool,
+    def _train(
+        self, name: str, network: nn.Module, schedule: Schedule, view: View, batch_size: int
     ) -> list[float]:
-        forward = replayed(network, self.device)
+        forward, is_marker = replayed(network, self.device), network is self.marker
+        state_file = self.progress / f"{name}.pt"
+        batches: Iterator[Batch] = iter(())
+
+        def begin_round() -> None:
+            nonlocal batches
+            if name != "warm-up":
+                self._mine(
+                    with_marker=is_marker and (self.marker_is_trained or state_file.exists())
+                )
+            batches = self._batches(view, batch_size)
 
         def step_loss() -> Tensor:
-            batch, teacher_logits = next(self.batches)
-            return marking_loss(forward(batch.pixels), batch, teacher_logits).mean()
+            batch = next(batches)
+            outputs = forward(batch.pixels)
+            return marking_loss(middle_cells(outputs) if is_marker else outputs, batch).mean()
+
+        def validate() -> float:
+            band = self.band(_FALSE_PER_KM2) if is_marker else _SCREENING
+            outcomes = self.run(self.validation, band, with_marker=is_marker)
+            return round(curve_of(outcomes).merit().max(), 4)
 
         return run_steps(
             network,
             step_loss,
             schedule,
-            validate=lambda: round(self.curve(with_marker=with_marker).merit().max(), 4),
-            state_file=self.progress / f"{name}.pt",
+            validate=validate,
+            state_file=state_file,
             seed=self.seed,
             device=self.device,
             begin_round=begin_round,
         )
 
-    def _mine(self) -> None:
-        """Find the false marks on training ground. The very surest are mostly unlabelled pools."""
-        screener = TorchNetwork(self.screener, self.device)
-        false_marks = [
-            outcome.marks[~outcome.hit & (outcome.marks["score"] < _UNLABELLED_POOL_SCORE)]
-            for outcome in run_cascade(self.training, screener, None, _MINING_BAND)
-        ]
-        self.sampler.focus_on([np.column_stack([m["x"], m["y"], m["score"]]) for m in false_marks])
+    def _mine(self, *, with_marker: bool) -> None:
+        """Find the false marks and the missed pools on training ground."""
+        false_marks, pool_weights = [], []
+        band = Band(floor=0.04, low=self.band(_MINED_PER_KM2).low) if with_marker else _SCREENING
+        for outcome in self.run(self.training, band, with_marker=with_marker):
+            scene, marks = outcome.scene, outcome.marks[~outcome.hit]
+            if not scene.complete:
+                # The very surest are mostly pools that the labels lack.
+                marks = marks[marks["score"] < _UNLABELLED_POOL_SCORE]
+            weights = np.maximum(marks["score"], 0.3 * marks["screen_score"]) ** 0.75
+            # Faint marks are so many that together they would drown the rest.
+            weights *= np.minimum(marks["screen_score"] / 0.25, 1)
+            false_marks.append(np.column_stack([marks["x"], marks["y"], weights]))
+            pool_weights.append(np.ones(len(scene.pools)))
+            pool_weights[-1][scene.counts] += 1 - outcome.pools["score"]
+        self.sampler.focus_on_false_marks(false_marks)
+        self.sampler.focus_on_pools(pool_weights)
 
-    def _marker_batches(self) -> Iterator[tuple[Batch, None]]:
-        """It judges small centred crops, and teaches on the screening network's larger ones."""
-        size = self.recipe.marker_batch
-        large_size = size * CROP_PX**2 // self.recipe.screen_crop_px**2
+    def _batches(self, view: View, size: int) -> Iterator[Batch]:
+        parts = max(_CROPS_PER_DRAW // size, 1)
         while True:
-            crops = self.sampler.draw(2 * size * _BATCHES_PER_DRAW, CROP_PX, _MARKER_SPREAD_PX)
-            judged = self._harder_half(crops)
-            large = self._harder_half(self._draw_for_screener(4 * large_size))
-            for first in range(_BATCHES_PER_DRAW):
-                yield judged[first::_BATCHES_PER_DRAW], None
-                if first % 4 == 3:
-                    yield large[first // 4 :: 2], None
-
-    def _harder_half(self, crops: Batch) -> Batch:
-        """Favour the crops that the screening network gets wrong: they are the marker's job."""
-        with torch.no_grad():
-            losses = marking_loss(self.screener(_channels_last(crops.pixels)), crops)
-            offsets_px = crops.pools[..., :2] - crops.pixels.shape[-1] / 2
-            has_pool = offsets_px.abs().amax(2).amin(1) < crops.pixels.shape[-1] / 2
-        # Crops with a pool always cost more, so each kind is measured against its own.
-        typical = torch.where(has_pool, losses[has_pool].mean(), losses[~has_pool].mean())
-        weights = (losses / (typical + 1e-6)).clamp(0.15, 3)
-        return crops[torch.multinomial(weights, len(weights) // 2)]
-
-    def _screen_batches(self, taught_share: float) -> Iterator[tuple[Batch, Tensor | None]]:
-        size = self.recipe.screen_batch
-        count = size * _BATCHES_PER_DRAW
-        taught = round(count * taught_share)
-        while True:
-            crops = self._draw_for_screener(count)
-            logits = torch.full_like(crops.checked, torch.nan)
-            if taught:
-                with torch.no_grad():
-                    logits[:taught] = self.marker(_channels_last(crops.pixels[:taught]))[:, 0]
-            for first in range(_BATCHES_PER_DRAW):
-                share = slice(first, None, _BATCHES_PER_DRAW)
-                yield crops[share], logits[share]
-
-    def _draw_for_screener(self, count: int) -> Batch:
-        return self.sampler.draw(count, self.recipe.screen_crop_px, self.recipe.screen_crop_px / 4)
+            crops = self.sampler.draw(size * parts, view)
+            yield from (crops[first::parts] for first in range(parts))
 
 
-def _channels_last(pixels: Tensor) -> Tensor:
-    return pixels.contiguous(memory_format=torch.channels_last)
+def _pull_back(network: nn.Module, start: dict[str, Tensor]) -> None:
+    """Average the weights with those that training began from.
+
+    The average keeps most of what was learned, and what the start knew of all other ground.
+    """
+    for name, weights in network.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(start[name].float(), _START_SHARE)
 
 
-def _freeze_depthwise(network: nn.Module) -> None:
-    """These few weights would take half of a step's time on a CPU."""
-    for layer in network.modules():
+def _freeze_slow_layers(marker: MarkerNetwork) -> None:
+    """The first stages and the depthwise kernels: few weights, but most of a CPU's time."""
+    backbone = marker.backbone
+    for part in (backbone.conv_stem, backbone.bn1, *backbone.blocks[:2]):
+        part.requires_grad_(False)
+    for layer in marker.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.requires_grad_(False)
 

@@ -10,7 +10,7 @@ from rasterio.transform import from_bounds
 
 from pool_assets.project.ground import WGS84, local_crs, reproject
 from pool_assets.project.progress import progress_bar
-from pool_assets.training.scenes import PIXEL_M, Scene
+from pool_assets.training.scenes import PIXEL_M, Scene, traits
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -31,8 +31,9 @@ def cut_scenes(
 ) -> list[Scene]:
     """Scenes that hold all the `checked` ground (EPSG:4326), pools and rejected marks.
 
-    Pools may be points, boxes or polygons. Outside `checked`, only the few metres around a label
-    count as known. Each scene has a margin of context, which its neighbour scores.
+    Pools may be points, boxes or polygons, with or without a `type` and a `condition`. Outside
+    `checked`, only the few metres around a label count as known. Each scene has a margin of
+    context, which its neighbour scores.
     """
     crs = local_crs(*imagery.footprint.centroid.coords[0])
     pools_m, negatives_m = (
@@ -49,6 +50,8 @@ def cut_scenes(
     pool_centres_m = (boxes_m[:, :2] + boxes_m[:, 2:]) / 2
     pool_sizes_px = (boxes_m[:, 2:] - boxes_m[:, :2]) / PIXEL_M
     pool_sizes_px[(pool_sizes_px == 0).any(axis=1)] = np.nan
+    classes = pools.reindex(columns=["type", "condition"]).fillna("").to_numpy()
+    described = np.hstack([pool_sizes_px, np.reshape([traits(*row) for row in classes], (-1, 3))])
     negative_centres_m = shapely.get_coordinates(labels_m[len(pools_m) :])
 
     scenes = []
@@ -76,7 +79,7 @@ def cut_scenes(
                 Scene(
                     np.ascontiguousarray(rgba[..., :3]),
                     mask,
-                    np.hstack([pools_px, pool_sizes_px[inside]]),
+                    np.hstack([pools_px, described[inside]]),
                     _within(negative_centres_m, bounds)[0],
                     source,
                 )

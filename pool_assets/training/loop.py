@@ -49,9 +49,7 @@ def run_steps(
         {"params": [p for p in network.parameters() if p.ndim > 1]},
         {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0},
     ]
-    optimizer = torch.optim.AdamW(
-        groups, weight_decay=schedule.weight_decay, fused=device == "cuda"
-    )
+    optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
     state: dict[str, Any] = {"history": [], "best": None}
     if state_file.exists():
         state = torch.load(state_file, map_location=device, weights_only=True)
@@ -63,6 +61,9 @@ def run_steps(
         torch.manual_seed(seed * 1000 + len(history))
         begin_round()
         network.train()
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+                layer.eval()
         started_s = monotonic()
         label = f"Training {state_file.stem}, round {len(history) + 1} of {schedule.rounds}"
         for step in progress_bar(range(round_steps), label, unit="step"):

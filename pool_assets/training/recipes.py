@@ -6,29 +6,28 @@ from dataclasses import dataclass, replace
 @dataclass(frozen=True)
 class Recipe:
     warm_up_steps: int
-    """Of the screening network alone, when it starts from nothing."""
+    """Of the screening network, when it starts from nothing."""
     marker_steps: int
     screen_steps: int
     marker_batch: int = 32
     screen_batch: int = 32
-    screen_crop_px: int = 80
-    taught_share: float = 0.04
-    """The share of the screening network's crops that the marker network also labels."""
-    marker_rate: float = 7e-4
+    screen_crop_px: int = 96
+    marker_rate: float = 1.5e-3
     screen_rate: float = 4e-3
     rounds: int = 2
-    props: int = 270
+    synthetic_objects: int = 270
+    adjusts: bool = True
+    """Whether a model that it starts from is only adjusted, so that it keeps what it knows."""
 
 
-SMALL = Recipe(200, 30, 200, marker_batch=16, taught_share=0.02, rounds=2, props=45)
+SMALL = Recipe(200, 40, 200, marker_batch=16, synthetic_objects=45)
 """Seconds on two cores: enough for easy ground, such as the generated town."""
 
-CYCLE = Recipe(1000, 240, 1500)
+CYCLE = Recipe(1000, 500, 1500)
 """A few minutes on two cores."""
 
-GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, 96, taught_share=0.3, rounds=4, props=900)
+GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, rounds=4, synthetic_objects=900)
 
-STARTER = Recipe(3000, 7000, 20000, 192, 192, 96, taught_share=0.25, rounds=3, props=1800)
-"""About five minutes on an H100."""
+OPEN = Recipe(2000, 5000, 13000, 48, 64, rounds=4, synthetic_objects=1800, adjusts=False)
 
-LEAVE_ONE_OUT = replace(STARTER, warm_up_steps=1500, marker_steps=1100, screen_steps=4900, rounds=2)
+STARTER = replace(OPEN, marker_steps=5500, screen_steps=10000, marker_rate=1.2e-3)

@@ -1,107 +1,91 @@
-"""Trains the starter model: `python -m pool_assets.training.starter --help`."""
+"""Trains the shipped models: `python -m pool_assets.training.starter --help`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from pool_assets.detector.model import Model
 from pool_assets.networks.runtime import choose_device
-from pool_assets.training.chip_folders import read_masks, read_yolo
-from pool_assets.training.recipes import CYCLE, LEAVE_ONE_OUT, STARTER
+from pool_assets.training.recipes import CYCLE, OPEN, STARTER
 from pool_assets.training.scenes import Scene, load_scenes, save_scenes
+from pool_assets.training.sources import SOURCES
 from pool_assets.training.validation import validate
 
-SOURCES = ("redlands", "cannes", "belo_horizonte")
-_BELO_HORIZONTE_VALIDATION = ("REGION_2-", "REGION_7-")
-_PACK_QUALITY = 88
-# The starter model meets unfamiliar imagery. On sources left out, F1 is level from 0.35 to 0.55.
-_THRESHOLD = 0.5
-_LABELS = [
-    "Redlands east: Sánchez San Blas et al., doi:10.9781/ijimai.2023.01.002",
-    "Cannes: Kaggle user alexj21",
-    "BH-Pools: PATREO, UFMG",
-]
-_TERMS = (
-    "The starter model was trained on data offered for research, or with no stated terms. It is "
-    "for evaluation and for starting a labelling loop. For commercial use, retrain from ImageNet "
-    "on imagery licensed to you."
+_PARTS = ("training", "validation")
+_PACK_QUALITY = 95
+_STARTER_TERMS = (
+    "The starter model was trained in part on data offered for research, or with no stated terms. "
+    "For commercial use, choose the model named open."
 )
+_OPEN_TERMS = "The open model rests on openly licensed imagery, which is owed these credits: {}."
 
 
-def pack_sources(data: Path, pack: Path) -> None:
-    """Resample the three sources, and split validation ground off each. North is never read."""
-    import geopandas as gpd
-
-    from pool_assets.imagery import open_imagery
-    from pool_assets.training.ground_scenes import cut_scenes
-
-    # Scenes come in columns from west to east, so a run of them is a strip of the town.
-    east = cut_scenes(
-        open_imagery(str(data / "redlands/east.tif")),
-        gpd.read_file(data / "redlands/east_pools.geojson"),
-        gpd.read_file(data / "redlands/east_area.geojson").union_all(),
-        None,
-        "redlands",
-    )
-    strip = slice(len(east) * 5 // 12, len(east) * 7 // 12)
-    training, validation = east[: strip.start] + east[strip.stop :], east[strip]
-    cannes = read_yolo(data / "cannes", 0.2)
-    training += cannes[len(cannes) // 8 :]
-    validation += cannes[: len(cannes) // 8]
-    folder = data / "belo_horizonte"
-    for region in sorted({file.name.split("-")[0] + "-" for file in folder.glob("*.jpg")}):
-        scenes = read_masks(folder, 0.1, f"{region}*")
-        (validation if region in _BELO_HORIZONTE_VALIDATION else training).extend(scenes)
-    save_scenes(training, pack / "training", _PACK_QUALITY)
-    save_scenes(validation, pack / "validation", _PACK_QUALITY)
-
-
-def finish(model: Model, unseen: list[Scene]) -> Model:
-    """Set the threshold, and record what deliveries and lineage say of the model."""
-    result = validate(
-        Model(model.folder, model.info | {"threshold": _THRESHOLD}), unseen, choose_device()
-    )
+def finish(model: Model, sources: list[str], unseen: list[Scene]) -> Model:
+    """Record what deliveries and lineage say of the model."""
+    result = validate(model, unseen, choose_device())
     figures = {name: round(getattr(result, name), 3) for name in ("precision", "recall", "f1")}
-    facts = {name: model.info[name] for name in ("recipe", "seed", "device")}
-    facts |= {
-        "labels": _LABELS,
-        "terms": _TERMS,
+    credits = [SOURCES[name].credit for name in sources]
+    is_open = all(SOURCES[name].is_open for name in sources)
+    facts = {name: model.info[name] for name in ("recipe", "seed", "device")} | {
+        "labels": credits,
+        "terms": _OPEN_TERMS.format("; ".join(credits)) if is_open else _STARTER_TERMS,
         "validation": figures | {"pools": result.curve.pools},
     }
-    return Model.finish(model.folder, _THRESHOLD, model.band, **facts)
+    return Model.finish(model.folder, model.threshold, model.band, model.layout, **facts)
 
 
 @click.command()
 @click.argument("pack", type=Path)
 @click.option("--data", type=Path, help="The source data, to make the PACK folder from.")
 @click.option("-o", "--output", type=Path, help="Train, and write the model to this folder.")
+@click.option("--open", "only_open", is_flag=True, help="Train the open model, on open data alone.")
 @click.option(
-    "--leave-out", type=click.Choice(SOURCES), help="Train without this source, and score on it."
+    "--leave-out",
+    type=click.Choice(list(SOURCES)),
+    help="Train without this source, and score on it.",
 )
 @click.option("--quick", is_flag=True, help="Train only as long as one cycle does.")
 @click.option("--seed", default=0)
 def main(
-    pack: Path, data: Path | None, output: Path | None, leave_out: str, quick: bool, seed: int
+    pack: Path,
+    data: Path | None,
+    output: Path | None,
+    only_open: bool,
+    leave_out: str | None,
+    quick: bool,
+    seed: int,
 ) -> None:
-    """Train the starter model. PACK holds the resampled scenes, and needs no GIS to be read."""
+    """Train the starter model from the open one, or the open model from ImageNet.
+
+    PACK holds the resampled scenes, and needs no GIS to be read.
+    """
+    names = [name for name, source in SOURCES.items() if source.is_open or not only_open]
     if data:
-        pack_sources(data, pack)
+        for name in names:
+            for part, scenes in zip(_PARTS, SOURCES[name].read(data), strict=True):
+                save_scenes(scenes, pack / name / part, _PACK_QUALITY)
     if not output:
         return
     from pool_assets.training.fit import train_model
 
-    training, validation = load_scenes(pack / "training"), load_scenes(pack / "validation")
+    names = [name for name in names if name != leave_out]
+    training, validation = (
+        [scene for name in names for scene in load_scenes(pack / name / part)] for part in _PARTS
+    )
+    from_imagenet = only_open or (leave_out and SOURCES[leave_out].is_open)
     model = train_model(
-        [scene for scene in training if scene.source != leave_out],
-        [scene for scene in validation if scene.source != leave_out],
+        training,
+        validation,
         output,
-        start=None,
-        recipe=CYCLE if quick else LEAVE_ONE_OUT if leave_out else STARTER,
+        start=None if from_imagenet else Model.shipped("open"),
+        recipe=replace(CYCLE, adjusts=False) if quick else OPEN if only_open else STARTER,
         seed=seed,
     )
-    left_out = [scene for scene in training + validation if scene.source == leave_out]
-    click.echo(json.dumps(finish(model, left_out or validation).info["validation"]))
+    if leave_out:
+        validation = [scene for part in _PARTS for scene in load_scenes(pack / leave_out / part)]
+    click.echo(json.dumps(finish(model, names, validation).info["validation"]))
 
 
 if __name__ == "__main__":

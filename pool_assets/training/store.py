@@ -10,14 +10,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from pool_assets.detector.model import Model
+from pool_assets.detector.model import OPEN, SHIPPED_NAMES, STARTER, Model
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_versioned, write_json
 from pool_assets.project.folder import Project
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_NAME = "checkpoint.json"
-STARTER = "starter"
 _CHOICES_NAME = "production.json"
 
 
@@ -45,6 +44,7 @@ class Checkpoint:
     seconds: float
     created_at: str
     run_id: str | None
+    from_open: bool = False
 
     @property
     def name(self) -> str:
@@ -65,20 +65,29 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class NamedModel:
-    """The starter model, or a cycle's."""
+    """A shipped model, or a cycle's."""
 
     model: Model
     checkpoint: Checkpoint | None = None
 
     @property
     def name(self) -> str:
-        return self.checkpoint.name if self.checkpoint else STARTER
+        return self.checkpoint.name if self.checkpoint else self.model.folder.name
+
+    @property
+    def shipped_ancestor(self) -> str | None:
+        """The shipped model whose terms this one has; None if it started from ImageNet."""
+        if not self.checkpoint:
+            return self.name
+        return (
+            STARTER if self.checkpoint.from_starter else OPEN if self.checkpoint.from_open else None
+        )
 
     @property
     def provenance(self) -> dict[str, Any]:
         """What a delivery and the lineage say of the model."""
         checkpoint, info = self.checkpoint, self.model.info
-        inherits_terms = checkpoint is None or checkpoint.from_starter
+        ancestor = self.shipped_ancestor
         validation = checkpoint.validation if checkpoint else info.get("validation", {})
         labels = info.get("labels")
         if checkpoint:
@@ -90,7 +99,7 @@ class NamedModel:
             "threshold": self.model.threshold,
             "labels": labels,
             "precision": validation.get("precision"),
-            "terms": Model.starter().info.get("terms") if inherits_terms else None,
+            "terms": ancestor and Model.shipped(ancestor).info.get("terms"),
         }
 
 
@@ -109,13 +118,14 @@ def next_cycle(project: Project) -> int:
 
 
 def load_model(project: Project, name: str) -> NamedModel:
-    if name == STARTER:
-        return NamedModel(Model.starter())
+    if name in SHIPPED_NAMES:
+        return NamedModel(Model.shipped(name))
     known = {checkpoint.name: checkpoint for checkpoint in checkpoints(project)}
     if name not in known:
         raise InputError(
             f"There is no model named '{name}' in {project.checkpoints}. The models are "
-            f"{', '.join([STARTER, *known])}; `pool-assets model use NAME` puts one in production."
+            f"{', '.join([*SHIPPED_NAMES, *known])}; "
+            "`pool-assets model use NAME` puts one in production."
         )
     return NamedModel(Model.load(known[name].folder), known[name])
 

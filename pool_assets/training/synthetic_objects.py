@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pool_assets.detector.marks import PIXEL_M
+from pool_assets.detector.marks import PIXEL_M, POOL_TYPES
 
-PROP_PX = 64
+OBJECT_PX = 64
 _FINE = 2
 
 
@@ -21,10 +21,12 @@ class _Canvas:
 
     def __init__(self, random: Generator) -> None:
         self.random = random
-        self.rgba = np.zeros((PROP_PX * _FINE, PROP_PX * _FINE, 4), np.float32)
+        self.rgba = np.zeros((OBJECT_PX * _FINE, OBJECT_PX * _FINE, 4), np.float32)
         self.angle = random.uniform(0, 2 * np.pi)
-        self.pools_m: list[tuple[float, float, float]] = []
-        y_m, x_m = (np.indices(self.rgba.shape[:2]) + 0.5) / _FINE * PIXEL_M - PROP_PX * PIXEL_M / 2
+        self.pools_m: list[tuple[float, float, float, float]] = []
+        y_m, x_m = (
+            np.indices(self.rgba.shape[:2]) + 0.5
+        ) / _FINE * PIXEL_M - OBJECT_PX * PIXEL_M / 2
         self.along_m = x_m * np.cos(self.angle) + y_m * np.sin(self.angle)
         self.across_m = y_m * np.cos(self.angle) - x_m * np.sin(self.angle)
 
@@ -56,22 +58,26 @@ class _Canvas:
 def _pool(canvas: _Canvas, length_m: float, width_m: float, across_m: float = 0) -> None:
     random = canvas.random
     power = 2 if length_m == width_m else random.choice([2, 3, 10, 10])
-    rim_m = random.uniform(0.2, 0.6 if length_m < 6 else 1.8)
+    raised = not across_m
+    rim_m = random.uniform(0.2, 0.7 if raised else 1.8)
     rim = canvas.shape(length_m + rim_m, width_m + rim_m, power, 0, across_m)
-    if length_m < 6:
+    wall = canvas.colour((30, 50), (0, 0.15), (0.65, 0.98))
+    if raised:
         canvas.shade(rim, 0.8)
-    canvas.fill(rim, canvas.colour((30, 50), (0, 0.15), (0.65, 0.98)))
+        wall = wall if random.random() < 0.7 else canvas.colour((200, 225), (0, 0.8), (0.4, 0.9))
+    canvas.fill(rim, wall)
     depth = canvas.along_m / length_m * random.uniform(0, 0.25)
-    water = canvas.colour((172, 208), (0.3, 0.8), (0.62, 0.95))
+    water = canvas.colour((172, 208), (0.22, 0.75), (0.6, 0.97))
     light = 1 + depth + canvas.noise(14) * random.uniform(0, 0.04)
     canvas.fill(canvas.shape(length_m, width_m, power, 0, across_m), water, light)
     x_m, y_m = -across_m * np.sin(canvas.angle), across_m * np.cos(canvas.angle)
-    canvas.pools_m.append((x_m, y_m, np.sqrt(length_m * width_m) * 1.25))
+    pool_type = POOL_TYPES.index("above_ground") if raised else np.nan
+    canvas.pools_m.append((x_m, y_m, np.sqrt(length_m * width_m) * 1.25, pool_type))
 
 
 def _above_ground_pool(canvas: _Canvas) -> None:
-    length_m = canvas.random.uniform(3, 5.9)
-    _pool(canvas, length_m, max(2.3, length_m * canvas.random.choice([1, 1, 0.6])))
+    length_m = canvas.random.uniform(2.4, 5.9)
+    _pool(canvas, length_m, max(2, length_m * canvas.random.choice([1, 1, 0.6])))
 
 
 def _neighbouring_pools(canvas: _Canvas) -> None:
@@ -142,18 +148,19 @@ _PAINTERS: tuple[Callable[[_Canvas], None], ...] = (
 )
 
 
-def paint_props(count: int, seed: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Pictures (count × 4 × side × side), and up to two pools in each (x, y and size in pixels).
+def paint_objects(count: int, seed: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Pictures (count × 4 × side × side), and up to two pools in each (x, y, size and type).
 
-    Positions start at the picture's centre, and are infinite where there is no pool.
+    Positions are in pixels from the picture's centre, and are infinite where there is no pool.
     """
     random = np.random.default_rng(seed)
-    pictures = np.zeros((count, PROP_PX, PROP_PX, 4), np.float32)
-    pools_px = np.full((count, 2, 3), np.inf, np.float32)
+    pictures = np.zeros((count, OBJECT_PX, OBJECT_PX, 4), np.float32)
+    pools = np.full((count, 2, 4), np.inf, np.float32)
     for number in range(count):
         canvas = _Canvas(random)
         _PAINTERS[number % len(_PAINTERS)](canvas)
-        soft = cv2.GaussianBlur(canvas.rgba, (0, 0), random.uniform(0.5, 1.5))
-        pictures[number] = cv2.resize(soft, (PROP_PX, PROP_PX), interpolation=cv2.INTER_AREA)
-        pools_px[number, : len(canvas.pools_m)] = np.reshape(canvas.pools_m, (-1, 3)) / PIXEL_M
-    return pictures.transpose(0, 3, 1, 2), pools_px
+        soft = cv2.GaussianBlur(canvas.rgba, (0, 0), random.uniform(0.5, 2))
+        pictures[number] = cv2.resize(soft, (OBJECT_PX, OBJECT_PX), interpolation=cv2.INTER_AREA)
+        pools[number, : len(canvas.pools_m)] = np.reshape(canvas.pools_m, (-1, 4))
+    pools[..., :3] /= PIXEL_M
+    return pictures.transpose(0, 3, 1, 2), pools

@@ -7,19 +7,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.detector.cascade import PADDING_PX, Band, cut_crops, judge, screen
+from pool_assets.detector.cascade import PADDING_PX, Screener, judge
 from pool_assets.detector.marks import CELL_PX, CROP_PX, MARK, PIXEL_M, Marks
 from pool_assets.detector.model import Model
 from pool_assets.detector.nms import suppress_marks
 from pool_assets.evaluation.scores import BOX_MARGIN_M, POINT_REACH_M, claim
 from pool_assets.networks.runtime import Network
-from pool_assets.training.scenes import Scene
+from pool_assets.training.scenes import CONDITION, OPTIONAL, TYPE, Scene
 
 THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
 _FALSE_MARK_WEIGHT = 2
 _USUAL_THRESHOLD = 0.6
 _WORST_KEPT = 24
-_JUDGED_AT_ONCE = 64
+_JUDGED_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,18 @@ class Outcome:
 
     scene: Scene
     marks: Marks
-    hit: NDArray[np.bool_]
     pools: Marks
-    """The true pools, each with the score of the mark that claimed it."""
+    """The true pools, with their true classes and the score of the mark that claimed each."""
+    claimed: NDArray[np.intp]
+    """For each mark, its row in `pools`, or -1."""
+
+    @property
+    def hit(self) -> NDArray[np.bool_]:
+        return self.claimed >= 0
 
 
 def validate(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> Validation:
-    networks = model.network("screen", device), model.network("marker", device)
-    outcomes = run_cascade(scenes, *networks, model.band)
+    outcomes = run_model(model, scenes, device)
     curve = curve_of(outcomes)
     false_marks = [(o, o.marks[~o.hit & (o.marks["score"] >= model.threshold)]) for o in outcomes]
     misses = [(o, o.pools[o.pools["score"] < model.threshold]) for o in outcomes]
@@ -109,21 +113,27 @@ def validate(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> Vali
     )
 
 
+def run_model(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> list[Outcome]:
+    screener = Screener(model.network("screen", device), model.band, model.layout)
+    return run_cascade(scenes, screener, model.network("marker", device))
+
+
 def run_cascade(
-    scenes: Sequence[Scene], screener: Network, marker: Network | None, band: Band
+    scenes: Sequence[Scene], screener: Screener, marker: Network | None
 ) -> list[Outcome]:
     """Without a marker network, the screening scores stand."""
     marks, crops = [], []
     for scene in scenes:
         picture = _padded(scene)
-        marks.append(screen(screener, picture, band))
-        crops.append(cut_crops(marks[-1][band.doubtful(marks[-1])], picture))
-    joined, all_crops = np.concatenate(marks), np.concatenate(crops)
-    if marker and len(all_crops):
+        marks.append(screener.marks(picture))
+        if marker:
+            crops.append(screener.crops(marks[-1], picture))
+    joined = np.concatenate(marks)
+    if marker and (judged := screener.band.is_judged(joined)).any():
+        all_crops = np.concatenate(crops)
         starts = range(0, len(all_crops), _JUDGED_AT_ONCE)
         grids = np.concatenate([marker(all_crops[at : at + _JUDGED_AT_ONCE]) for at in starts])
-        doubtful = band.doubtful(joined)
-        joined[doubtful] = judge(joined[doubtful], grids, band)
+        joined[judged] = judge(joined[judged], grids, screener.band)
     joined["x"] -= PADDING_PX
     joined["y"] -= PADDING_PX
     parts = np.split(joined, np.cumsum([len(part) for part in marks])[:-1])
@@ -145,17 +155,21 @@ def _padded(scene: Scene) -> NDArray:
 
 def _match(scene: Scene, marks: Marks) -> Outcome:
     offsets_px = np.column_stack([marks["x"], marks["y"]])[:, None] - scene.pools[:, :2]
-    halves_px = np.nan_to_num(scene.pools[:, 2:] / 2, nan=POINT_REACH_M / PIXEL_M)
-    near, box = np.nonzero((np.abs(offsets_px) <= halves_px + BOX_MARGIN_M / PIXEL_M).all(axis=2))
+    halves_px = np.nan_to_num(scene.pools[:, 2:4] / 2, nan=POINT_REACH_M / PIXEL_M)
+    holds = (np.abs(offsets_px) <= halves_px + BOX_MARGIN_M / PIXEL_M).all(axis=2)
+    optional = scene.pools[:, OPTIONAL] == 1
+    near, box = np.nonzero(holds & ~optional)
     claims = claim(marks["score"], near, box, np.linalg.norm(offsets_px[near, box], axis=1))
-    hit = claims >= 0
+    hit, counts = claims >= 0, scene.counts
     pools = np.zeros(len(scene.pools), MARK)
-    pools["x"], pools["y"] = scene.pools[:, :2].T
+    pools["x"], pools["y"], pools["type"], pools["condition"] = scene.pools.T[
+        [0, 1, TYPE, CONDITION]
+    ]
     pools["score"][claims[hit]] = marks["score"][hit]
-    pool_counts = scene.is_checked(pools["x"], pools["y"])
-    mark_counts = scene.is_checked(marks["x"], marks["y"])
-    mark_counts[hit] = pool_counts[claims[hit]]
-    return Outcome(scene, marks[mark_counts], hit[mark_counts], pools[pool_counts])
+    mark_counts = scene.is_checked(marks["x"], marks["y"]) & ~holds[:, optional].any(axis=1)
+    mark_counts[hit] = counts[claims[hit]]
+    claims[hit] = np.cumsum(counts)[claims[hit]] - 1
+    return Outcome(scene, marks[mark_counts], pools[counts], claims[mark_counts])
 
 
 def _worst(mistakes: list[tuple[Outcome, Marks]], sign: int) -> list[Mistake]:

@@ -12,9 +12,8 @@ from pool_assets.detector import scan as scanning
 from pool_assets.detector import shards
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
-from pool_assets.imagery import open_imagery
+from pool_assets.imagery import Reader, open_imagery
 from pool_assets.imagery.pixels import unreadable
-from pool_assets.imagery.reader import Reader
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.settings.detector import DetectorSettings
 

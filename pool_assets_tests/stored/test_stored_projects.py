@@ -52,9 +52,10 @@ def test_the_checkpoint_opens_for_further_training(stored):
     (checkpoint,) = store.checkpoints(stored)
     assert checkpoint.validation["f1"] == pytest.approx(0.8)
     assert store.production_history(stored)[-1] == "cycle_1"
-    marker = load_weights(MarkerNetwork(), checkpoint.folder, "marker")
+    layout = store.load_model(stored, "cycle_1").model.layout
+    marker = load_weights(MarkerNetwork(layout), checkpoint.folder, "marker")
     assert marker.head[-1].bias[0] == 1
-    load_weights(ScreenNetwork(), checkpoint.folder, "screen")
+    load_weights(ScreenNetwork(layout), checkpoint.folder, "screen")
 
 
 def test_lineage_opens(stored):

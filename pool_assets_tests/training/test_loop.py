@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from pool_assets.training.crops import CropSampler
+from pool_assets.detector.layout import CURRENT
+from pool_assets.training.crops import CropSampler, View
 from pool_assets.training.loop import Schedule, run_steps
 from pool_assets.training.scenes import Scene
 
@@ -50,16 +51,18 @@ def test_training_stops_early_and_keeps_its_best_round(tmp_path):
     assert result == (seen[1], [0.5, 0.9, 0.8, 0.7])
 
 
-def test_labels_follow_their_pools_through_turning_and_scaling(monkeypatch):
-    for change in ("recolour", "degrade", "dye_water"):
-        monkeypatch.setattr(f"pool_assets.training.crops.{change}", lambda pixels: pixels)
+@pytest.mark.parametrize("view", [View.of_marker(CURRENT), View.of_screener(CURRENT, 96)])
+def test_labels_follow_their_pools_through_turning_and_scaling(monkeypatch, view):
+    for change in ("recolour", "retone", "degrade", "cast_shadows", "tint_middle"):
+        monkeypatch.setattr(f"pool_assets.training.crops.{change}", lambda pixels, *_: pixels)
     pixels, checked = np.zeros((300, 400, 3), np.uint8), np.ones((300, 400), bool)
-    pixels[96:104, 246:254] = pixels[116:124, 266:274] = 255
-    pools = np.array([[250.0, 100, 8, 8], [270, 120, 8, 8]])
+    pixels[95:105, 245:255] = pixels[115:125, 265:275] = 255
+    pools = np.array([[250.0, 100, 10, 10], [270, 120, 10, 10]])
     scenes = [Scene(pixels * 0, checked, pools[:0]), Scene(pixels, checked, pools)]
     torch.manual_seed(0)
-    batch = CropSampler(scenes, "cpu", props=9, seed=0).draw(100, 80, 20)
-    places = batch.pools[:, :2, :2].long()
-    crop, pool = ((places >= 0) & (places < 80)).all(2).nonzero().T
+    batch = CropSampler(scenes, "cpu", objects=9, seed=0).draw(100, view)
+    places_px = batch.pools[:, :2, :2].numpy()
+    crop, pool = (np.abs(places_px) < 30).all(2).nonzero()
+    x, y = np.abs(places_px[crop, pool, :, None] - view.offsets_px).argmin(2).T
     assert len(crop) > 30
-    assert batch.pixels[crop, 0, places[crop, pool, 1], places[crop, pool, 0]].min() > 250
+    assert batch.pixels[crop, 0, y, x].min() > 250

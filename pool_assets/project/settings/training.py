@@ -19,7 +19,7 @@ class ChipFolder(Section):
 
 class TrainingSettings(Section):
     cycles: int = Field(6, ge=1, le=50, description="How many cycles the asset graph has.")
-    start: Literal["starter", "imagenet"] = Field(
+    start: Literal["starter", "open", "imagenet"] = Field(
         "starter", description="What the first cycle starts from. `imagenet` is a download."
     )
     recipe: Literal["auto", "small", "cpu", "gpu"] = Field(

@@ -1,0 +1,35 @@
+"""Resizes pictures and cuts crops out of them on a CPU. Pictures are H × W × 3 bytes."""
+
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+# OpenCV remaps fewer than 32,767 rows at a time.
+_CROPS_AT_ONCE = 256
+# Any smaller, and bilinear resizing would skip most of the pixels.
+_LEAST_BILINEAR_SCALE = 0.35
+
+
+class Resampler(Protocol):
+    def resize(self, picture: Any, scale_x: float, scale_y: float) -> Any: ...
+
+    def crops(self, picture: Any, columns: NDArray, rows: NDArray) -> NDArray[np.uint8]:
+        """A crop for each row of `columns` and `rows`, which are N × side places in the picture."""
+
+
+class CpuResampler:
+    def resize(self, picture: NDArray, scale_x: float, scale_y: float) -> NDArray:
+        method = cv2.INTER_AREA if scale_x < _LEAST_BILINEAR_SCALE else cv2.INTER_LINEAR
+        return cv2.resize(picture, None, fx=scale_x, fy=scale_y, interpolation=method)
+
+    def crops(self, picture: NDArray, columns: NDArray, rows: NDArray) -> NDArray[np.uint8]:
+        count, side_px = columns.shape
+        crops = np.empty((count, side_px, side_px, 3), np.uint8)
+        for first in range(0, count, _CROPS_AT_ONCE):
+            part = slice(first, first + _CROPS_AT_ONCE)
+            places = np.broadcast_arrays(columns[part, None] - 0.5, rows[part, :, None] - 0.5)
+            x, y = (axis.astype(np.float32).reshape(-1, side_px) for axis in places)
+            crops[part] = cv2.remap(picture, x, y, cv2.INTER_LINEAR).reshape(crops[part].shape)
+        return crops
