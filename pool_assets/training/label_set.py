@@ -54,7 +54,13 @@ def save_label_set(
     return {
         "summary": summary + (f", and folders {', '.join(chip_folders)}" if chip_folders else ""),
         "content": fingerprint(
-            sorted(zip(marks["label"], _shape_keys(marks), strict=True)),
+            sorted(
+                zip(
+                    marks["label"] + marks["type"] + marks["condition"],
+                    _shape_keys(marks),
+                    strict=True,
+                )
+            ),
             sorted(_shape_keys(ground)),
             sorted(chip_folders.values()),
         ),

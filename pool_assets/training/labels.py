@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from pool_assets.detector.marks import CLASSES
 from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import Imagery
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.ground import WGS84, area_km2, earth_centred_m, local_crs
+from pool_assets.project.pairing import pair_nearest
 from pool_assets.project.settings.area import AreaSettings
 from pool_assets.review.verdicts import VerdictStore
 from pool_assets.vectors.names import find_column, plain_name
 from pool_assets.vectors.read import read_layer
 
-COLUMNS = ["label", "origin", "verdict_id", "reviewer", "geometry"]
+COLUMNS = ["label", "origin", "verdict_id", "reviewer", *CLASSES, "geometry"]
 MAX_CHECKED_KM2 = 10_000
 _LONGEST_POOL_M = 250
 _CLEARANCE_M = 5
@@ -58,6 +60,10 @@ def read_area_labels(
         )
 
     judged = verdicts.pool_verdicts(boundary).rename(columns={"verdict": "label"})
+    # A pool that was green in one flight may be clear in the next.
+    judged["condition"] = judged["condition"].where(
+        judged["imagery"].isin(["", imagery.identity]), ""
+    )
     judged = judged.rename(columns={"source": "origin"})[COLUMNS]
     marks = judged
     if area.labels:
@@ -125,12 +131,20 @@ def _read_file(
             "origin": np.where(proposed, "file, from a model", "file"),
             "verdict_id": "",
             "reviewer": "",
+            **{name: _classes(rows, name) for name in CLASSES},
         },
         geometry=rows.geometry,
     )[~unchecked]
     repeated = marks.geometry.normalize().to_wkb().duplicated()
     left_out["drawn twice"] = int(repeated.sum())
     return marks[~repeated]
+
+
+def _classes(rows: gpd.GeoDataFrame, name: str) -> pd.Series | str:
+    """A `type` or `condition` column's values, however they are spelt. Any others are unknown."""
+    column = find_column(list(rows.columns), (name,))
+    known = {plain_name(each): each for each in CLASSES[name]}
+    return _plain(rows[column]).map(known).fillna("") if column else ""
 
 
 def _merge(drawn: gpd.GeoDataFrame, judged: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -147,6 +161,12 @@ def _merge(drawn: gpd.GeoDataFrame, judged: gpd.GeoDataFrame) -> gpd.GeoDataFram
         drawn.loc[file_rows[disputed.claimed], "label"] = "unsure"
         judged = judged.drop(verdict_rows[disputed.hit])
     repeats = judged_pool.index[judged_pool][agreed.hit]
+    confirmed = drawn[drawn_pool][agreed.claimed]
+    said_m, drawn_m = (earth_centred_m(*centres(m)) for m in (judged.loc[repeats], confirmed))
+    corrected = confirmed.index[pair_nearest(said_m, drawn_m, _LONGEST_POOL_M)]
+    for name in CLASSES:
+        said = judged.loc[repeats, name].to_numpy()
+        drawn.loc[corrected[said != ""], name] = said[said != ""]
     return pd.concat([drawn, judged.drop(repeats)], ignore_index=True)
 
 

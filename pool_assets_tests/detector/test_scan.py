@@ -59,9 +59,9 @@ def test_case_04_a_vast_sparse_raster_takes_the_memory_of_a_small_one(tmp_path):
             "assert not {'torch', 'pandas', 'dagster', 'openvino_telemetry'} & set(sys.modules); "
             "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
         )
-        words = ["detect", path, "-o", path.with_suffix(".gpkg"), "--workers=2", "--device=cpu"]
+        words = ["detect", path, "-o", path.with_suffix(".geojson"), "--workers=2", "--device=cpu"]
         printed = subprocess.check_output([sys.executable, "-c", program, *words])
-        found = gpd.read_file(path.with_suffix(".gpkg")).geometry
+        found = gpd.read_file(path.with_suffix(".geojson")).geometry
         assert_found(found.x, found.y, [(128, 128), (far + 128, far + 128)])
         return int(printed.split()[-1]) / 1024
 
