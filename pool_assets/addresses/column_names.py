@@ -53,6 +53,8 @@ ADDRESS_NAMES = {
 }
 STREET_PIECES = tuple(field for field in ADDRESS_NAMES if field.startswith("street"))
 PLACE_FIELDS = ("city", "region", "postcode", "last_line")
+# These may as well count a file's rows.
+VAGUE_NUMBER_NAMES = ("number", "num", "no", "nr")
 BAN_STREET = "nom_voie"
 _KEY = (
     "parcel_key parcel_id apn pid pin parcel_number parcel_num parcel_no parcel ain cad_parcelles "
@@ -83,30 +85,33 @@ ROLE_NAMES = {
 
 # Patterns over a name's words in lower case: `PropAddress_PreDir` is "prop address pre dir".
 _HINTS = {
-    "owner": r"\bown|owner|\bmail|mailing|\btax ?pay|\btaxp|\bbill|grantee|\bm ?addr|propietari",
+    "owner": (
+        r"\bown|owner|\bmail|mailing|\btax ?(?:p|nam|add|city|state|zip)|\bbill|grantee|\bm ?addr"
+        r"|propietari"
+    ),
     "site": r"situs|\bsite|\bsit\b|\bprop(?!ietari)|\bloc(?!al)|\bphy|\bprem(?:ise|\b)|\bservice",
     # Another address than the present one, or a range of them.
     "former": (
         r"\b(?:alt|alias|aka|old|prev|prior|former|cross|xst|from|low|high|min|max)"
-        r"(?:\b|ernat|ious|add|st|name|num)|\bto\b|legal|descr|\bnotes?\b|comment"
+        r"(?:\b|ernat|ious|add|st|name|num)|\bto\b|legal|desc|\bnotes?\b|comment"
     ),
     "unrelated": (
         r"\b(?:side|parity|twp|twn|township|rng|range|qtr|quarter|qq|sec|section|facing|aspect|flag"
         r"|zone|zoning|status|class|use|district|ward|sector|region|state|county|grid|map|sub|subdiv"
-        r"\w*|lot|block|blk|tract|year|yr|area|acres|sqft|value|floors?|esn|book|page|phone"
-        r"|(?:f|o|gu|object|global|parcel)?id|pin|apn|parcel|acct|account|x|y|z)\b"
+        r"\w*|(?:lot|block|blk|tract|plat)(?:no|num)?|year|yr|area|acres|sqft|value|floors?"
+        r"|esn|book|page|phone|(?:f|o|gu|object|global|parcel)?id|pin|apn|parcel|acct|account|x|y|z)\b"
     ),
     "address": r"addr|adress|\badd?r?\b|situs|\bloc(?:ation)?\b|\bline\b|\bbox\b|direccion",
     "street": r"street|road|\b(?:l?st|str|strt|rd)(?:\b|n|t|d|p|s)|calle|voie|\bvia\b",
     "name": r"nam|\bnm\b|\bnom",
     "number": r"num|nbr|\bno\b|no$|\bnr\b|house|\bhse?|civic|\bbldg\b",
     "before": r"pre(?!m|v|c|s)|pre ?mod|pre ?sep|pr?fx|\bprd\b",
-    "after": r"pos(?!tal|it)|suf|sfx|\bpod\b|quad|frac|half",
+    "after": r"pos(?!tal|it)|suf|sfx|\bpod\b|frac|half",
     "direction": r"dir|quad",
     "type": r"typ|\btipo",
     "modifier": r"mod(?:ifier|\b)|sep(?:arator|\b)|\bext(?:ension|\b)|qualifier",
     "unit": r"(?<!comm)(?<!opport)unit(?!s| ?(?:typ|count|cnt|price|val))|\bapt(?!s)|suite|subadd",
-    "city": r"(?<!capa)city|\btown\b|\bmuni|community",
+    "city": r"(?<!capa)city|\btown\b|\bmuni|community|\b(?:po|zip) ?name",
     "region": r"state\b|\bprov|\bst$",
     "postcode": r"zip(?! ?(?:4|ext|plus|name|suf))|post(?:al)? ?co?de?",
     "key": r"parc|\bapn|pin\b|folio|strap|\bsbl|\btms|\bbbl|tax ?(?:id|lot|key)|map ?(?:lot|par)",

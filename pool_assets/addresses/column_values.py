@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses.column_names import name_hints
+from pool_assets.addresses.column_names import ADDRESS_NAMES, name_hints
 from pool_assets.addresses.spellings import (
     CLOSING_TYPES,
     DIRECTIONS,
@@ -19,6 +19,7 @@ from pool_assets.addresses.spellings import (
     US_STATES,
 )
 from pool_assets.addresses.text import folded_words, hold_numbers, tidy_code
+from pool_assets.vectors.names import find_columns
 
 SAMPLE_ROWS = 200
 _BLANKS = ("", "<Null>", "<null>", "NULL", "null", "None", "NONE", "nan", "N/A", "n/a", "-")
@@ -182,9 +183,22 @@ def _is_type(word: str) -> bool:
     return word in STREET_TYPES or word in _LEADING_TYPES or word in _ROAD_WORDS
 
 
-def plain_words(text: str) -> list[str]:
+def _plain_words(text: str) -> list[str]:
     """Words that are equal for "N Main St" and "North Main Street"."""
     return [STREET_WORDS.get(word, word) for word in folded_words(text)]
+
+
+def named(columns: Sequence[Column], ours: str) -> list[Column]:
+    """The columns that bear a well-known name of one of our fields, best first."""
+    by_name = {column.name: column for column in columns}
+    return [by_name[name] for name in find_columns(list(by_name), ADDRESS_NAMES[ours].split())]
+
+
+def within(part: Column, whole: Column) -> float:
+    """How often one column's words are among those of the other."""
+    pairs = [(p, w) for p, w in zip(part.sample, whole.at(part.sample.index), strict=True) if w]
+    inside = sum(set(_plain_words(p)) <= set(_plain_words(w)) for p, w in pairs)
+    return inside / max(len(pairs), 1)
 
 
 def profile(frame: pd.DataFrame, header: Sequence[str]) -> list[Column]:

@@ -27,6 +27,8 @@ FILLED_IN_TURN = ("city", "use", "unit")
 _NUMBER_PIECES = ("number_prefix", "number", "number_suffix")
 _STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", "VT")
 _MORE_THAN_A_STREET = rf",|#|\D \d{{5}}| (?:{'|'.join(UNIT_WORDS)})\b"
+# Split lines are Python strings for a while, which take ten times the memory.
+_SPLIT_ROWS = 50_000
 _LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
 
 Recognised = dict[str, list[str]]
@@ -130,7 +132,7 @@ def owner_addresses(frame: pd.DataFrame, found: Recognised) -> pd.Series:
     lost_zeros = region.isin(_STATES_WITH_ZERO_ZIPS)
     postcode = postcode.mask(lost_zeros, map_distinct(postcode, _with_leading_zeros))
     place = (city + ", " + (region + " " + postcode).str.strip()).str.strip(", ")
-    return (street + ", " + _or_else(place, last)).str.strip(", ").where(street != "", "")
+    return (street + ", " + place.where(last == "", last)).str.strip(", ").where(street != "", "")
 
 
 def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised) -> None:
@@ -142,7 +144,9 @@ def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised
     if not all(part in found for part in ("unit", "city", "postcode")):
         needed |= lines.str.contains(_MORE_THAN_A_STREET, case=False)
     if needed.any():
-        split = split_lines(lines[needed]).reindex(parts.index, fill_value="")
+        wanted = lines[needed]
+        chunks = (wanted.iloc[at : at + _SPLIT_ROWS] for at in range(0, len(wanted), _SPLIT_ROWS))
+        split = pd.concat(map(split_lines, chunks)).reindex(parts.index, fill_value="")
         if hold_numbers(lines):
             # A column headed "No" or "Number" then only counts the rows.
             parts["number"] = parts["number"].mask(parts["street"] == "", "")

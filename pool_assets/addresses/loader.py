@@ -9,7 +9,7 @@ import geopandas as gpd
 import pandas as pd
 import shapely
 
-from pool_assets.addresses import records
+from pool_assets.addresses import questions, records
 from pool_assets.addresses.column_values import profile
 from pool_assets.addresses.columns import (
     Recognised,
@@ -22,7 +22,7 @@ from pool_assets.addresses.columns import (
     require_addresses,
 )
 from pool_assets.addresses.cross_check import cross_check
-from pool_assets.addresses.recognition import UnclearColumnsError, column_option, understand
+from pool_assets.addresses.recognition import understand
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import NoPositionsError
 from pool_assets.vectors.names import columns_for, find_column, listed
@@ -64,9 +64,9 @@ class Loader:
             found = self._understand(role, layer)
             if has_addresses(found):
                 parts, warnings = self._parts(role, layer, found)
-        except UnclearColumnsError as error:
+        except questions.UnclearColumnsError as error:
             self.unclear.append(error)
-            found, warnings = error.found, [f"its own addresses are not used. {error}"]
+            found, warnings = dict(error.found), [f"its own addresses are not used. {error}"]
         if role == "postcodes" and not found:
             raise InputError(
                 f"{layer.source} has no postcode, city or region column: its columns are "
@@ -96,13 +96,10 @@ class Loader:
         if layer.frame.empty:
             raise InputError(f"{layer.source} has no rows. Check that it is the right file.")
         found = self._understand("addresses", layer) | joined_on
-        if not has_addresses(found) and "owner_address" in found:
-            raise InputError(
-                f"{layer.source} has only the owners' mailing addresses "
-                f"({listed(found['owner_address'])}). Give a file of site addresses. If these are "
-                "the properties' own, add "
-                + column_option("addresses", "address", found["owner_address"][0])
-            )
+        mapped = columns_for("addresses", self.columns).keys()
+        if not has_addresses(found) and "owner_address" in found.keys() - mapped:
+            name, reason = found["owner_address"][0], "its name says so"
+            raise questions.may_be_owners(layer.source, "addresses", name, "address", reason)
         require_addresses(found, layer.header, layer.source)
         keys = pd.Series("", layer.frame.index, dtype="str")
         if parcels is not None and "parcel_key" in found:
@@ -132,7 +129,7 @@ class Loader:
         def in_use(frame: gpd.GeoDataFrame, header: list[str]) -> list[str]:
             try:
                 found = understand(frame, header, role, mapping, "")
-            except UnclearColumnsError:
+            except questions.UnclearColumnsError:
                 return header
             blank = [column.name for column in profile(frame, header) if column.is_blank]
             return [*blank, *(name for names in found.values() for name in names)]
@@ -165,11 +162,8 @@ class Loader:
         problem = f"{check.different:,} do not agree with '{line[0]}', such as {check.example}"
         confirmed = {"street", "address"} <= columns_for(role, self.columns).keys()
         if check.different > _MOST_CONTRADICTED * check.compared and not confirmed:
-            error = UnclearColumnsError(
-                f"Of {check.compared:,} addresses in {layer.source}, {problem}. Add one of:"
-                f"\n  {column_option(role, 'address', line[0])}  to use that column"
-                f"\n  {column_option(role, 'address', '')}  to use the number and street columns"
-            )
+            problem = f"Of {check.compared:,} addresses in {layer.source}, {problem}"
+            error = questions.contradiction(problem, role, line[0])
             error.found = {ours: found[ours] for ours in ("parcel_key", "use") if ours in found}
             raise error
         _log.warning("Of the addresses in %s, %s", layer.source, problem)

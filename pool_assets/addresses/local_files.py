@@ -6,21 +6,33 @@ from pathlib import Path
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers, load_address_layers, numbered_sources
-from pool_assets.addresses.open_data import local_sources
+from pool_assets.addresses.open_data import local_sources, needs_download
 from pool_assets.project.ground import Bounds
 
+Sources = Mapping[str, str | Sequence[str] | None]
 
-def local_files(
-    given: Mapping[str, str | Sequence[str] | None], bounds: Bounds, extracts: Path
-) -> dict[str, str]:
+
+def _by_key(given: Sources) -> dict[str, str]:
+    others = {role: str(source) for role, source in given.items() if source and role != "addresses"}
+    return numbered_sources(given.get("addresses")) | others
+
+
+def is_downloaded(given: Sources, bounds: Bounds, extracts: Path) -> bool:
+    """Whether `local_files` would fetch nothing."""
+    return not any(
+        needs_download(key.partition("_")[0], source, bounds, extracts)
+        for key, source in _by_key(given).items()
+    )
+
+
+def local_files(given: Sources, bounds: Bounds, extracts: Path) -> dict[str, str]:
     """The file for each role, and for `addresses_2` and so on.
 
     Open data that is given for addresses also fills the roles that have no source of their own.
     """
-    others = {role: str(source) for role, source in given.items() if source and role != "addresses"}
     files: dict[str, str] = {}
     offered: dict[str, str] = {}
-    for key, source in (numbered_sources(given.get("addresses")) | others).items():
+    for key, source in _by_key(given).items():
         role = key.partition("_")[0]
         found = dict(local_sources(role, source, bounds, extracts))
         files[key] = found.pop(role)

@@ -1,158 +1,169 @@
-"""Telling an owner's mailing address from the property's own, by where its rows point."""
+"""Setting the owner's mailing address aside, so that the property's takes no part of it."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-import pandas as pd
-import shapely
-from scipy.spatial import KDTree
+from pool_assets.addresses.column_names import ADDRESS_NAMES, PLACE_FIELDS
+from pool_assets.addresses.column_values import Column, named, within
+from pool_assets.addresses.neighbourhood import Neighbourhood, holds_boxes
+from pool_assets.addresses.place_columns import following_places, place_field
+from pool_assets.addresses.street_columns import find_street, span
 
-from pool_assets.addresses.column_values import Column
-from pool_assets.addresses.normalising import street_key
-from pool_assets.addresses.text import folded_words, split_lines
-from pool_assets.project.ground import earth_centred_m
-
-_BOX = re.compile(r"(?i).*\b(?:p\.? ?o\.? ?b(?:ox)?|post office box|box|pmb|drawer)\b\W*\d.*")
-# Typing errors are rarer than this, and absent owners commoner.
-_TELLING_SHARE = 0.02
-_TELLING_STRAY_STREETS = (0.1, 0.6)
-_LEAST_ROWS_TO_JUDGE_STREETS = 20
-_ROWS = 1_500
-_NEIGHBOURS = 12
-_TOWN_M = 1_000
-_BLOCK_M = 100
+# With fewer rows, a file of owners' addresses may by chance show no sign of being one.
+_ROWS_THAT_CLEAR_AN_ADDRESS = 50
+_NEARLY_ALWAYS = 0.97
 
 
-@dataclass(frozen=True)
-class Neighbourhood:
-    """Some rows of a file, side by side on the ground. `shapes` is None for a plain table."""
+class OwnerSplit:
+    """Moves columns from `free` to `owners`. `suspects` were moved on evidence, with its words."""
 
-    shapes: np.ndarray | None
-    count: int
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        mapped: Mapping[str, Column | None],
+        spent: Collection[str],
+        ground: Neighbourhood,
+    ) -> None:
+        self.columns, self.mapped, self.ground = columns, mapped, ground
+        self._confirmed = [column for ours, column in mapped.items() if ours in ADDRESS_NAMES]
+        self.owners = [c for c in columns if c.says("owner") and c not in self._confirmed]
+        self.free = [
+            column
+            for column in columns
+            if column in self._confirmed
+            or not (column.name in spent or column.says("owner", "former"))
+        ]
+        self.suspects: list[tuple[Column, str]] = []
+        stated = [c for c in self.owners if _holds_streets(c) or c.says("address", "street")]
+        for column in [*stated, mapped.get("owner_address")]:
+            if column and not column.is_blank:
+                self._give_address(column)
 
-    @cached_property
-    def _nearest(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-        """The rows round the file's middle one, and each one's nearest with their distances."""
-        if self.shapes is None:
-            # All are taken for neighbours, since a table of one area's parcels is of one place.
-            places = np.zeros((min(self.count, _ROWS), 3))
-            places[:, 0] = np.random.default_rng(0).random(len(places))
-            rows = np.arange(len(places))
-        else:
-            corners = shapely.bounds(self.shapes)
-            places = earth_centred_m(*((corners[:, :2] + corners[:, 2:]) / 2).T)
-            rows = np.argsort(np.linalg.norm(places - places[self.count // 2], axis=1))[:_ROWS]
-            places = places[rows]
-        distances_m, near = KDTree(places).query(places, k=_NEIGHBOURS + 1)
-        others = near != np.arange(len(rows))[:, None]
-        return (
-            pd.Index(rows),
-            np.minimum(near, len(rows) - 1),
-            np.where(others, distances_m, np.inf),
-        )
+    def give(self, columns: Collection[Column]) -> None:
+        given = {c for c in columns if c not in self._confirmed}
+        self.owners = sorted({*self.owners, *given}, key=lambda column: column.place)
+        self.free = [column for column in self.free if column not in given]
 
-    def values(self, column: Column | None) -> pd.Series:
-        rows = self._nearest[0]
-        return pd.Series(column.at(rows) if column else [""] * len(rows), dtype="str")
+    def _give_address(self, address: Column) -> None:
+        """With its other parts, and the plain city and postcode that follow it."""
+        own = [address, *following_places(address, self.columns).values()]
+        own += self._own(address) if address.holds_words else []
+        first, last = min(c.place for c in own), max(c.place for c in own)
+        self.give([address, *(c for c in self.columns[first : last + 1] if not c.says("site"))])
 
-    def strays(self, values: pd.Series, reach_m: float, most_alike: float) -> np.ndarray:
-        """Which rows have neighbours, of which no more than a share have the same value."""
-        _, near, distances_m = self._nearest
-        codes = values.mask(values == "").factorize()[0]
-        known = (distances_m < reach_m) & (codes[near] >= 0)
-        alike = (known & (codes[near] == codes[:, None])).sum(axis=1)
-        return (codes >= 0) & known.any(axis=1) & (alike <= most_alike * known.sum(axis=1))
+    def site_line(self) -> Column | None:
+        """The column that holds the property's address on one line."""
+        known = [*named(self.free, "street"), *named(self.free, "address")]
+        lines = [
+            column
+            for column in dict.fromkeys([*known, *self.free])
+            if column not in self.mapped.values() and _holds_addresses(column, column in known)
+        ]
+        kept: list[Column] = []
+        for line in sorted(lines, key=lambda column: not column.says("site")):
+            reason = self._suspicion(line, has_rival=len(lines) > 1) or self._lesser(line, kept)
+            if reason:
+                self.suspects.append((line, reason))
+                self._give_address(line)
+            elif line in self.free:
+                kept.append(line)
+        if len(kept) > 1 and not kept[0].says("site"):
+            streets = {line: self.ground.places(line, {})["street"] for line in kept}
+            kept.sort(key=lambda line: round(self.ground.stray_streets(streets[line]), 2))
+        return next(iter(kept), None)
 
-    def distant_towns(self, places: pd.DataFrame, *, owners_named: bool) -> str:
-        """A town, state or postcode that is not its neighbours', if there are enough of those."""
-        city = places["city"].map(lambda name: "".join(folded_words(name)))
-        zone = places["postcode"].str.extract(r"^(\d{2})\d{3}", expand=False).fillna("")
-        town, state, postcode = (
-            self.strays(values, _TOWN_M, 0.25)
-            for values in (city, places["region"].str.upper().str[:2], zone)
-        )
-        # Where nothing else points to owners, one odd column is more likely to be a mistake.
-        far = state | postcode if owners_named else (state & town) | (postcode & (state | town))
-        if town.mean() >= 0.1 and city[town].nunique() >= (1 if owners_named else 3):
-            far |= town
-        if not len(far) or far.mean() < _TELLING_SHARE:
+    def site_street(self, line: Column | None, *, expected: bool) -> Column | None:
+        """The column of the names of the properties' streets."""
+        of_site = find_street([c for c in self.free if c.says("site")], line, expected=False)
+        while True:
+            plain = [c for c in self.free if not (of_site and c.says("site"))]
+            is_needed = expected and not (line or of_site or self.suspects)
+            street = find_street(plain, line, expected=is_needed)
+            if street is None or street.says("site") or street in self._confirmed:
+                return of_site or street
+            site = line if line and line.says("site") else of_site
+            reason = self._suspicion(street, has_rival=bool(line or of_site))
+            if site and self.owners and 0.3 < within(street, site) < _NEARLY_ALWAYS:
+                reason = reason or "the file has another for the site"
+            if not reason:
+                return of_site or street
+            self.suspects.append((street, reason))
+            self._give_address(street)
+
+    def _suspicion(self, address: Column, *, has_rival: bool) -> str:
+        """Why an address may be the owner's, or ""."""
+        if address.says("site") and not holds_boxes(address):
             return ""
-        return " ".join(filter(None, places[far].iloc[0][["city", "region", "postcode"]]))
+        is_settled = any(map(_holds_streets, self.owners))
+        # Beside an owner's address, a faraway city is the owner's and says nothing of this one.
+        places = {} if is_settled else following_places(address, self.free)
+        if not (places or has_rival or is_settled):
+            places = {ours: c for ours in PLACE_FIELDS for c in named(self.free, ours)[:1]}
+        reason = self.ground.mailing_evidence(address, places, owners_named=bool(self.owners))
+        if reason or is_settled or not self.owners:
+            return reason
+        if has_rival:
+            likely = any(column.place == address.place - 1 for column in self.owners)
+        else:
+            likely = self.ground.count < _ROWS_THAT_CLEAR_AN_ADDRESS
+            likely &= address.holds_lines or not self.ground.holds_points
+        return "the file names owners" * likely
 
-    def places(self, address: Column | None, found: dict[str, Column]) -> pd.DataFrame:
-        """Each row's street and place, from a one-line address and the columns that go with it."""
-        lines = self.values(address) if address and address.holds_lines else self.values(None)
-        if "last_line" in found:
-            lines = lines.replace("", "1 Main St") + ", " + self.values(found["last_line"])
-        parts = split_lines(lines)
-        for part in parts.columns.intersection(list(found)):
-            parts[part] = self.values(found[part])
-        return parts
+    def _lesser(self, line: Column, kept: Sequence[Column]) -> str:
+        """Weaker signs, which count only where nothing else has been taken for the owner's."""
+        if line.says("site") or any(map(_holds_streets, self.owners)):
+            return ""
+        if kept and kept[0].says("site"):
+            numbers = [self.ground.places(column, {})["number"] for column in (kept[0], line)]
+            differs = (numbers[0] != numbers[1]) & (numbers[0] != "") & (numbers[1] != "")
+            return "the file has another for the site" * bool(differs.any())
+        if not self.ground.has_stray_streets(line):
+            return ""
+        # Counties split a site's address into parts, and seldom an owner's.
+        street = find_street(self.free, line, expected=False)
+        is_split = street is not None and within(street, line) >= _NEARLY_ALWAYS
+        return "" if is_split else "many of its streets are not those of the neighbours"
 
-    def stray_streets(self, streets: pd.Series) -> float:
-        """The share of rows on a street that no neighbour is on."""
-        if self.shapes is None or len(streets) < _LEAST_ROWS_TO_JUDGE_STREETS:
-            return 0.0
-        keys = streets.map(street_key)
-        rare = keys.map(keys.value_counts()) <= max(2, len(keys) // 300)
-        return float((self.strays(keys, _BLOCK_M, 0) & rare).mean())
+    def owner_fields(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        given = self.mapped.get("owner_address")
+        suspects = [column for column, _ in self.suspects]
+        parts = [c for s in [*suspects, *self.owners] if _holds_streets(s) for c in self._own(s)]
+        has_line = any(column.holds_lines for column in self.owners)
+        for column in self.owners:
+            if ours := place_field(column):
+                found.setdefault(f"owner_{ours}", [column.name])
+            elif column is given or (
+                "owner_address" not in self.mapped
+                and (_is_line(column) if has_line else column in parts or _is_part(column))
+            ):
+                found.setdefault("owner_address", []).append(column.name)
+        return found if "owner_address" in found else {}
 
-    def mailing_evidence(
-        self, address: Column, found: dict[str, Column], *, owners_named: bool
-    ) -> str:
-        """Why a column's addresses look like those that owners get their post at, or ""."""
-        boxes = address.sample[address.sample.map(lambda v: bool(_BOX.fullmatch(v[:300])))]
-        if len(boxes) >= _TELLING_SHARE * len(address.sample) > 0:
-            return f"it has post office boxes, such as {boxes.iloc[0]!r}"
-        places = self.places(address, found)
-        if town := self.distant_towns(places, owners_named=owners_named):
-            return f"it has faraway towns, such as {town!r}"
-        least, most = _TELLING_STRAY_STREETS
-        if address.holds_lines and least <= self.stray_streets(places["street"]) <= most:
-            return "many of its streets are not those of the neighbours"
-        return ""
-
-
-def holds_boxes(column: Column) -> bool:
-    return column.matching(_BOX) >= 0.3
-
-
-def following_places(address: Column, columns: Sequence[Column]) -> dict[str, Column]:
-    """The city, region and postcode that come straight after an address, by name or by value."""
-    found: dict[str, Column] = {}
-    following = [c for c in columns if c.place > address.place and not c.is_blank]
-    for at, column in enumerate(following):
-        ours = place_field(column)
-        following_field = place_field(following[at + 1]) if following[at + 1 :] else None
-        if not (ours or found) and following_field in ("region", "postcode"):
-            repeated = len(column.distinct) <= max(len(column.sample) / 2, 1)
-            is_town = column.holds_words and repeated and column.common_types < 0.3
-            ours = "city" if is_town and not column.says("unrelated", "name") else None
-        if ours and ours not in found:
-            found[ours] = column
-        elif found or not _continues_address(column):
-            break
-    return found
+    def _own(self, street: Column) -> list[Column]:
+        return [street] if street.holds_lines else span(street, self.columns)
 
 
-def _continues_address(column: Column) -> bool:
-    second_line = column.says("address") and column.name.rstrip()[-1:] in "234"
-    return second_line or column.says("unit") or column.holds_units or column.holds_affixes
+def _holds_streets(column: Column) -> bool:
+    return column.holds_lines or holds_boxes(column) or column.common_types >= 0.5
 
 
-def place_field(column: Column) -> str | None:
-    """Which of city, region, postcode and last_line a column holds."""
-    if column.holds_last_lines:
-        return "last_line"
-    if column.says("postcode") and not column.holds_words:
-        return "postcode"
-    if column.says("city") and column.holds_words:
-        return "city"
-    if column.holds_regions and not column.says("type", "direction", "before", "after", "unit"):
-        return "region" if column.says("region") or len(column.sample) > 2 else None
-    few = len(column.distinct) <= len(column.sample) / 3
-    nameless = not column.says("unrelated", "number", "key", "address", "street")
-    return "postcode" if column.holds_postcodes and few and nameless else None
+def _holds_addresses(column: Column, is_known: bool) -> bool:
+    if holds_boxes(column):
+        return True
+    if is_known and not column.holds_lines:
+        # Such as "Hauptstraße 5", or "Rose Cottage, Mill Lane".
+        marked = column.sample.str.contains(r"[^\W\d] \d|,").mean() >= 0.5
+        return bool(marked and column.holds_words and named([column], "address"))
+    typed = column.common_types >= 0.5 and not column.says("unrelated")
+    return column.holds_lines and (is_known or column.says("address") or typed)
+
+
+def _is_line(column: Column) -> bool:
+    is_more = column.says("address", "unit") and not column.says("number", "name")
+    is_email = column.sample.str.contains("@").mean() > 0.5
+    return column.holds_lines or holds_boxes(column) or (is_more and not is_email)
+
+
+def _is_part(column: Column) -> bool:
+    is_number = column.says("number") and column.holds_numbers and not column.says("unrelated")
+    return not column.is_blank and (is_number or column.says("street") or _is_line(column))

@@ -1,4 +1,4 @@
-"""Finding the columns that hold a street's name, the words round it and the house number.
+"""Finding the columns that hold a street's name and the words round it.
 
 Counties name these columns in hundreds of ways, but keep them side by side in the order of an
 address. So the street's name is found first, and its neighbours are told by what they hold.
@@ -7,15 +7,13 @@ address. So the street's name is found first, and its neighbours are told by wha
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pool_assets.addresses.column_names import ADDRESS_NAMES, BAN_STREET
-from pool_assets.addresses.column_values import Column, plain_words
+from pool_assets.addresses.column_names import VAGUE_NUMBER_NAMES
+from pool_assets.addresses.column_values import Column, named, within
 from pool_assets.addresses.spellings import DIRECTIONS
-from pool_assets.vectors.names import find_columns, plain_name
+from pool_assets.vectors.names import plain_name
 
-_VAGUE_NUMBER_NAMES = ("number", "num", "no", "nr")
 _PIECE_HINTS = ("direction", "type", "before", "after", "modifier")
 _LEAST_STREET_SCORE = 3
-_LEAST_NUMBER_SCORE = 2
 
 
 @dataclass
@@ -26,12 +24,6 @@ class StreetColumns:
     doubts: list[tuple[Column, tuple[str, ...]]] = field(default_factory=list)
 
 
-def named(columns: Sequence[Column], ours: str) -> list[Column]:
-    """The columns that bear a well-known name of one of our fields, best first."""
-    by_name = {column.name: column for column in columns}
-    return [by_name[name] for name in find_columns(list(by_name), ADDRESS_NAMES[ours].split())]
-
-
 def find_street(columns: Sequence[Column], line: Column | None, *, expected: bool) -> Column | None:
     """The column of streets' names. Where addresses are not `expected`, it takes more evidence."""
     usable = [column for column in columns if not (column.is_blank or column.cells.empty)]
@@ -40,21 +32,23 @@ def find_street(columns: Sequence[Column], line: Column | None, *, expected: boo
             return column
 
     def score(column: Column) -> int:
-        before, after = _neighbours(column, columns)
+        before, after = neighbours(column, columns)
         run = [c for c in (*before, *after) if c.holds_affixes]
-        number = _beyond(before, column, columns, -1)
+        number = beyond(before, column, columns, -1)
         is_named = column.says("street") or plain_name(column.name) in ("name", "fullname")
         is_plain_address = bool(named([column], "address"))
-        in_line = line is not None and _within(column, line) >= 0.5
-        typed = column.common_types >= 0.5 or any(c.common_types >= 0.5 for c in run)
-        if not (typed or expected or column.says("street")):
+        in_line = line is not None and within(column, line) >= 0.5
+        typed = column.common_types >= 0.7 or any(c.common_types >= 0.5 for c in run)
+        has_number = number is not None and number.holds_numbers and not number.says("unrelated")
+        is_likely = in_line if line else expected or (typed and (has_number or is_named))
+        if not (is_likely or (column.says("street") and (typed or not line))):
             return 0
         return (
             2 * (column.says("street") and column.says("name"))
             + 2 * (is_named or is_plain_address)
             + 3 * typed
             + any(c.holds_directions for c in run)
-            + (1 + (expected and len(candidates) == 1) * 2) * bool(number and number.holds_numbers)
+            + has_number * (3 if expected and len(candidates) == 1 else 1)
             + in_line
         )
 
@@ -77,20 +71,13 @@ def _may_name_streets(column: Column) -> bool:
 def _has_own_numbers(street: Column, columns: Sequence[Column]) -> bool:
     """The "9" of "9 Mile Rd" is no house number if another column has the house numbers."""
     return any(
-        plain_name(number.name) not in _VAGUE_NUMBER_NAMES and _within(number, street) < 0.5
+        plain_name(number.name) not in VAGUE_NUMBER_NAMES and within(number, street) < 0.5
         for number in named(columns, "number")
         if number.filled_share > 0.5 and number.holds_numbers
     )
 
 
-def _within(part: Column, whole: Column) -> float:
-    """How often one column's words are among those of the other."""
-    pairs = [(p, w) for p, w in zip(part.sample, whole.at(part.sample.index), strict=True) if w]
-    inside = sum(set(plain_words(p)) <= set(plain_words(w)) for p, w in pairs)
-    return inside / max(len(pairs), 1)
-
-
-def _neighbours(street: Column, columns: Sequence[Column]) -> tuple[list[Column], list[Column]]:
+def neighbours(street: Column, columns: Sequence[Column]) -> tuple[list[Column], list[Column]]:
     """The unbroken runs of what may stand round a street's name, each from the name outwards."""
     at = columns.index(street)
     runs: tuple[list[Column], list[Column]] = [], []
@@ -103,20 +90,28 @@ def _neighbours(street: Column, columns: Sequence[Column]) -> tuple[list[Column]
     return runs
 
 
-def _beyond(
+def span(street: Column, columns: Sequence[Column]) -> list[Column]:
+    """A street's column with the parts that stand round it, and the number before them."""
+    before, after = neighbours(street, columns)
+    number = beyond(before, street, columns, -1)
+    numbers = [number] if number and number.holds_numbers and not number.says("key") else []
+    return [c for c in (*numbers, *before[::-1], street, *after) if not c.is_blank]
+
+
+def beyond(
     run: Sequence[Column], street: Column, columns: Sequence[Column], step: int
 ) -> Column | None:
     at = columns.index(street) + step * (len(run) + 1)
     return columns[at] if 0 <= at < len(columns) else None
 
 
-def _is_about_number(column: Column) -> bool:
-    affix = column.says("before", "after") or not column.holds_directions
-    return column.says("number") and affix and not (column.holds_types or column.says("direction"))
+def is_about_number(column: Column) -> bool:
+    return column.says("number") and not (column.holds_types or column.says("direction"))
 
 
 def _is_piece(column: Column) -> bool:
-    if column.is_blank or _is_about_number(column):
+    known = named([column], "number_prefix") or named([column], "number_suffix")
+    if column.is_blank or (is_about_number(column) and (known or not column.holds_directions)):
         return False
     if column.says("unrelated", "city", "unit") and not column.says("street"):
         return False
@@ -140,13 +135,14 @@ def find_pieces(
     street: Column, columns: Sequence[Column], taken: Mapping[str, Column | None]
 ) -> StreetColumns:
     """The directions, types and modifiers that a street's column does not hold itself."""
-    before, after = _neighbours(street, columns)
+    before, after = neighbours(street, columns)
     others = [c for c in columns if c is not street and c.says("street") and c.says("name")]
-    foreign = {c for other in others for run in _neighbours(other, columns) for c in run}
+    foreign = {c for other in others for run in neighbours(other, columns) for c in run}
     after = [column for column in after if not (column in foreign and column.says("before"))]
     apart = [c for c in columns if c not in (street, *before, *after) and c not in foreign]
+    apart = [column for column in apart if not is_about_number(column)]
     pieces = [c for c in (*before, *after, *apart) if _is_piece(c) and c not in taken.values()]
-    number = _beyond(before, street, columns, -1)
+    number = beyond(before, street, columns, -1)
     in_order = street.holds_lines or (number is not None and number.holds_numbers)
     result = StreetColumns()
     for column in sorted(pieces, key=lambda c: not (c.says("before", "after") and c not in apart)):
@@ -156,7 +152,7 @@ def find_pieces(
         if column.holds_directions or (column.says("direction") and not column.holds_types):
             fields = _direction_fields(column, side if in_order else "", pieces)
         else:
-            fields = _other_fields(column, side, pieces)
+            fields = _other_fields(column, side if in_order else "", pieces)
         if len(fields) > 1 and not taken.keys().isdisjoint(fields):
             continue
         free = [ours for ours in fields if ours not in result.found and ours not in taken]
@@ -176,31 +172,39 @@ def _repeats(column: Column, street: Column, pieces: Sequence[Column]) -> bool:
     if column.holds_directions:
         # The two directions of "100 N 200 N" agree only by chance, and so only in a few rows.
         pieces = [piece for piece in pieces if len(column.sample) > 5]
-    return any(_within(column, other) >= 0.8 for other in (street, *pieces))
+    return any(within(column, other) >= 0.8 for other in (street, *pieces))
 
 
 def _direction_fields(column: Column, side: str, pieces: Sequence[Column]) -> tuple[str, ...]:
     """One field; two where it could be either; none where the column is about something else."""
     before, after = ("street_direction",), ("street_postdirection",)
+    others = [c for c in pieces if c is not column and c.holds_directions]
+    quadrants = any(len(DIRECTIONS.get(value, "")) == 2 for value in column.distinct)
     if column.says("before", "after"):
-        return before if column.says("before") else after
+        stated = "before" if column.says("before") else "after"
+        is_known = named([column], before[0]) or named([column], after[0])
+        if side not in ("", stated) and not is_known and not others:
+            # Its name and its place disagree.
+            return before + after if side == "before" or quadrants else before
+        return before if stated == "before" else after
     if not (side or column.says("direction") or len(column.distinct) > 1):
         return ()
-    others = [c for c in pieces if c is not column and c.holds_directions]
+    if not side and "quad" in column.name.lower():
+        # Washington's addresses end in their quadrant, but a surveyor's are no part of any.
+        return before + after
     has_before, has_after = (any(c.says(word) for c in others) for word in ("before", "after"))
     if has_before != has_after and (side or column.says("direction")):
         return after if has_before else before
     if side == "before":
         return before
-    quadrants = any(len(DIRECTIONS.get(value, "")) == 2 for value in column.distinct)
     # "King St W" and "W King St" are both common, and files often list a direction last.
     return after if side and (quadrants or others) else before + after
 
 
-def _other_fields(column: Column, side: str, pieces: Sequence[Column]) -> tuple[str, ...]:
+def _other_fields(column: Column, place: str, pieces: Sequence[Column]) -> tuple[str, ...]:
     """The field of a column of types or modifiers, or none."""
     stated = [word for word in ("before", "after") if column.says(word)]
-    side = (stated or [side])[0]
+    side = (stated or [place])[0]
     if column.says("modifier") or (column.holds_modifiers and not column.says("type")):
         if not side or not (stated or column.filled_share < 0.5):
             return ()
@@ -209,63 +213,13 @@ def _other_fields(column: Column, side: str, pieces: Sequence[Column]) -> tuple[
         return (field if side == "before" else "street_postmodifier",)
     if not (stated or column.says("street") or column.common_types >= (0.3 if side else 0.5)):
         return ("street_pretype",) if side == "before" and column.filled_share < 0.5 else ()
-    if stated:
-        return ("street_pretype" if side == "before" else "street_type",)
-    alone = not any(c is not column and c.holds_types and c.filled_share > 0.5 for c in pieces)
-    usual = column.filled_share > 0.5 and alone
-    leads = column.holds_leading_types if usual else side == "before"
+    has_main = any(c is not column and c.holds_types and c.filled_share > 0.5 for c in pieces)
+    if column.filled_share > 0.5 and not has_main:
+        leads = column.holds_leading_types or (stated == ["before"] and place != "after")
+    elif place == "before" or stated:
+        leads = "before" in (place, side)
+    elif not place and has_main:
+        return ("street_pretype", "street_postmodifier")
+    else:
+        leads = False
     return ("street_pretype" if leads else "street_type",)
-
-
-def find_number(
-    street: Column, columns: Sequence[Column], line: Column | None, given: Column | None
-) -> StreetColumns:
-    """The house number, with its prefix and suffix."""
-    before, after = _neighbours(street, columns)
-    left, right = _beyond(before, street, columns, -1), _beyond(after, street, columns, 1)
-    known = [column for column in named(columns, "number") if not column.is_blank]
-
-    def score(column: Column) -> float:
-        is_exact = column in known and plain_name(column.name) not in _VAGUE_NUMBER_NAMES
-        return (
-            (6 - known.index(column) / 100 if is_exact else 2 * column.says("number", "address"))
-            + (3 if column is left else 2 * (column is right and not column.holds_postcodes))
-            + 5 * (line is not None and _within(column, line) >= 0.8)
-            - 3 * column.counts_rows
-            - 2 * (column.says("before", "after") and not is_exact)
-        )
-
-    candidates = [
-        column
-        for column in columns
-        if column is not street
-        and column.holds_numbers
-        and (column in known or column.says("address") or not column.says("unrelated"))
-        and not column.says("postcode", "unit", "key")
-    ]
-    best = max(candidates, key=score, default=None)
-    number = given or (best if best and score(best) >= _LEAST_NUMBER_SCORE else None)
-    number = number or next(iter(known), None)
-    if number is None:
-        likely = [c for c in candidates if not c.counts_rows and not c.holds_postcodes]
-        return StreetColumns(doubts=[(column, ("number",)) for column in likely[:1]])
-    found = {"number": number}
-    is_ban = plain_name(street.name) == plain_name(BAN_STREET)
-    for column in columns:
-        if column.is_blank or column in (number, street) or column.says("unit", "unrelated"):
-            continue
-        of_number = _is_about_number(column)
-        if of_number and column.says("before"):
-            found.setdefault("number_prefix", column)
-        elif (
-            (of_number and column.says("after"))
-            or (is_ban and plain_name(column.name) == "rep")
-            or (
-                column.holds_number_suffixes
-                and not column.holds_directions
-                and column.filled_share < 0.9
-                and (column.says("after") or (number is left and column in before))
-            )
-        ):
-            found.setdefault("number_suffix", column)
-    return StreetColumns(found)

@@ -109,7 +109,7 @@ def remove(name: str, project: Project) -> None:
 
 
 def _register(project: Project) -> None:
-    from pool_assets.defs.instance import project_instance
+    from pool_assets.launch.instance import project_instance
 
     with project_instance(project):
         pass

@@ -9,6 +9,8 @@ from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.ground import area_km2
 from pool_assets.project.settings.area import anchor_source
+from pool_assets.review.verdicts import VerdictStore
+from pool_assets.training.labels import read_area_labels
 from pool_assets.vectors.read import read_layer
 
 _LABELS = {"area_km2": "extent (km²)", "pixel_size_m": "pixel size (m)", "crs": "CRS"}
@@ -38,7 +40,11 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     elif layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
 
-    for role in ("labels", "checked", "population"):
+    if area.labels:
+        verdicts = VerdictStore(sources.project.verdicts_file)
+        marks = read_area_labels(area, imagery, boundary, verdicts).marks
+        yield "labels", f"{(marks['label'] == 'pool').sum():,} pools in the area"
+    for role in ("checked", "population"):
         if source := getattr(area, role):
             yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
     everywhere = sources.project.settings().delivery.suppress

@@ -3,10 +3,8 @@
 import warnings
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -14,16 +12,14 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import ProjError
 
 from pool_assets.project.errors import InputError
-from pool_assets.project.ground import WGS84
-from pool_assets.project.progress import progress_bar
-from pool_assets.vectors import feature_lines, features, limits, sources, tables
-from pool_assets.vectors.coordinates import POSITION_NAMES, parse_numbers
+from pool_assets.vectors import feature_lines, features, sources, tables
+from pool_assets.vectors.coordinates import POSITION_NAMES
+from pool_assets.vectors.gathering import Kept, Layer, Narrow, gather, to_frame, with_progress
 from pool_assets.vectors.names import columns_for, find_columns
 from pool_assets.vectors.placing import Placer
 from pool_assets.vectors.sources import Part, choose_part, source_signature
@@ -31,9 +27,6 @@ from pool_assets.vectors.streams import OUTSIDE, Request, Stream
 
 __all__ = ["Layer", "read_boundary", "read_layer", "read_table", "source_signature"]
 
-Narrow = Callable[[gpd.GeoDataFrame, list[str]], Collection[str]]
-_NARROW_FROM_BYTES = 64 * limits.MEGABYTE
-_MEASUREMENTS = ("score", "size_m", "area_m2", "population")
 _DAMAGE = (
     DataLayerError,
     DataSourceError,
@@ -44,17 +37,6 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
-
-
-@dataclass(frozen=True)
-class Layer:
-    """Rows in input order. `source` is a label without folders; `header` is every column."""
-
-    frame: gpd.GeoDataFrame
-    left_out: dict[str, int]
-    repaired: int
-    source: str
-    header: list[str] = field(default_factory=list)
 
 
 def read_layer(
@@ -89,7 +71,7 @@ def read_layer(
             request = Request(names, only_named, None if area is None else area.bounds)
             with open_part(part, request) as stream:
                 placer = Placer(stream, part.label, role, columns, area, request.left_out)
-                return _gather(stream, placer, sample, still_wanted if narrow else None), placer
+                return gather(stream, placer, sample, still_wanted if narrow else None), placer
 
         layer, placer = read(within)
         if layer.frame.empty and layer.left_out:
@@ -118,15 +100,15 @@ def read_table(
         part = choose_part(source, role, only)
         with open_part(part, request) as stream:
             selected = request.select(stream.header)
-            kept = _Kept(part.label)
-            for batch in _with_progress(stream, part.label) if selected else ():
+            kept = Kept(part.label)
+            for batch in with_progress(stream, part.label) if selected else ():
                 batch = batch.select(selected)
                 if where:
-                    wanted = np.asarray(where(_to_frame(batch)))
+                    wanted = np.asarray(where(to_frame(batch)))
                     request.left_out[OUTSIDE] += int((~wanted).sum())
                     batch = batch.filter(wanted)
                 kept.add(batch)
-    frame = _to_frame(kept.table(selected))
+    frame = to_frame(kept.table(selected))
     return Layer(frame, dict(+request.left_out), 0, part.label, stream.header)
 
 
@@ -136,92 +118,6 @@ def read_boundary(source: str | Path) -> shapely.Geometry:
     if layer.frame.empty:
         raise InputError(f"{layer.source} holds no polygon. Draw the area and save it again.")
     return layer.frame.union_all()
-
-
-class _Kept:
-    """Batches gathered so far, held to the limits."""
-
-    def __init__(self, label: str) -> None:
-        self.label, self.rows, self.size_bytes = label, 0, 0
-        self.batches: list[pa.Table] = []
-        self._wanted: Collection[str | None] | None = None
-
-    def keep_only(self, names: Collection[str | None]) -> None:
-        earlier, self.batches, self.rows, self.size_bytes = self.batches, [], 0, 0
-        self._wanted = names
-        for batch in earlier:
-            self.add(batch)
-
-    def add(self, batch: pa.Table) -> None:
-        if self._wanted is not None:
-            batch = batch.select([name for name in batch.column_names if name in self._wanted])
-        self.rows += len(batch)
-        self.size_bytes += batch.nbytes
-        limits.check_kept(self.label, self.rows, self.size_bytes)
-        if len(batch) or not self.batches:
-            self.batches.append(batch)
-
-    def table(self, names: list[str]) -> pa.Table:
-        if not self.batches:
-            return pa.table({name: pa.array([], pa.string()) for name in names})
-        filled = [batch for batch in self.batches if len(batch)] or self.batches
-        return pa.concat_tables(filled, promote_options="permissive")
-
-
-def _gather(stream: Stream, placer: Placer, sample: bool, narrow: Narrow | None) -> Layer:
-    if placer.within is None and not sample:
-        limits.check_kept(placer.label, stream.total_rows or 0)
-    kept, rows_read = _Kept(placer.label), 0
-    for batch in _with_progress(stream, placer.label):
-        rows_read += len(batch)
-        kept.add(batch.filter(placer.place(batch)))
-        if sample and kept.rows:
-            break
-        if narrow and kept.size_bytes > _NARROW_FROM_BYTES:
-            frame = _with_shapes(kept.table(stream.header), placer.shapes(), stream, placer)
-            kept.keep_only({*narrow(frame, stream.header), stream.order_column})
-            narrow = None
-    left_out = placer.left_out
-    if placer.within is not None:
-        left_out += Counter({OUTSIDE: (stream.total_rows or rows_read) - rows_read})
-    placer.check_mostly_possible(kept.rows)
-    table, shapes = kept.table(stream.header), placer.shapes()
-    if stream.order_column and len(table):
-        # A spatial index gives rows in its own order.
-        order = pc.sort_indices(table[stream.order_column]).to_numpy()
-        table, shapes = table.take(order), shapes[order]
-    frame = _with_shapes(table, shapes, stream, placer)
-    return Layer(frame, dict(+left_out), placer.repaired, placer.label, stream.header)
-
-
-def _with_shapes(
-    table: pa.Table, shapes: np.ndarray, stream: Stream, placer: Placer
-) -> gpd.GeoDataFrame:
-    spent = {stream.order_column, "geometry", placer.shape_column}
-    table = table.select([name for name in table.column_names if name not in spent])
-    frame = _to_frame(table).reindex(pd.RangeIndex(len(shapes)))
-    for name in find_columns(table.column_names, _MEASUREMENTS):
-        if pa.types.is_string(table[name].type):
-            frame[name] = parse_numbers(table[name])
-    return gpd.GeoDataFrame(frame, geometry=gpd.array.GeometryArray(shapes, crs=WGS84))
-
-
-def _to_frame(table: pa.Table) -> pd.DataFrame:
-    """Missing text becomes "", and long whole numbers with gaps stay whole."""
-    columns = [
-        pc.fill_null(column, "") if column.type in (pa.string(), pa.large_string()) else column
-        for column in table.columns
-    ]
-    table = pa.table(columns, names=table.column_names)
-    has_gaps = any(column.null_count and column.type == pa.int64() for column in columns)
-    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get if has_gaps else None)
-
-
-def _with_progress(stream: Stream, label: str) -> Iterator[pa.Table]:
-    with progress_bar(None, f"Reading {label}", unit=" rows") as bar:
-        for batch in stream.batches:
-            bar.update(len(batch))
-            yield batch
 
 
 @contextmanager

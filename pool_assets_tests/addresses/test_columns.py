@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from pool_assets.addresses.layers import load_address_layers
 from pool_assets.project.errors import InputError
-from pool_assets.vectors import read
+from pool_assets.vectors import gathering
 
 STREETS = ["Fern Ave", "Cajon St", "Olive Ct", "Sunset Dr", "Elm Rd", "Grove Ln"]
 
@@ -231,7 +231,7 @@ def test_parcels_keep_their_keys_as_written_and_the_columns_asked_for(tmp_path):
 
 
 def test_a_wide_file_is_narrowed_without_losing_a_part_that_starts_late(tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "_NARROW_FROM_BYTES", 1)
+    monkeypatch.setattr(gathering, "_NARROW_FROM_BYTES", 1)
     rows = pd.DataFrame({"A": range(20_000, 0, -2), "B": "", "C": "Oak", "D": "St", "NOTE": "x"})
     rows.loc[9_999, "B"] = "W"
     assert mailed(load(tmp_path, rows))[-2:] == ["4 Oak St", "2 W Oak St"]

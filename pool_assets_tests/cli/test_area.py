@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pool_assets.defs.instance import project_instance
+from pool_assets.launch.instance import project_instance
 
 
 def partitions(project):
