@@ -19,12 +19,20 @@ PARTS = ("number", "street", "unit", "city", "region", "postcode")
 _PLACEHOLDERS = {"nan", "null", "<null>", "none", "<na>", "n/a", "#n/a", "not stated", "-"}
 _WORD = re.compile(r"[^\W_]+")
 _UNIT_WORDS = "|".join(UNIT_WORDS)
-_UNIT_VALUE = r"(?:[a-z]{0,2}-?\d[\w-]*|[a-z]{1,2}|ph|rear|front|upper|lower)"
+# In "Oak Flat Rd" the Rd is no flat's letter.
+_SHORT_TYPES = "|".join(spelling for spelling in STREET_TYPES if len(spelling) == 2)
+_UNIT_VALUE = (
+    rf"(?:[a-z]{{0,2}}-?\d[\w-]*|(?!(?:{_SHORT_TYPES})\b)[a-z]{{1,2}}|rear|front|upper|lower)"
+)
 _UNIT = rf"(?:(?:{_UNIT_WORDS})(?:\.? ?# ?|\.? |\.?(?=\d))|# ?){_UNIT_VALUE}\b"
-_HOUSE = r"\d+(?:[-–/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
+HOUSE_NUMBER = r"\d+(?:[-–/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
 _POSTCODE = r"\d{5}(?:[- ]?\d{4})?|\d{4}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}"
-_NUMBER_FIRST = re.compile(rf"({_HOUSE}),? (.*)", re.I)
-_NUMBER_LAST = re.compile(rf"(\D.*?),? (?:n[oº°]\.? ?)?({_HOUSE}|s/n)(?:, ?(.*)|$)", re.I)
+_NUMBER_FIRST = re.compile(rf"({HOUSE_NUMBER}),? (.*)", re.I)
+_REAR = re.compile(r"(r|rear) (?=\S+ )(.*)", re.I)
+# Five digits after a name are a ZIP code.
+_NUMBER_LAST = re.compile(
+    rf"(\D.*?),? (?:n[oº°]\.? ?)?(?!\d{{5}})({HOUSE_NUMBER}|s/n)(?:, ?(.*)|$)", re.I
+)
 _UNIT_FIRST = re.compile(rf"({_UNIT}),? (?=\d)", re.I)
 _UNIT_INSIDE = re.compile(rf"(?:,? |,|(?=#))({_UNIT})(?=[, ]|$)", re.I)
 _COUNTRY = re.compile(r",? (?:usa|u\.s\.a\.|us|united states(?: of america)?)$|, france$", re.I)
@@ -37,6 +45,7 @@ _PLAIN_STATE = "|".join(state for state in US_STATES if state not in ("CO", "CT"
 _UNMARKED_PLACE = re.compile(
     rf" (?:(?:(?:{_STATE}) )?\d{{5}}(?:-\d{{4}})?|{_PLAIN_STATE}|\d{{5}} \D+)$", re.I
 )
+_SURE_TYPES = {*CLOSING_TYPES, "cl", "rue"}
 _SAMPLE_ROWS = 200
 _LONGEST_LINE = 300
 
@@ -85,14 +94,19 @@ def names_street(words: list[str]) -> bool:
     return len(named) > 1 or any(word not in STREET_TYPES for word in named)
 
 
+def ends_street(word: str) -> bool:
+    """Whether a folded word is a street type that is seldom anything else."""
+    return STREET_TYPES.get(word) in _SURE_TYPES
+
+
 def split_lines(lines: pd.Series) -> pd.DataFrame:
     """The six parts of addresses such as "12 Main St Apt 4, Redlands, CA 92373"."""
     codes, distinct = lines.fillna("").factorize()
-    parts = pd.DataFrame(map(_split_line, distinct.tolist()), columns=PARTS, dtype="str")
+    parts = pd.DataFrame(map(split_line, distinct.tolist()), columns=PARTS, dtype="str")
     return parts.take(codes).set_axis(lines.index)
 
 
-def _split_line(line: str) -> tuple[str, ...]:
+def split_line(line: str) -> tuple[str, ...]:
     line = _COUNTRY.sub("", tidy(line[:_LONGEST_LINE].strip().replace("\n", ", ")))
     number = unit = ""
     if found := _UNIT_FIRST.match(line):
@@ -100,12 +114,13 @@ def _split_line(line: str) -> tuple[str, ...]:
     elif found := _UNIT_INSIDE.search(line):
         unit, line = found[1], f"{line[: found.start()]},{line[found.end() :]}"
     pieces = [piece.strip() for piece in line.split(",") if piece.strip()]
-    if len(pieces) > 1 and not re.search(r"\d", pieces[0]) and _starts_with_house(pieces[1]):
-        # A person's or a house's name comes first.
+    if len(pieces) > 1 and _is_name(*pieces[:2]):
         pieces.pop(0)
     line = ", ".join(pieces)
     if found := _NUMBER_FIRST.fullmatch(line):
         number, line = found.groups()
+        if (rear := _REAR.fullmatch(line)) and _has_name_and_type(rear[2]):
+            number, line = f"{number} {rear[1]}", rear[2]
     elif found := _NUMBER_LAST.fullmatch(line):
         number, line = found[2], f"{found[1]}, {found[3] or ''}"
     street, comma, place = line.partition(",")
@@ -117,9 +132,19 @@ def _split_line(line: str) -> tuple[str, ...]:
     return number, street.strip(), unit, city, region, postcode
 
 
-def _starts_with_house(piece: str) -> bool:
-    found = _NUMBER_FIRST.fullmatch(piece)
-    return bool(found and set(folded_words(found[2])) & STREET_TYPES.keys())
+def _is_name(piece: str, following: str) -> bool:
+    """Whether a person's or a house's name comes first, not a street as in "Calle Mayor, 12"."""
+    found = _NUMBER_FIRST.fullmatch(following)
+    if not found or re.search(r"\d", piece):
+        return False
+    is_street = any(map(ends_street, folded_words(piece)))
+    return not is_street or bool(STREET_TYPES.keys() & folded_words(found[2]))
+
+
+def _has_name_and_type(line: str) -> bool:
+    """True of the "Ash St" in "18 R Ash St", and not of the "St NW" in "18 R St NW"."""
+    first, *rest = folded_words(line.partition(",")[0]) or [""]
+    return not ends_street(first) and any(map(ends_street, rest))
 
 
 def _cut_city(street: str) -> tuple[str, str]:

@@ -50,7 +50,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
 
         suppression = Suppression.load(sources)
         pools, suppressed = _distinct_pools(parts, suppression)
-        pools = suppression.hide_runners_up(place_pools(pools, suppressed), None)
+        pools = suppression.hide_others(place_pools(pools, suppressed), None)
         boundary = _union(_stack(parts, "boundary"))
         coverage = _merged_coverage(_stack(parts, "coverage"))
         draft = Draft(

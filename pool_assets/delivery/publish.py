@@ -77,11 +77,11 @@ def deliver(
         if previous and previous.is_whole and previous.manifest["fingerprint"] == fingerprint:
             return previous
 
-        suppression = Suppression.load(list_sources(project, area))
+        suppression = Suppression.load(list_sources(project, area)).recognise(addresses)
         pools = fill_parts(pool_table(links), postcodes)
         rivals = rival_records(pools, addresses, postcodes)
         pools = place_pools(pools, suppression.matches(pools), rivals)
-        pools = suppression.hide_runners_up(pools, addresses)
+        pools = suppression.hide_others(pools, addresses)
 
         pools["address_source"] = map_distinct(pools["address_source"], public_name)
         address_sources = sorted(set(pools["address_source"].unique()) - {""})

@@ -1,25 +1,27 @@
-"""Lists of addresses never to deliver: customers, and people who opted out.
+"""Lists of addresses never to deliver: customers, people who opted out, and returned mail.
 
 A lost lead costs little and a letter to an opt-out costs much, so doubt counts as a match.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Self
+from functools import cache, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
-from pool_assets.addresses.address_lists import read_address_list
-from pool_assets.addresses.normalising import address_key, street_words
-from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES
-from pool_assets.addresses.text import folded_words, map_distinct
-from pool_assets.delivery.address_variants import numbers_within, with_second_number, without_town
+from pool_assets.addresses.address_lists import read_entries
+from pool_assets.addresses.normalising import street_key
+from pool_assets.addresses.text import split_lines
+from pool_assets.delivery.address_variants import Reading, listed_readings, readings
 from pool_assets.delivery.columns import PARTS
+from pool_assets.delivery.street_matching import MOST_EDITS, Name, Street, parse_street
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
-
-_POST_BOX = r"(?i)^\W*(?:p\W*o\W*box|post\W*(?:office\W*)?box|box)\W*\d"
 
 
 def list_sources(project: Project, *areas: str) -> dict[str, dict[str, str]]:
@@ -34,139 +36,168 @@ def list_sources(project: Project, *areas: str) -> dict[str, dict[str, str]]:
     return sources
 
 
-@dataclass(frozen=True)
+class _Address(NamedTuple):
+    """One reading of a table's row."""
+
+    row: int
+    reading: Reading
+    street: Street
+    town: str
+    postcode: str
+
+    def is_apart(self, other: "_Address") -> bool:
+        """A part that either side lacks agrees. Towns go by many names, so one never decides."""
+        units = set(self.reading.unit.split()), set(other.reading.unit.split())
+        return (
+            (self.reading.in_range and other.reading.in_range)  # 37-12 and 37-14 are two homes
+            or not (units[0] <= units[1] or units[1] <= units[0])
+            or self.street.faces_away(other.street)
+            or (_differ(self.postcode, other.postcode) and not _agree(self.town, other.town))
+        )
+
+
 class Suppression:
-    listed: pd.DataFrame
-    entries: pd.DataFrame
+    """The lists' addresses, indexed by house number.
+
+    An entry that is `known`, with its number, to be a real address is no slip for another.
+    """
+
+    def __init__(self, entries: pd.DataFrame, sources: tuple[str, ...] = ()) -> None:
+        self.entries, self.sources = entries.reset_index(drop=True), sources
+        self.known = set[tuple[int, str]]()
+        self._by_key: dict[tuple[str, str], list[_Address]] = defaultdict(list)
+        self._by_start: dict[tuple[str, str], list[_Address]] = defaultdict(list)
+        self._by_number: dict[str, list[_Address]] = defaultdict(list)
+        for entry in _addresses(self.entries, listed=True):
+            number, street = entry.reading.number, entry.street
+            self._by_number[number].append(entry)
+            for key in street.keys:
+                self._by_key[number, key].append(entry)
+            for start in street.starts:
+                self._by_start[number, start].append(entry)
 
     @classmethod
     def of(cls, addresses: pd.DataFrame) -> Self:
-        listed = addresses[PARTS].reset_index(drop=True)
-        listed = pd.concat([listed, with_second_number(listed)], ignore_index=True)
-        return cls(listed, _entries(listed))
+        return cls(addresses[PARTS])
 
     @classmethod
     def load(cls, sources: Mapping[str, Mapping[str, str]]) -> Self:
         """A list that cannot be read, or has a row that cannot be understood, is an error."""
-        lists = [_read_list(source, columns) for source, columns in sources.items()]
-        return cls.of(pd.concat(lists)) if lists else cls(pd.DataFrame(), pd.DataFrame())
+        try:
+            lists = [read_entries(s, columns).assign(source=s) for s, columns in sources.items()]
+        except InputError as error:
+            message = f"Nothing is delivered without the suppression list. {error}"
+            raise type(error)(message) from None
+        return cls(pd.concat(lists) if lists else pd.DataFrame(columns=PARTS), tuple(sources))
+
+    def recognise(self, addresses: pd.DataFrame | None) -> Self:
+        """Note which entries are among these real addresses, with a pool or without."""
+        for home in self._candidates(addresses):
+            self.known.update(_confirmed(home, self._same(home)))
+        return self
+
+    def pairs(self, addresses: pd.DataFrame) -> pd.DataFrame:
+        """Each `entry` with each `row` of the addresses that it suppresses, and if only `near`."""
+        homes = list(self._candidates(addresses))
+        known = self.known.copy()
+        near: dict[tuple[int, int], bool] = {}
+        for home in homes:
+            same = self._same(home)
+            near.update(((entry.row, home.row), False) for entry in same)
+            known.update(_confirmed(home, same))
+
+        @cache
+        def unknown(number: str) -> tuple[list[str], list[tuple[Name, _Address]]]:
+            entries = (e for e in self._by_number[number] if (e.row, number) not in known)
+            named = [
+                (name, e) for e in entries if not e.reading.strained for name in e.street.names
+            ]
+            return [name.text for name, _ in named], named
+
+        for home in homes:
+            texts, named = unknown(home.reading.number)
+            for name in home.street.names if texts else ():
+                for _, edits, place in process.extract(
+                    name.text, texts, scorer=OSA.distance, score_cutoff=MOST_EDITS, limit=None
+                ):
+                    listed_name, entry = named[place]
+                    if name.is_near(listed_name, edits) and not entry.is_apart(home):
+                        near.setdefault((entry.row, home.row), True)
+        found = [(*pair, is_near) for pair, is_near in near.items()]
+        kinds = {"entry": int, "row": int, "near": bool}
+        return pd.DataFrame(found, columns=list(kinds)).astype(kinds)
 
     def matches(self, addresses: pd.DataFrame) -> np.ndarray:
-        """Which addresses are on a list.
+        """Which addresses are on a list, or nearly."""
+        return np.isin(np.arange(len(addresses)), self.pairs(addresses)["row"])
 
-        The numbers must agree, and one street's words must start the other's. A part that either
-        side lacks counts as agreeing. A town alone never tells two homes apart, since towns go by
-        many names, but a postcode does unless the towns agree.
-        """
-        matched = np.zeros(len(addresses), bool)
-        if self.entries.empty:
-            return matched
-        if "filled_parts" in addresses:  # a map's postcode is a guess
-            guessed = addresses["filled_parts"].str.contains("postcode")
-            addresses = addresses.assign(postcode=addresses["postcode"].mask(guessed, ""))
-        rows, listed = _comparable(addresses), self.entries
-        if len(cut := without_town(self.listed, addresses["city"].unique())):
-            listed = pd.concat([listed, _entries(cut)])
-        sides = ((rows[rows["whole"]], listed), (rows[~rows["whole"]], listed[listed["whole"]]))
-        pairs = pd.concat(
-            ours.merge(theirs, on=["number", "street"], suffixes=("", "_listed"))
-            for ours, theirs in sides
-        ).reset_index()
-
-        def differ(part: str) -> pd.Series:
-            ours, theirs = pairs[part], pairs[f"{part}_listed"]
-            return (ours != "") & (theirs != "") & (ours != theirs)
-
-        same_town = (pairs["city"] != "") & (pairs["city"] == pairs["city_listed"])
-        elsewhere = differ("unit") | differ("direction") | (differ("postcode") & ~same_town)
-        # In Queens, 37-12 and 37-14 are two homes.
-        elsewhere |= pairs["in_range"] & pairs["in_range_listed"]
-        matched[pairs["row"][~elsewhere]] = True
-        return matched
-
-    def hide_runners_up(self, pools: pd.DataFrame, records: pd.DataFrame | None) -> pd.DataFrame:
-        """Blank each runner-up address that is not known to be off the lists."""
+    def hide_others(self, pools: pd.DataFrame, records: pd.DataFrame | None) -> pd.DataFrame:
+        """Blank each runner-up's or owner's address that is not known to be off the lists."""
         if self.entries.empty:
             return pools
         shown = np.zeros(len(pools), bool)
         if records is not None:
             named = records[records["address_id"].isin(pools["runner_up_id"].unique())]
             shown = pools["runner_up_id"].isin(named["address_id"][~self.matches(named)])
+        if "owner_address" in pools:
+            owners = pools["owner_address"]
+            pools = pools.assign(owner_address=owners.mask(self.matches(split_lines(owners)), ""))
         return pools.assign(
             runner_up_address=pools["runner_up_address"].where(shown, ""),
             runner_up_confidence=pools["runner_up_confidence"].where(shown),
         )
 
+    def _candidates(self, addresses: pd.DataFrame | None) -> Iterator[_Address]:
+        if addresses is None or self.entries.empty:
+            return iter(())
+        if "filled_parts" in addresses:  # a filled postcode is a guess
+            guessed = addresses["filled_parts"].str.contains("postcode")
+            addresses = addresses.assign(postcode=addresses["postcode"].mask(guessed, ""))
+        homes = _addresses(addresses, listed=False)
+        return (home for home in homes if home.reading.number in self._by_number)
 
-def _entries(listed: pd.DataFrame) -> pd.DataFrame:
-    return _comparable(listed).drop(columns="row").drop_duplicates()
-
-
-def _comparable(addresses: pd.DataFrame) -> pd.DataFrame:
-    """Each address once for every way to read its number and every start of its street."""
-    addresses = addresses[PARTS].reset_index(drop=True)
-    is_pair = addresses["number"].str.contains(r"\d\D+\d")
-    within = addresses["number"][is_pair].map(numbers_within).explode().dropna().astype(str)
-    members = addresses.loc[within.index].assign(number=within.array, in_range=True)
-    addresses = pd.concat([addresses.assign(in_range=False), members]).reset_index(names="row")
-    blank = pd.Series("", addresses.index, dtype=str)
-    # "12 Main St, Apt B" is often written "12B Main St".
-    unit = address_key(blank + "0", blank, addresses["unit"]).str.removeprefix("0||")
-    lettered = unit.str.fullmatch("[a-z]")
-    number = address_key(addresses["number"], blank, blank).str.removesuffix("||")
-    postcode = addresses["postcode"].str.upper().str.replace(r"\W", "", regex=True)
-    rows = pd.DataFrame(
-        {
-            "row": addresses["row"],
-            "in_range": addresses["in_range"],
-            "number": number,
-            "written": addresses["street"],
-            "unit": unit,
-            "city": map_distinct(addresses["city"], lambda city: "".join(folded_words(city))),
-            # Without a ZIP code's last four digits, or the zeros that spreadsheets drop.
-            "postcode": postcode.str.replace(r"^(\d{3,5})\d{4}$", r"\1", regex=True).str.lstrip(
-                "0"
+    def _same(self, home: _Address) -> list[_Address]:
+        number, street = home.reading.number, home.street
+        # "12 Main Salem" has the town in place of the type.
+        with_town = [name.text + home.town for name in street.names] if home.town else []
+        entries = [
+            *(
+                e
+                for key in (*street.keys, *with_town)
+                for e in self._by_start.get((number, key), ())
             ),
-        }
-    )
-    rows = pd.concat([rows, rows.assign(number=number + " " + unit, unit="")[lettered]])
-    starts = pd.DataFrame(
-        [(street, *start) for street in rows["written"].unique() for start in _starts(street)],
-        columns=["written", "street", "direction", "whole"],
-    ).astype({"written": str, "street": str, "direction": str, "whole": bool})
-    return rows.merge(starts, on="written").drop(columns="written")
+            *(e for start in street.starts for e in self._by_key.get((number, start), ())),
+        ]
+        return [entry for entry in entries if not entry.is_apart(home)]
 
 
-def _starts(street: str) -> Iterator[tuple[str, str, bool]]:
-    """Each run of a street's first words, its compass direction, and whether the run is all.
-
-    So "Main" and "Main St Redlands" both meet "N Main St", and "Main Ave" does not.
-    """
-    words = street_words(street)
-    direction = ""
-    for end, inner in ((-1, -2), (0, 1)):
-        # In "North St" and "Avenue E" the direction is the name.
-        while len(words) > 1 and words[end] in DIRECTIONS:
-            if len(words) == 2 and words[inner] in STREET_TYPES:
-                break
-            direction += DIRECTIONS[words.pop(end)]
-    for count in range(1, len(words) + 1):
-        yield "".join(words[:count]), "".join(sorted(direction)), count == len(words)
+def _confirmed(home: _Address, entries: list[_Address]) -> Iterator[tuple[int, str]]:
+    """The entries that surely mean this home, and not its namesake in another town."""
+    for entry in entries:
+        if not _differ(entry.town, home.town) or _agree(entry.postcode, home.postcode):
+            yield entry.row, home.reading.number
 
 
-def _read_list(source: str, columns: Mapping[str, str]) -> pd.DataFrame:
-    try:
-        listed = read_address_list(source, columns)[PARTS]
-    except InputError as error:
-        raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
-    # No pool's address is a post office box.
-    listed = listed[~listed["street"].str.contains(_POST_BOX)]
-    unclear = listed[(listed["number"] == "") | (listed["street"] == "")]
-    if len(unclear):
-        examples = "; ".join(" ".join(filter(None, row)) for row in unclear.head(3).to_numpy())
-        raise InputError(
-            f"The suppression list {source} has {len(unclear):,} rows without both a house number "
-            f"and a street, such as: {examples}. Those homes could be mailed by mistake, so "
-            "nothing is delivered. Complete or remove the rows."
-        )
-    return listed
+def _addresses(table: pd.DataFrame, *, listed: bool) -> Iterator[_Address]:
+    columns = (table[part].tolist() for part in PARTS)
+    for row, (number, street, unit, city, _, postcode) in enumerate(zip(*columns, strict=True)):
+        town, code = _town_key(city), _postcode_key(postcode)
+        for reading in (listed_readings if listed else readings)(number, street, unit):
+            yield _Address(row, reading, parse_street(reading.street, listed=listed), town, code)
+
+
+_town_key = lru_cache(maxsize=65_536)(street_key)
+
+
+@lru_cache(maxsize=65_536)
+def _postcode_key(postcode: str) -> str:
+    """Without a ZIP code's last four digits, or the zeros that spreadsheets drop."""
+    return re.sub(r"^(\d{3,5})\d{4}$", r"\1", re.sub(r"\W", "", postcode.upper())).lstrip("0")
+
+
+def _differ(ours: str, theirs: str) -> bool:
+    return bool(ours and theirs and ours != theirs)
+
+
+def _agree(ours: str, theirs: str) -> bool:
+    return bool(ours and ours == theirs)

@@ -34,6 +34,12 @@ def keys(*lines):
         ("Unit 3, 14 High St, Leeds LS1 4AB", "14|High St|Unit 3|Leeds||LS1 4AB"),
         ("12 bis rue de la Paix 75002 Paris", "12 bis|rue de la Paix||Paris||75002"),
         ("Calle Mayor 12, 28013 Madrid", "12|Calle Mayor||Madrid||28013"),
+        ("12 Oak Flat Rd", "12|Oak Flat Rd||||"),
+        ("18 R Ash St", "18 R|Ash St||||"),
+        ("18 R St NW", "18|R St NW||||"),
+        ("12 r de la Paix", "12|r de la Paix||||"),
+        ("A Customer, 12 Broadway, Redlands CA 92373", "12|Broadway||Redlands|CA|92373"),
+        ("Broadway, Redlands CA 92373", "|Broadway||Redlands|CA|92373"),
         ("", "|||||"),
     ],
 )

@@ -58,8 +58,19 @@ def test_any_spelling_of_a_listed_home_matches_and_no_other_home_does(listed, ot
         ("12B|Main St", "12|Main St|Unit B", True),
         ("12|Main St|b", "12 B|Main St", True),
         ("12|Main St", "12B|Main St", False),
+        ("12B|Main St", "12|Main St", False),
         ("12|Main St", "112|Main St", False),
-        ("12|Main St", "12|Maine St", False),
+        ("12|Main St|Bldg 2 Apt 4", "12|Main St|4", True),
+        ("12|N Main St", "12|S Main St", False),
+        ("12|North Ridge Rd", "12|Northridge Road", True),
+        ("12|N Park", "12|Park Ave", True),
+        ("1940|E 5625", "1940|East 5625 South", True),
+        ("18|R Ash St", "18 R|Ash St", True),
+        ("12|42nd St", "12|43rd St", False),
+        ("12|Avenue B", "12|Avenue D", False),
+        ("12|Hwy 59", "12|Hwy 58", False),
+        ("12|Fen Rd", "12|Fern Ave", False),
+        ("12|Oak Dr", "12|Oak Ridge Dr", False),
         ("12|E St", "12|North E Street", True),
         ("12|North St", "12|South St", False),
         ("12|Avenue E", "12|Avenue N", False),
@@ -97,6 +108,65 @@ def test_a_loosely_written_line_suppresses_each_home_it_may_mean(tmp_path, line,
     (tmp_path / "list.csv").write_text(f'address\n"{line}"\n', encoding="utf-8")
     matched = Suppression.load({str(tmp_path / "list.csv"): {}}).matches(table(*suppressed, *left))
     assert list(matched) == [True] * len(suppressed) + [False] * len(left)
+
+
+@pytest.mark.parametrize(
+    ("line", "address", "near"),
+    [
+        ("7 W 42 ST", "7|W 42nd St", False),
+        ("7 05TH AVE", "7|Fifth Avenue", False),
+        ("7 Thirteenth St", "7|13th Street", False),
+        ("7 Hwy 59", "7|State Highway 59", False),
+        ("7 SR 59", "7|State Route 59", False),
+        ("7 CR 12", "7|County Road 12", False),
+        ("7 So. Olive", "7|South Olive Ave", False),
+        ("7 No. Olive", "7|N Olive Ave", False),
+        ("3712 80th St", "37-12|80 Street", False),
+        ("37-02 80th St", "3702|80 Street", False),
+        ("1233W Olive", "1233|West Olive Avenue", False),
+        ("7 Oak Knl", "7|Oak Knoll", False),
+        ("7 Red Blf", "7|Red Bluff", False),
+        ("7 Pine Frst", "7|Pine Forest", False),
+        ("7 Willow Cr", "7|Willow Creek", False),
+        ("7 Martin Luther King Blvd", "7|Martin Luther King Jr Boulevard", False),
+        ("7 Willow Cr", "7|Willow Circle", True),
+        ("7 Fen Ave", "7|Fern Avenue", True),
+        ("7 Fen Ave Redlands", "7|W Fern Avenue", True),
+        ("7 Sunset Rd", "7|Sunset Drive", True),
+        ("7 Sunset Drvie", "7|Sunset Drive", True),
+        ("7 Main Redlands", "7|Main St", True),
+        ("7 Fith St", "7|5th St", True),
+        ("7 Hwy 12", "7|County Road 12", True),
+        ("7 Brodway", "7|Broadway", True),
+        ("7 Calle Mayor", "7|Avenida Mayor", True),
+        ("7 Sann Bernadino Ave", "7|San Bernardino Ave", True),
+    ],
+)
+def test_respelt_streets_match_and_misspelt_ones_nearly_match(tmp_path, line, address, near):
+    (tmp_path / "list.csv").write_text(f"address\n{line}\n")
+    next_door = address.replace("|", "1|", 1)
+    pairs = Suppression.load({str(tmp_path / "list.csv"): {}}).pairs(table(address, next_door))
+    assert pairs[["row", "near"]].values.tolist() == [[0, near]]
+
+
+@given(st.sampled_from(["Fern", "Sunset", "Buena Vista", "Brookside", "La Paloma"]), st.data())
+def test_no_single_slip_in_a_streets_name_lets_a_home_be_mailed(name, data):
+    at = data.draw(st.integers(1, len(name) - 2))
+    letter = data.draw(st.sampled_from("abcdefghijklmnopqrstuvwxyz"))
+    slips = ["", letter, letter + name[at]]
+    typed = [name[:at] + slip + name[at + 1 :] for slip in slips]
+    typed.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
+    for street in typed:
+        matched = Suppression.of(table(f"7|{street} Ave")).matches(
+            table(f"7|{name} Avenue", f"9|{name} Avenue", "7|Cajon Avenue")
+        )
+        assert list(matched) == [True, False, False], street
+
+
+def test_an_address_that_exists_is_no_slip_for_its_neighbour():
+    listed, home = table("12|Main St"), table("12|Maine St")
+    assert Suppression.of(listed).matches(home).all()
+    assert not Suppression.of(listed).recognise(table("12|Main Street")).matches(home).any()
 
 
 def test_a_postcode_taken_from_a_map_cannot_free_an_address():
