@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pool_assets.addresses.free_text import POST_BOX, Found, addresses_in, whole_address
 from pool_assets.addresses.list_headings import Group
 from pool_assets.addresses.normalising import unit_key
-from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES
+from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, US_STATES
 from pool_assets.addresses.text import (
     PARTS,
     ends_street,
@@ -34,7 +34,7 @@ def read_row(
     maybe: list[Found] = []
     lacking: list[str] = []
     read = set()
-    postal = []
+    postal: list[str] = []
     for group in () if shifted else groups:
         found, others, text = _read_group(row, group)
         sure += found
@@ -65,7 +65,7 @@ def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
     each = [addresses_in(text) for text in texts]
     found, maybe = [one for some in each for one in some], []
     rest = [text for text, some in zip(texts, each, strict=True) if not some]
-    at = (group.columns.get("house_number") or group.columns.get("number") or [None])[0]
+    at = next(iter(group.columns.get("house_number") or group.columns.get("number", ())), None)
     if number := tidy_code(cell_text(cells, at)).removeprefix("#"):
         if _DATE.fullmatch(number):
             raise InputError(
@@ -90,6 +90,8 @@ def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
     unit, city, region, postcode = (cell_text(cells, group.only(part)) for part in PARTS[2:])
     units = (text for text in (unit, *rest) if _is_unit(text))
     postcode = tidy_code(postcode) if any(map(str.isdigit, postcode)) else ""
+    if region in US_STATES and postcode.isdigit():  # spreadsheets drop a ZIP code's zeros
+        postcode = postcode.zfill(5)
     # A town and a postcode beside a box are the box's.
     if any(map(POST_BOX.search, texts)):
         city = region = postcode = ""
