@@ -8,6 +8,9 @@ import pandas as pd
 
 from pool_assets.delivery.store import MANIFEST_NAME, open_delivery
 
+# A rate from fewer answers says nothing.
+LEAST_JUDGED = 15
+
 
 def estimate_errors(homes: pd.DataFrame, precision: float | None) -> dict[str, float | None]:
     """From the links' confidences, and the model's precision on its own validation ground."""
@@ -26,15 +29,15 @@ def audited_errors(
     audit: Mapping[str, Any] | None, deliveries: Path, basis: str
 ) -> dict[str, Any] | None:
     """An audit's result, if the list that it sampled had the same `basis` as this one."""
-    if not audit or not audit["both"]["judged"]:
+    if not audit or audit["both"]["judged"] < LEAST_JUDGED:
         return None
     folder = deliveries / audit["delivery"]
     if not (folder / MANIFEST_NAME).exists() or open_delivery(folder).manifest["basis"] != basis:
         return None
 
     def wrong(question: str) -> dict[str, Any] | None:
-        right = audit[question]
-        if not right["judged"]:
+        right = audit.get(question)
+        if not right or right["judged"] < LEAST_JUDGED:
             return None
         shares = {"rate": 1 - right["rate"], "low": 1 - right["high"], "high": 1 - right["low"]}
         return {"judged": right["judged"]} | {k: round(v, 4) for k, v in shares.items()}
@@ -43,5 +46,6 @@ def audited_errors(
         **{name: audit[name] for name in ("delivery", "audited_at", "sample_size", "confidence")},
         "wrong_house": wrong("house"),
         "not_a_pool": wrong("pool"),
+        "not_a_home": wrong("home"),
         "wrong_row": wrong("both"),
     }

@@ -15,17 +15,21 @@ from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
 from pool_assets.delivery.accuracy import estimate_errors
 from pool_assets.delivery.changes import CHANGES, compare
-from pool_assets.delivery.columns import PARTS, select
+from pool_assets.delivery.columns import one_line, rounded, select
 from pool_assets.delivery.households import gather_homes, in_street_order
+from pool_assets.delivery.mailing import mail_tables
+from pool_assets.delivery.properties import gather_properties
 from pool_assets.delivery.report.page import write_report
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.safeguards import PRIVATE_CHECKS, Safeguards
 from pool_assets.delivery.store import FORMAT_VERSION, MANIFEST_NAME, Delivery, make_latest
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.delivery.tables import write_tables
-from pool_assets.project.errors import LimitError, PoolAssetsError
+from pool_assets.project.errors import InputError, LimitError, PoolAssetsError
 from pool_assets.project.files import atomic_folder, file_sha256, write_json
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import WGS84
+from pool_assets.vectors.write import write_csv
 
 # A worksheet holds a little over a million rows.
 MOST_POOLS = 1_000_000
@@ -45,6 +49,10 @@ class Draft:
     checks: Sequence[gates.Gate]
     facts: Mapping[str, Any]
     provenance: Mapping[str, Any]
+    addresses: gpd.GeoDataFrame | None = None
+    rejected: pd.DataFrame | None = None
+    # The gates that rest on the last delivery. A merge's parts have passed them already.
+    safeguards: Safeguards | None = None
 
 
 def check_size(pool_count: int) -> None:
@@ -59,9 +67,18 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
     settings = project.settings().delivery
     homes = gather_homes(draft.pools, settings)
+    same_imagery = bool(previous and _identities(previous.manifest) == _identities(draft.facts))
     homes, dropped = compare(
-        homes, draft.pools, draft.coverage, previous, draft.suppression, folder.name
+        homes,
+        draft.pools,
+        draft.coverage,
+        previous,
+        draft.suppression,
+        folder.name,
+        rejected=draft.rejected,
+        same_imagery=same_imagery,
     )
+    mail = mail_tables(rounded(homes), settings.country, settings.crm_columns)
     hidden = draft.pools["destination"] == "suppressed"
     tables = _tables(in_street_order(draft.pools[~hidden]), homes, dropped)
     checks = [
@@ -70,6 +87,8 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
         gates.mailable(homes),
         gates.accounting(draft.pools["pool_id"], tables, draft.pools["pool_id"][hidden]),
     ]
+    if draft.safeguards:
+        checks += draft.safeguards.judge(homes, draft.coverage, draft.rejected, draft.facts)
     gates.enforce(checks)
 
     precisions = [model.get("precision") for model in draft.facts["models"]]
@@ -80,25 +99,34 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
         "previous": previous.name if previous else None,
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "software": f"pool-assets {__version__}",
-        "counts": _counts(tables, int(hidden.sum())),
+        "counts": _counts(tables, mail, int(hidden.sum())),
         "ground_km2": {k: round(v, 4) for k, v in gates.ground_km2(draft.coverage).items()},
         "nearby_m": settings.nearby_m,
         "estimated_errors": estimate_errors(homes, min(precisions) if all(precisions) else None),
         **draft.facts,
-        "checks": [asdict(gate) for gate in checks],
+        "checks": [asdict(gate) for gate in checks if gate.name not in PRIVATE_CHECKS],
     }
     try:
         with atomic_folder(folder) as scratch:
+            for name, table in mail.items():
+                write_csv(table, scratch / name)
             _write(scratch, tables, draft, manifest)
-        rows = draft.pools.assign(address=_one_line(draft.pools))
+        # Google's terms limit how long its addresses are kept, and lineage is for ever.
+        from_google = draft.pools["address_source"] == "google"
+        rows = draft.pools.assign(address=one_line(draft.pools).mask(from_google, ""))
         lineage.record_delivery(project, folder.parent.name, folder.name, rows, draft.provenance)
         make_latest(folder)
-    except OSError as error:
+    except (OSError, InputError) as error:
         raise PoolAssetsError(
             f"The delivery could not be written to {folder.parent}: {error}. Any earlier one "
             "stays. Check the free space and permissions, and run again."
         ) from None
-    return Delivery(folder, manifest, reused=False)
+    notes = draft.safeguards.remember(folder.name, checks) if draft.safeguards else {}
+    return Delivery(folder, manifest, reused=False, notes=notes)
+
+
+def _identities(facts: Mapping[str, Any]) -> set[str]:
+    return {imagery["identity"] for imagery in facts["imagery"]}
 
 
 def _tables(
@@ -107,16 +135,16 @@ def _tables(
     changed = [select(rows, "changes") for rows in (dropped, homes)]
     return {
         "homes": select(homes, "homes"),
-        **{
-            name: select(pools[pools["destination"] == name], name)
-            for name in ("needs_review", "shared")
-        },
+        "needs_review": select(pools[pools["destination"] == "needs_review"], "needs_review"),
+        "shared": select(gather_properties(pools), "shared"),
         "changes": pd.concat(changed, ignore_index=True),
         "pools": select(pools, "pools"),
     }
 
 
-def _counts(tables: Mapping[str, pd.DataFrame], suppressed: int) -> dict[str, int]:
+def _counts(
+    tables: Mapping[str, pd.DataFrame], mail: Mapping[str, pd.DataFrame], suppressed: int
+) -> dict[str, int]:
     homes, changes = tables["homes"], tables["changes"]["change"]
     return {
         "pools": len(tables["pools"]) + suppressed,
@@ -124,7 +152,10 @@ def _counts(tables: Mapping[str, pd.DataFrame], suppressed: int) -> dict[str, in
         "mailable": int(homes["mailable"].sum()),
         "pools_at_homes": int(homes["pool_count"].sum()),
         "needs_review": len(tables["needs_review"]),
-        "shared": len(tables["shared"]),
+        "shared": int(tables["shared"]["pool_count"].sum()),
+        "shared_properties": len(tables["shared"]),
+        "mail": len(mail["mail.csv"]),
+        "mail_new": len(mail["mail_new.csv"]),
         "suppressed": suppressed,
         **{change: int((changes == change).sum()) for change in CHANGES},
     }
@@ -141,7 +172,15 @@ def _write(
     }
     with ThreadPoolExecutor(1) as beside:
         written = beside.submit(write_tables, folder, tables, shapes)
-        write_report(folder / "report.html", tables, shapes, draft.views, draft.streets, manifest)
+        write_report(
+            folder / "report.html",
+            tables,
+            shapes,
+            draft.views,
+            draft.streets,
+            manifest,
+            draft.addresses,
+        )
         written.result()
     manifest["files"] = {
         file.name: {"bytes": file.stat().st_size, "sha256": file_sha256(file)}
@@ -150,10 +189,3 @@ def _write(
     write_json(folder / MANIFEST_NAME, manifest)
     for file in folder.iterdir():
         file.chmod(file.stat().st_mode & ~0o222)
-
-
-def _one_line(pools: pd.DataFrame) -> pd.Series:
-    words = pools[PARTS[0]].str.cat(pools[PARTS[1:]], sep=" ")
-    line = words.str.replace(r" +", " ", regex=True).str.strip()
-    # Google's terms limit how long its addresses are kept, and lineage is for ever.
-    return line.mask(pools["address_source"] == "google", "")

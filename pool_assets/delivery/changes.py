@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from pool_assets.delivery.columns import TABLES
 from pool_assets.delivery.households import in_street_order, street_key
+from pool_assets.delivery.mailing import to_be_mailed
 from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, earth_centred_m
@@ -19,6 +20,8 @@ CHANGES = ("new", "unchanged", "gone", "not_imaged", "unlisted")
 _NOTES = {
     "gone": "The ground was imaged, and no pool was found.",
     "not_imaged": "The ground was not imaged this time, so the pool may still be there.",
+    "rejected": "A reviewer found that this is not a pool.",
+    "unmarked": "The imagery is the same, but the pool is no longer marked in it.",
     "needs_review": "The pool is still there, and now needs review.",
     "shared": "The pool is still there, and is now listed as shared or non-residential.",
     "homes": "The pool is still there, and is now linked to another address.",
@@ -32,35 +35,54 @@ def compare(
     previous: Delivery | None,
     suppression: Suppression,
     name: str,
+    *,
+    rejected: pd.DataFrame | None = None,
+    same_imagery: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The homes with a `change` each, and the earlier homes that are no longer listed.
 
     A home whose ground was not imaged is remembered until it is, however many deliveries later.
     """
-    homes = homes.assign(change="new", change_note="", first_listed=name)
+    homes = homes.assign(change="new", change_note="", first_listed=name, mailed_before=False)
     if previous is None:
         return homes, homes.iloc[:0]
     carried = previous.read("dropped")
     carried = carried[carried["change"] != "gone"]
-    before = pd.concat([previous.read("homes", TABLES["changes"]), carried], ignore_index=True)
+    listed = previous.read("homes", [*TABLES["changes"], "mailable"])
+    before = pd.concat([listed, carried.assign(mailable=True)], ignore_index=True)
     before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
+    for column in ("type", "condition", "parcel_key"):  # which the first release did not write
+        before[column] = (
+            before.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
+        )
     old_pools = previous.read("pools", ["household_id", "lon", "lat"])
 
     earlier = _same_household(homes, before)
     new = earlier < 0
     homes.loc[~new, "first_listed"] = before["first_listed"].to_numpy()[earlier[~new]]
+    homes.loc[~new, "mailed_before"] = to_be_mailed(before).to_numpy(bool)[earlier[~new]]
     homes["change"] = homes["change"].where(new, "unchanged")
-    homes.loc[new, "change_note"] = _why_new(homes[new], old_pools, previous.read("coverage"))
+    homes.loc[new, "change_note"] = _why_new(
+        homes[new], old_pools, previous.read("coverage"), same_imagery
+    )
 
     dropped = before[_same_household(before, homes) < 0]
     # Without its postcode, an address matches the lists more widely: the safe side.
     dropped = dropped[~suppression.matches(dropped.assign(postcode=""))]
     sites = pd.concat([old_pools, dropped])[["household_id", "lon", "lat"]]
-    fate = _fates(
-        dropped, sites[sites["household_id"].isin(dropped["household_id"])], pools, ground
+    sites = sites[sites["household_id"].isin(dropped["household_id"])]
+    fate = _fates(dropped, sites, pools, ground)
+    refused = dropped["household_id"].isin(sites["household_id"][near_any(sites, rejected)])
+    cause = fate.mask((fate == "gone") & same_imagery, "unmarked").mask(
+        (fate == "gone") & refused, "rejected"
     )
+    waiting = pools[pools["destination"] == "needs_review"]
+    reasons = np.append(" " + waiting["review_reason"].to_numpy(object), "")
+    reason = reasons[_nearest(_places(dropped), _places(waiting), FLIGHT_OFFSET_M)]
     dropped = dropped.assign(
-        change=fate.where(fate.isin(CHANGES), "unlisted"), change_note=fate.map(_NOTES)
+        change=fate.where(fate.isin(CHANGES), "unlisted"),
+        change_note=cause.map(_NOTES).astype(str)
+        + pd.Series(reason, fate.index, dtype=str).where(fate == "needs_review", ""),
     )
     return homes, in_street_order(dropped[fate != "suppressed"])
 
@@ -103,17 +125,32 @@ def _fates(
     return pd.Series(np.select(list(tests.values()), list(tests), "gone"), dropped.index, dtype=str)
 
 
-def _why_new(homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
-    seen = _nearest(_places(homes), _places(old_pools), FLIGHT_OFFSET_M) >= 0
+def _why_new(
+    homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame, same_imagery: bool
+) -> np.ndarray:
     return np.select(
-        [seen, ~_imaged(homes, ground)],
+        [near_any(homes, old_pools), ~_imaged(homes, ground)],
         ["The pool was found before, but not listed here.", "The ground was not imaged before."],
-        "The pool was not in the previous delivery.",
+        "The imagery is the same, but the pool was not in the previous delivery."
+        if same_imagery
+        else "The pool was not in the previous delivery.",
     )
 
 
+def near_any(rows: pd.DataFrame, others: pd.DataFrame | None) -> np.ndarray:
+    """Which rows lie where one of the others does, to within the offset between two flights."""
+    if others is None:
+        return np.zeros(len(rows), bool)
+    return _nearest(_places(rows), _places(others), FLIGHT_OFFSET_M) >= 0
+
+
+def covered_ground(ground: gpd.GeoDataFrame) -> shapely.Geometry:
+    covered = ground.geometry[ground["state"] == "covered"].to_numpy()
+    return shapely.union_all(shapely.make_valid(covered))
+
+
 def _imaged(sites: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
-    covered = shapely.union_all(ground.geometry[ground["state"] == "covered"].array)
+    covered = covered_ground(ground)
     shapely.prepare(covered)
     lon, lat = sites["lon"].to_numpy(float), sites["lat"].to_numpy(float)
     imaged = shapely.intersects_xy(covered, lon, lat)

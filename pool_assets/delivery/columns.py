@@ -7,6 +7,10 @@ from pool_assets.addresses import text
 PARTS = list(text.PARTS)
 _LINK = ["lon", "lat", "link_method", "link_confidence"]
 _RUNNER_UP = ["runner_up_address", "runner_up_confidence"]
+_KIND = ["type", "condition", "type_confidence", "condition_confidence"]
+_OWNER = ["parcel_key", "owner_address"]
+# The parcel columns that a user asks for follow a table's own, under this prefix.
+PARCEL_PREFIX = "parcel_"
 
 # A table holds those of its columns that the delivery has: some are optional.
 TABLES = {
@@ -14,20 +18,25 @@ TABLES = {
         *PARTS, "mailable", "missing_parts", "pool_count", "area_m2", "pool_homes_nearby", "change",
         "first_listed", "property_type", *_LINK, "score", "confirmed", "address_source",
         "filled_parts", "address_lon", "address_lat", "study_area", "household_id", "pool_id",
+        *_KIND, *_OWNER,
     ],
     "needs_review": [
         *PARTS, "review_reason", *_RUNNER_UP, "area_m2", "property_type", *_LINK, "link_status",
-        "score", "address_source", "study_area", "pool_id",
+        "score", "address_source", "study_area", "pool_id", *_KIND, *_OWNER,
     ],
     "shared": [
         *PARTS, "property_type", "area_m2", *_LINK, "link_status", "score", "address_source",
-        "study_area", "pool_id",
+        "study_area", "pool_id", "pool_count", "property_id", *_KIND, *_OWNER,
     ],
-    "changes": ["change", *PARTS, "change_note", "first_listed", "lon", "lat", "household_id"],
+    "changes": [
+        "change", *PARTS, "change_note", "first_listed", "lon", "lat", "household_id", "study_area",
+        *_KIND[:2], "parcel_key",
+    ],
     "pools": [
         "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
         "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
         "address_source", "filled_parts", "address_lon", "address_lat", "study_area",
+        "property_id", *_KIND, *_OWNER, "addressee",
     ],
 }  # fmt: skip
 OPTIONAL = {"area_m2", "study_area"}
@@ -39,7 +48,8 @@ CSV_NAMES = {
 }
 DECIMALS = {
     "lon": 7, "lat": 7, "address_lon": 7, "address_lat": 7, "link_confidence": 3,
-    "runner_up_confidence": 3, "score": 3, "area_m2": 1,
+    "runner_up_confidence": 3, "score": 3, "area_m2": 1, "type_confidence": 3,
+    "condition_confidence": 3,
 }  # fmt: skip
 
 MEANINGS = {
@@ -51,8 +61,8 @@ MEANINGS = {
     "postcode": "Postcode, as text. The workbook keeps leading zeros; Excel drops them from a CSV.",
     "mailable": "True when the address has every part that a letter needs.",
     "missing_parts": "The parts that keep the address from being mailable.",
-    "filled_parts": "The parts taken from a postcode map rather than from the address record.",
-    "pool_count": "Pools at this household.",
+    "filled_parts": "The parts that the record lacked, taken from a postcode map or neighbours.",
+    "pool_count": "Pools at this household or property.",
     "area_m2": "Water area in square metres, summed for a household. Empty if not outlined.",
     "pool_homes_nearby": "Other homes of this list within the manifest's nearby_m metres.",
     "change": (
@@ -80,20 +90,54 @@ MEANINGS = {
     "destination": "The list that holds this pool: homes, needs_review or shared.",
     "household_id": "ID of the household. It lasts as long as its address record is unchanged.",
     "pool_id": "ID of the pool (a household's surest). Quote it to ask where a row came from.",
+    "property_id": "ID of a shared or non-residential property: the first of its pools' IDs.",
+    "type": "in_ground, above_ground or spa; empty if unknown. A home is spa if it has no other.",
+    "condition": "clear, green, empty or covered, in the imagery; empty if unknown.",
+    "type_confidence": "Estimated chance, from 0 to 1, that the type is right.",
+    "condition_confidence": "Estimated chance, from 0 to 1, that the condition is right.",
+    "parcel_key": "The parcel's ID, as the county writes it. Empty without parcels.",
+    "owner_address": "Where the county writes to the owner. It may not be the pool's address.",
+    "addressee": "The name to write to, if the analyst chose a column for it.",
+}
+MAIL_MEANINGS = {
+    "ID": "The household_id.",
+    "Addressee": "Current Resident, unless the analyst chose a column of names.",
+    "Address1": "House number and street, in the postal service's abbreviations.",
+    "Address2": "Apartment, suite or unit.",
+    "City": "City or town.",
+    "State": "The state's two letters, or the region.",
+    "ZIP": "ZIP code or postcode, as text.",
+    "Country": "US in the United States. Elsewhere, as the analyst set it.",
 }
 
 
 def select(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     """A table's columns and no others, in order and rounded."""
     names = [name for name in TABLES[table] if name in frame]
-    rounded = {name: frame[name].round(DECIMALS[name]) for name in names if name in DECIMALS}
-    return pd.DataFrame(frame[names]).assign(**rounded).reset_index(drop=True)
+    names += chosen_parcel_columns(frame) if table != "changes" else []
+    return rounded(pd.DataFrame(frame[names])).reset_index(drop=True)
 
 
-def data_dictionary() -> pd.DataFrame:
+def rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.round(DECIMALS)
+
+
+def chosen_parcel_columns(frame: pd.DataFrame) -> list[str]:
+    return [name for name in frame if name.startswith(PARCEL_PREFIX) and name != "parcel_key"]
+
+
+def one_line(addresses: pd.DataFrame) -> pd.Series:
+    words = addresses[PARTS[0]].str.cat(addresses[PARTS[1:]], sep=" ")
+    return words.str.replace(r" +", " ", regex=True).str.strip()
+
+
+def data_dictionary(parcel_columns: list[str]) -> pd.DataFrame:
     files = CSV_NAMES | {"pools": "pools.gpkg"}
     rows = [
         (name, meaning, ", ".join(files[table] for table in TABLES if name in TABLES[table]))
         for name, meaning in MEANINGS.items()
     ]
+    lists = ", ".join(name for table, name in files.items() if table != "changes")
+    rows += [(name, "From the parcel data, as it is there.", lists) for name in parcel_columns]
+    rows += [(name, meaning, "mail.csv, mail_new.csv") for name, meaning in MAIL_MEANINGS.items()]
     return pd.DataFrame(rows, columns=["column", "meaning", "found_in"])

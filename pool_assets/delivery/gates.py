@@ -18,6 +18,8 @@ from pool_assets.project.settings.delivery import DeliverySettings
 if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
 
+# The gates that can be judged only by making the delivery.
+DELIVERY_CHECKS = ("schema", "mailable", "accounting", "collapse", "suppression")
 WELL_COVERED_SHARE = 0.98
 DUPLICATE_POINT_M = 1.0
 # A few pools on a tiny raster make any density.
@@ -35,11 +37,21 @@ class Gate:
     figures: dict[str, Any]
 
 
+class FailedGatesError(GateError):
+    """`gates` are all that were judged, so that Dagster can show each as a check."""
+
+    def __init__(self, message: str, gates: Sequence[Gate] = ()) -> None:
+        super().__init__(message)
+        self.gates = list(gates)
+
+
 def enforce(gates: Iterable[Gate]) -> None:
+    gates = list(gates)
     failed = [gate for gate in gates if gate.blocking and not gate.passed]
     if failed:
         causes = " ".join(f"The {gate.name} check failed: {gate.message}" for gate in failed)
-        raise GateError(f"{causes} Nothing was delivered, and any earlier delivery stays.")
+        message = f"{causes} Nothing was delivered, and any earlier delivery stays."
+        raise FailedGatesError(message, gates)
 
 
 def ground_km2(ground: gpd.GeoDataFrame) -> dict[str, float]:
@@ -171,9 +183,13 @@ def mailable(homes: pd.DataFrame) -> Gate:
     message = f"{count:,} of {len(homes):,} addresses have every part that a letter needs."
     if lacking:
         message += f" {'; '.join(f'{n:,} lack the {part}' for part, n in lacking.items())}."
+    filled = {part: int(homes["filled_parts"].str.contains(part).sum()) for part in PARTS}
+    if said := [f"the {part} of {n:,}" for part, n in filled.items() if n]:
+        message += f" Neighbouring addresses or a postcode map gave {', and '.join(said)}."
     if lacking.keys() & {"city", "region", "postcode"}:
         message += " A postcode polygon layer can fill in postcode, city and region."
     figures = {"mailable": count} | {f"no_{part}": n for part, n in lacking.items()}
+    figures["filled"] = int((homes["filled_parts"] != "").sum())
     return Gate("mailable", missing.empty, False, message, figures)
 
 
@@ -185,14 +201,14 @@ def accounting(
     places = {
         "at_homes": pools["pool_id"][pools["household_id"].isin(homes["household_id"])],
         "needs_review": tables["needs_review"]["pool_id"],
-        "shared": tables["shared"]["pool_id"],
+        "shared": pools["pool_id"][pools["property_id"].isin(tables["shared"]["property_id"])],
         "suppressed": suppressed_ids,
     }
     figures = {name: len(ids) for name, ids in places.items()}
     placed = sorted(pd.concat(places.values()).tolist())
-    passed = (
-        placed == sorted(pool_ids.tolist()) and homes["pool_count"].sum() == figures["at_homes"]
-    )
+    counted = [table["pool_count"].sum() for table in (homes, tables["shared"])]
+    passed = placed == sorted(pool_ids.tolist())
+    passed &= counted == [figures["at_homes"], figures["shared"]]
     message = f"Each of the {len(pool_ids):,} pools is in exactly one place."
     if not passed:
         message = f"{len(pool_ids):,} pools came in, but the lists hold {len(placed):,}: {figures}."

@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from pool_assets.addresses.normalising import address_key
-from pool_assets.delivery.columns import PARTS
+from pool_assets.delivery.columns import PARTS, chosen_parcel_columns
 from pool_assets.delivery.completion import fill_parts, mark_mailable
 from pool_assets.project.ground import earth_centred_m
 from pool_assets.project.settings.delivery import DeliverySettings
@@ -21,10 +21,11 @@ _PLACE = ["city", "postcode", "address_lon", "address_lat"]
 _TEXT_COLUMNS = [
     *PARTS, "pool_id", "address_id", "address_source", "link_method", "link_status",
     "review_reason", "runner_up_id", "runner_up_address", "property_type", "origin", "verdict",
-    "verdict_id",
+    "verdict_id", "type", "condition", "parcel_key", "owner_address", "addressee",
 ]  # fmt: skip
 _NUMBER_COLUMNS = [
     "lon", "lat", "address_lon", "address_lat", "score", "link_confidence", "runner_up_confidence",
+    "type_confidence", "condition_confidence",
 ]  # fmt: skip
 
 
@@ -36,7 +37,8 @@ def street_key(addresses: pd.DataFrame) -> pd.Series:
 def pool_table(links: pd.DataFrame) -> pd.DataFrame:
     """Links as a plain table, typed alike whether it is empty or a column is absent."""
     links = pd.DataFrame(links).reset_index(drop=True)
-    text = links.reindex(columns=_TEXT_COLUMNS).astype(object).fillna("").astype(str)
+    texts = [*_TEXT_COLUMNS, *chosen_parcel_columns(links)]
+    text = links.reindex(columns=texts).astype(object).fillna("").astype(str)
     numbers = links.reindex(columns=_NUMBER_COLUMNS).astype(float)
     pools = text.join(numbers).join(links.filter(["area_m2"]).astype(float))
     confirmed = links.get(
@@ -57,7 +59,7 @@ def rival_records(
     rivals = pd.DataFrame(records.loc[wanted, PARTS]).assign(
         key=keys[wanted], address_lon=points.x, address_lat=points.y
     )
-    return fill_parts(rivals, postcodes)
+    return fill_parts(rivals, postcodes, records)
 
 
 def place_pools(
@@ -104,15 +106,20 @@ def _same_text(pools: pd.DataFrame, rivals: pd.DataFrame | None) -> tuple[pd.Ser
     return pd.Series(code, pools.index), pd.Series(spread_m[code], pools.index)
 
 
-def gather_homes(pools: pd.DataFrame, settings: DeliverySettings) -> pd.DataFrame:
-    """One row a household, described by its surest pool."""
-    pools = pools[pools["destination"] == "homes"].sort_values(
-        ["link_confidence", "score", "pool_id"], ascending=[False, False, True]
+def one_row_each(pools: pd.DataFrame, owner: str) -> pd.DataFrame:
+    """One row for each household or property, described by its surest pool that is not a spa."""
+    pools = pools.assign(is_spa=pools["type"] == "spa").sort_values(
+        ["is_spa", "link_confidence", "score", "pool_id"], ascending=[True, False, False, True]
     )
-    together = pools.groupby("household_id", sort=False)
-    homes = pools.drop_duplicates("household_id").assign(pool_count=together.size().to_numpy())
-    if "area_m2" in homes:
-        homes["area_m2"] = together["area_m2"].sum(min_count=1).to_numpy()
+    together = pools.groupby(owner, sort=False)
+    rows = pools.drop_duplicates(owner).assign(pool_count=together.size().to_numpy())
+    if "area_m2" in rows:
+        rows["area_m2"] = together["area_m2"].sum(min_count=1).to_numpy()
+    return rows
+
+
+def gather_homes(pools: pd.DataFrame, settings: DeliverySettings) -> pd.DataFrame:
+    homes = one_row_each(pools[pools["destination"] == "homes"], "household_id")
     tree = KDTree(earth_centred_m(homes["lon"], homes["lat"]))
     within = tree.query_ball_point(tree.data, settings.nearby_m, return_length=True)
     homes["pool_homes_nearby"] = np.asarray(within, int) - 1

@@ -12,8 +12,10 @@ from scipy.spatial import KDTree
 from pool_assets.delivery.assembly import Draft, assemble, check_size
 from pool_assets.delivery.gates import Gate
 from pool_assets.delivery.households import place_pools, pool_table
+from pool_assets.delivery.properties import name_properties
 from pool_assets.delivery.publish import delivery_inputs
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.safeguards import PRIVATE_CHECKS
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
 from pool_assets.imagery.areas import open_area
@@ -48,9 +50,12 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
         if previous and previous.is_whole and previous.manifest["fingerprint"] == key:
             return previous
 
-        suppression = Suppression.load(sources)
+        suppression = Suppression.load(sources).recognise(
+            _layer(project, parts, "addresses") if sources else None
+        )
         pools, suppressed = _distinct_pools(parts, suppression)
-        pools = suppression.hide_others(place_pools(pools, suppressed), None)
+        pools = name_properties(place_pools(pools, suppressed), None, None)
+        pools = suppression.hide_others(pools, None)
         boundary = _union(_stack(parts, "boundary"))
         coverage = _merged_coverage(_stack(parts, "coverage"))
         draft = Draft(
@@ -60,7 +65,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
             gaps=_stack(parts, "address_gaps"),
             boundary=boundary,
             views=views,
-            streets=_streets(project, parts),
+            streets=_layer(project, parts, "streets"),
             checks=[*_warnings(parts), *notes],
             facts=_facts(parts) | {"merged_from": merged_from, "fingerprint": key},
             provenance={"merged_from": merged_from},
@@ -135,19 +140,19 @@ def _views(project: Project, parts: Mapping[str, Delivery]) -> tuple[list[View],
     return views, notes
 
 
-def _streets(project: Project, areas: Iterable[str]) -> gpd.GeoDataFrame | None:
+def _layer(project: Project, areas: Iterable[str], role: str) -> gpd.GeoDataFrame | None:
     layers = (project.artefacts.current("address_layers", area) for area in areas)
-    frames = [layer.read("streets") for layer in layers if layer and layer.has("streets")]
+    frames = [layer.read(role) for layer in layers if layer and layer.has(role)]
     return pd.concat(frames, ignore_index=True) if frames else None
 
 
 def _warnings(parts: Mapping[str, Delivery]) -> list[Gate]:
-    """The areas' own warnings, but for the one that the merged list is checked for afresh."""
+    """The areas' own warnings, but for the analyst's and the one that is checked afresh."""
     return [
         Gate(gate.name, False, False, f"{area}: {gate.message}", gate.figures)
         for area, part in parts.items()
         for gate in part.gates
-        if not gate.passed and gate.name != "mailable"
+        if not gate.passed and gate.name not in ("mailable", *PRIVATE_CHECKS)
     ]
 
 

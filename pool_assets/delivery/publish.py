@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import geopandas as gpd
+import pandas as pd
 import shapely
 
 from pool_assets.addresses.text import map_distinct
@@ -12,7 +13,9 @@ from pool_assets.delivery.accuracy import audited_errors
 from pool_assets.delivery.assembly import Draft, assemble, check_size
 from pool_assets.delivery.completion import fill_parts
 from pool_assets.delivery.households import place_pools, pool_table, rival_records
+from pool_assets.delivery.properties import name_properties
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.safeguards import Safeguards, places_of
 from pool_assets.delivery.sources import geocoder_terms, public_name
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
@@ -35,7 +38,9 @@ def delivery_inputs(project: Project, *areas: str) -> dict[str, Any]:
         }
     except (InputError, OSError) as error:
         raise InputError(f"Nothing is delivered without the suppression list. {error}") from None
-    return {"settings": project.settings().delivery.model_dump(mode="json"), "suppress": lists}
+    settings = project.settings().delivery
+    crm_order = list(settings.crm_columns)
+    return {"settings": settings.model_dump(mode="json"), "crm": crm_order, "suppress": lists}
 
 
 def deliver(
@@ -50,6 +55,8 @@ def deliver(
     addresses: gpd.GeoDataFrame | None = None,
     postcodes: gpd.GeoDataFrame | None = None,
     streets: gpd.GeoDataFrame | None = None,
+    parcels: pd.DataFrame | None = None,
+    rejected: gpd.GeoDataFrame | None = None,
     provenance: Mapping[str, Any],
     audit: Mapping[str, Any] | None = None,
     fingerprint: str,
@@ -58,7 +65,8 @@ def deliver(
 
     If the latest one has the same `fingerprint`, settings and suppression lists, it is returned.
     `provenance` may hold `model` (hash, name, threshold, labels, precision, terms), `sources` by
-    role, `artefacts` by asset, `credits`, `coverage_errors` and `run_id`.
+    role, `artefacts` by asset, `credits`, `coverage_errors` and `run_id`. `rejected` are the
+    points at which reviewers found no pool.
     """
     check_area_name(area)
     check_size(len(links))
@@ -74,13 +82,18 @@ def deliver(
     with delivering(project, area) as folder:
         fingerprint = files.fingerprint(fingerprint, delivery_inputs(project, area))
         previous = latest_delivery(project, area)
-        if previous and previous.is_whole and previous.manifest["fingerprint"] == fingerprint:
+        is_same = previous and previous.manifest["fingerprint"] == fingerprint
+        if previous and is_same and previous.is_whole and previous.notes:
             return previous
 
         suppression = Suppression.load(list_sources(project, area)).recognise(addresses)
-        pools = fill_parts(pool_table(links), postcodes)
+        pools = fill_parts(pool_table(links), postcodes, addresses)
         rivals = rival_records(pools, addresses, postcodes)
         pools = place_pools(pools, suppression.matches(pools), rivals)
+        pools = name_properties(pools, addresses, parcels)
+        # A property's own address may be listed where no resident's is.
+        shared = pools[pools["destination"] == "shared"]
+        pools.loc[shared.index[suppression.matches(shared)], "destination"] = "suppressed"
         pools = suppression.hide_others(pools, addresses)
 
         pools["address_source"] = map_distinct(pools["address_source"], public_name)
@@ -96,6 +109,9 @@ def deliver(
             views=[View(imagery, boundary)] if settings.pictures else [],
             streets=streets,
             checks=checks,
+            addresses=_unsuppressed(addresses, pools),
+            rejected=None if rejected is None else places_of(rejected),
+            safeguards=Safeguards(project, area, previous, suppression, pools, addresses),
             facts={**facts, "fingerprint": fingerprint},
             provenance={
                 **provenance,
@@ -106,6 +122,12 @@ def deliver(
             },
         )
         return assemble(project, folder, draft, previous)
+
+
+def _unsuppressed(records: gpd.GeoDataFrame | None, pools: pd.DataFrame) -> gpd.GeoDataFrame | None:
+    """The report names streets from these, and a lone opt-out would put its own on the map."""
+    hidden = pools["address_id"][pools["destination"] == "suppressed"].unique()
+    return None if records is None else records[~records["address_id"].isin(hidden)]
 
 
 def _facts(
@@ -144,6 +166,6 @@ def _facts(
             model.get("hash"),
             model.get("threshold"),
             provenance.get("artefacts", {}).get("address_layers"),
-            address_sources,
+            [source for source in address_sources if source != "reviewer"],
         ),
     }

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from pool_assets.project.errors import InputError, require_format
-from pool_assets.project.files import PARTIAL_PREFIX, read_json, sync_to_disk
+from pool_assets.project.files import PARTIAL_PREFIX, read_json, read_versioned, sync_to_disk
 from pool_assets.project.folder import Project
 from pool_assets.project.settings import check_area_name
 
@@ -25,13 +25,17 @@ FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
 GEOPACKAGE_NAME = "pools.gpkg"
 LATEST = "latest"
+NOTES_NAME = "notes.json"
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """`notes` are what the analyst may know of it and the client may not."""
+
     folder: Path
     manifest: dict[str, Any]
     reused: bool = True
+    notes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -45,7 +49,7 @@ class Delivery:
     def gates(self) -> list["Gate"]:
         from pool_assets.delivery.gates import Gate
 
-        return [Gate(**gate) for gate in self.manifest["checks"]]
+        return [Gate(**gate) for gate in (*self.manifest["checks"], *self.notes.get("checks", ()))]
 
     @property
     def is_whole(self) -> bool:
@@ -68,7 +72,21 @@ class Delivery:
 
 def latest_delivery(project: Project, area: str) -> Delivery | None:
     folder = (project.deliveries / area / LATEST).resolve()
-    return open_delivery(folder) if folder.exists() else None
+    if not folder.exists():
+        return None
+    delivery, notes = open_delivery(folder), read_notes(project, area)
+    return replace(delivery, notes=notes) if notes.get("delivery") == delivery.name else delivery
+
+
+def analyst_folder(project: Project, area: str) -> Path:
+    """Outside `deliveries`, all of which may be handed to a client."""
+    return project.root / "reports" / area
+
+
+def read_notes(project: Project, area: str) -> dict[str, Any]:
+    """The notes of the area's last delivery, which outlast the delivery's own folder."""
+    file = analyst_folder(project, area) / NOTES_NAME
+    return read_versioned(file, FORMAT_VERSION) if file.exists() else {}
 
 
 def open_delivery(folder: Path) -> Delivery:

@@ -5,27 +5,28 @@ from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
-import pyogrio
-from pyogrio.errors import DataLayerError, DataSourceError
 
-from pool_assets.delivery.columns import CSV_NAMES, data_dictionary
+from pool_assets.delivery.columns import CSV_NAMES, chosen_parcel_columns, data_dictionary
 from pool_assets.delivery.store import GEOPACKAGE_NAME
 from pool_assets.delivery.workbook import write_workbook
 from pool_assets.project.ground import WGS84
+from pool_assets.vectors.geopackage import add_layer
 from pool_assets.vectors.write import write_csv
 
 
 def write_tables(
     folder: Path, tables: Mapping[str, pd.DataFrame], shapes: Mapping[str, gpd.GeoDataFrame]
 ) -> None:
-    dictionary = data_dictionary()
+    dictionary = data_dictionary(chosen_parcel_columns(tables["pools"]))
     changes = tables["changes"]
     dropped = changes[~changes["change"].isin(["new", "unchanged"])]
     for table, name in CSV_NAMES.items():
         write_csv(tables[table], folder / name)
+    homes = tables["homes"]
+    write_csv(homes[homes["change"] == "new"], folder / "new_addresses.csv")
     write_csv(dictionary, folder / "data_dictionary.csv")
     sheets = {
-        "Homes": tables["homes"],
+        "Homes": homes,
         "Needs review": tables["needs_review"],
         "Shared and non-residential": tables["shared"],
         "No longer listed": dropped,
@@ -37,24 +38,6 @@ def write_tables(
     listed = {name: tables[name] for name in ("homes", "needs_review", "shared", "pools")}
     for layer, table in (listed | {"dropped": dropped}).items():
         points = gpd.points_from_xy(table["lon"], table["lat"], crs=WGS84)
-        _add_layer(package, layer, gpd.GeoDataFrame(table, geometry=points), "Point")
+        add_layer(package, layer, gpd.GeoDataFrame(table, geometry=points), "Point")
     for layer, polygons in shapes.items():
-        _add_layer(package, layer, polygons, "MultiPolygon")
-
-
-def _add_layer(package: Path, layer: str, frame: gpd.GeoDataFrame, kind: str) -> None:
-    try:
-        pyogrio.write_dataframe(
-            frame,
-            package,
-            layer=layer,
-            geometry_type=kind,
-            promote_to_multi=kind != "Point",
-            use_arrow=True,
-        )
-        # GDAL reports a full disk at closing only as a warning.
-        written = pyogrio.read_info(package, layer=layer)["features"]
-    except (DataLayerError, DataSourceError) as error:
-        raise OSError(f"{package.name} could not be written. Is the disk full? {error}") from None
-    if written != len(frame):
-        raise OSError(f"{package.name} could not be written in full. Is the disk full?")
+        add_layer(package, layer, polygons, "MultiPolygon")

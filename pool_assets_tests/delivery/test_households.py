@@ -49,7 +49,8 @@ def test_case_23_same_text_far_apart_flats_and_a_school(strip):
     review = strip.latest("needs_review.csv")
     assert sorted(review["pool_id"]) == ["p10-100", "p610-100"]
     assert all("same text" in reason for reason in review["review_reason"])
-    assert list(strip.latest("shared_and_non_residential.csv")["number"]) == ["30", "40", "40"]
+    shared = strip.latest("shared_and_non_residential.csv")
+    assert shared[["number", "pool_count"]].to_numpy().tolist() == [["30", "1"], ["40", "2"]]
 
 
 def test_a_far_twin_without_a_pool_casts_doubt_until_a_reviewer_settles_it(strip):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pool_assets.project.settings.section import Section
 
@@ -33,9 +33,28 @@ class DeliverySettings(Section):
     min_address_share: float = Field(
         0.5, ge=0, le=1, description="Warn when a smaller share of pools has an address."
     )
+    max_fall_share: float = Field(
+        0.2,
+        ge=0,
+        le=1,
+        description="A larger fall in pools, homes or addresses since the last delivery blocks.",
+    )
+    country: str = Field(
+        "", description="`Country` in `mail.csv`. If empty, it is `US` for United States addresses."
+    )
+    crm_columns: dict[str, str] = Field(
+        {}, description='The columns of `crm.csv`, in order, as ours = "yours". Empty: no file.'
+    )
     pictures: bool = Field(
         True, description="Show imagery in the report. Turn off if its licence forbids that."
     )
     credits: tuple[str, ...] = Field(
         (), description="Credits and terms of your own sources, for the report and the manifest."
     )
+
+    @field_validator("crm_columns")
+    @classmethod
+    def _distinct_headings(cls, columns: dict[str, str]) -> dict[str, str]:
+        if len(set(columns.values())) < len(columns):
+            raise ValueError("two columns are given the same heading")
+        return columns

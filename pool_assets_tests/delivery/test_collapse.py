@@ -1,0 +1,87 @@
+"""A list that has collapsed, or lost its opt-outs, never replaces a good one unasked."""
+
+import geopandas as gpd
+import pytest
+
+from pool_assets.delivery.acceptance import accept
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.project.errors import GateError, InputError
+from pool_assets_tests.delivery.conftest import MODEL
+
+
+@pytest.fixture
+def pools(strip):
+    strip.configure(delivery="pictures = false")
+    return [strip.pool(20 + 38 * n, n + 1) for n in range(20)]
+
+
+def test_a_fall_blocks_and_names_what_fell_and_the_likely_input(strip, pools):
+    poolless = [strip.pool(10 * n, 100 + n, y=20) for n in range(1, 60)]
+    records = strip.records(pools + poolless)
+    first = strip.deliver(*pools, addresses=records)
+
+    lost = {"address_id": "", "number": "", "street": "", "link_status": "no_address"}
+    unlinked = pools[:5] + [pool | lost for pool in pools[5:]]
+    no_postcodes = [pool | {"postcode": ""} for pool in pools]
+    falls = {
+        r"homes fell from 20 to 5 \(75%\).*address data \(town.csv\)": (unlinked, {}),
+        "usable addresses fell from 79 to 20": (pools, {"addresses": records[:20]}),
+        "mailable homes fell from 20 to 0.*lost postcodes": (
+            no_postcodes,
+            {"addresses": records.assign(postcode="")},
+        ),
+        "pools fell from 20 to 10.*model .* has changed": (
+            pools[::2],
+            {"provenance": {"model": MODEL | {"threshold": 0.99}}},
+        ),
+    }
+    for cause, (rows, changes) in falls.items():
+        with pytest.raises(GateError, match=f"{cause}.*pool-assets accept east") as error:
+            strip.deliver(*rows, **{"addresses": records} | changes)
+        assert [g.name for g in error.value.gates if g.blocking and not g.passed] == ["collapse"]
+    assert latest_delivery(strip.project, "east").name == first.name
+
+
+def test_accepting_lets_through_that_fall_alone_and_only_once(strip, pools):
+    with pytest.raises(InputError, match="nothing to accept"):
+        accept(strip.project, "east")
+    strip.deliver(*pools)
+    for rows in (pools[:10], pools[:3], pools[:10]):
+        with pytest.raises(GateError, match="collapse"):
+            strip.deliver(*rows)
+        accept(strip.project, "east")
+    assert strip.deliver(*pools[:10]).counts["gone"] == 10
+    with pytest.raises(GateError, match="from 10 to 3"):
+        strip.deliver(*pools[:3])
+
+
+def test_cloud_opt_outs_and_reviewers_take_homes_off_without_a_collapse(strip, pools):
+    strip.deliver(*pools)
+    strip.suppress("address\n" + "".join(f"{n} Main St\n" for n in range(1, 7)))
+    delivery = strip.deliver(
+        *pools[:7],
+        coverage=strip.ground(covered=(0, 500), no_data=(500, 800)),
+        rejected=gpd.GeoDataFrame(pools[7:13], crs=4326),
+    )
+    assert [delivery.counts[n] for n in ("homes", "suppressed", "gone", "not_imaged")] == [
+        1,
+        6,
+        6,
+        7,
+    ]
+    changes = strip.latest("changes.csv")
+    assert set(changes["change_note"][changes["change"] == "gone"]) == {
+        "A reviewer found that this is not a pool."
+    }
+
+
+def test_a_list_emptied_to_its_header_needs_confirming(strip, pools):
+    strip.suppress("Name,Address\nAnn,1 Main St\n")
+    strip.deliver(*pools[:2])
+    strip.suppress("Name,Address\n")
+    with pytest.raises(GateError, match=r"opt_outs.csv is now empty.*pool-assets accept east"):
+        strip.deliver(*pools[:2])
+    assert list(strip.latest()["number"]) == ["2"]
+    accept(strip.project, "east")
+    assert strip.deliver(*pools[:2]).counts["homes"] == 2
+    assert strip.deliver(*pools[:3]).counts["homes"] == 3
