@@ -51,7 +51,8 @@ class Safeguards:
         self.project, self.area, self.previous, self.pools = project, area, previous, pools
         self.folder = analyst_folder(project, area)
         self.address_points = places_of(addresses)
-        self.report = report_rows(suppression, pools)
+        hidden = pools[pools["destination"] == "suppressed"]
+        self.report = report_rows(suppression, hidden, suppression.pairs(hidden))
         self.list_sizes = list_sizes(suppression, self.report)
 
     def judge(

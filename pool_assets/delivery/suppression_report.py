@@ -16,12 +16,11 @@ _COLUMNS = ["list", "row", "address", "result", "pools", "matched_address", "poo
 _ROW = ["source", "sheet", "row"]
 
 
-def report_rows(suppression: Suppression, pools: pd.DataFrame) -> pd.DataFrame:
+def report_rows(suppression: Suppression, pools: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """One line for each row of each list. A row that matches a home with no pool has 0 `pools`."""
     entries = suppression.entries
     if entries.empty:
         return pd.DataFrame(columns=_COLUMNS)
-    pairs = suppression.pairs(pools)
     hit = pools.iloc[pairs["row"]]
     pairs = pairs.assign(address=one_line(hit).to_numpy(), pool_id=hit["pool_id"].to_numpy())
     exact = {*pairs["entry"][~pairs["near"]], *(entry for entry, _ in suppression.known)}
