@@ -1,5 +1,6 @@
 """Lets the analyst accept, once, a fall or an emptied list that stopped a delivery."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,8 @@ def apply_acceptance(
         messages = [gate.message for gate in failed]
         blocked = {"token": token, "messages": messages, "accepted": False}
         write_json(file, {"format_version": FORMAT_VERSION, **blocked})
-        ending = f" If this is right, run `pool-assets accept {area}`."
+        command = shlex.join(["pool-assets", "accept", area, "--project", str(project.root)])
+        ending = f" If this is right, run `{command}`."
     return [
         replace(g, passed=accepted, message=g.message + ending) if g in failed else g for g in gates
     ]

@@ -92,7 +92,7 @@ def _likely_cause(fallen: list[str], before: Mapping[str, Any], now: Mapping[str
             )
         if now["models"] != before["models"]:
             causes.append(f"The model ({now['models'][0]['name']}) or its threshold has changed.")
-        causes = causes or ["Check the detector's settings, and the cells marked as checked."]
+        causes = causes or ["The likely cause is the detector's or the imagery's settings."]
     if _RECORDS in fallen or _POOLS not in fallen:
         files = {**before["inputs"], **now["inputs"]}
         files.pop("boundary", None)

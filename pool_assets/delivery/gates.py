@@ -18,8 +18,6 @@ from pool_assets.project.settings.delivery import DeliverySettings
 if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
 
-# The gates that can be judged only by making the delivery.
-DELIVERY_CHECKS = ("schema", "mailable", "accounting", "collapse", "suppression")
 WELL_COVERED_SHARE = 0.98
 DUPLICATE_POINT_M = 1.0
 # A few pools on a tiny raster make any density.

@@ -15,7 +15,7 @@ from pool_assets.delivery.completion import fill_parts
 from pool_assets.delivery.households import place_pools, pool_table, rival_records
 from pool_assets.delivery.properties import name_properties
 from pool_assets.delivery.report.pictures import View
-from pool_assets.delivery.safeguards import Safeguards, places_of
+from pool_assets.delivery.safeguards import Safeguards
 from pool_assets.delivery.sources import geocoder_terms, public_name
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
@@ -56,7 +56,7 @@ def deliver(
     postcodes: gpd.GeoDataFrame | None = None,
     streets: gpd.GeoDataFrame | None = None,
     parcels: pd.DataFrame | None = None,
-    rejected: gpd.GeoDataFrame | None = None,
+    rejected: pd.DataFrame | None = None,
     provenance: Mapping[str, Any],
     audit: Mapping[str, Any] | None = None,
     fingerprint: str,
@@ -65,8 +65,9 @@ def deliver(
 
     If the latest one has the same `fingerprint`, settings and suppression lists, it is returned.
     `provenance` may hold `model` (hash, name, threshold, labels, precision, terms), `sources` by
-    role, `artefacts` by asset, `credits`, `coverage_errors` and `run_id`. `rejected` are the
-    points at which reviewers found no pool.
+    role, `artefacts` by asset, `address_files` (their signatures),
+    `credits`, `coverage_errors` and `run_id`. `rejected` are the
+    `lon` and `lat` at which reviewers found no pool.
     """
     check_area_name(area)
     check_size(len(links))
@@ -99,6 +100,7 @@ def deliver(
         pools["address_source"] = map_distinct(pools["address_source"], public_name)
         address_sources = sorted(set(pools["address_source"].unique()) - {""})
         facts = _facts(provenance, imagery, address_sources, settings.credits)
+        facts["basis"] = _basis(provenance, imagery, addresses, address_sources)
         facts["audited_errors"] = audited_errors(audit, folder.parent, facts["basis"])
         draft = Draft(
             pools=pools,
@@ -110,7 +112,7 @@ def deliver(
             streets=streets,
             checks=checks,
             addresses=_unsuppressed(addresses, pools),
-            rejected=None if rejected is None else places_of(rejected),
+            rejected=rejected,
             safeguards=Safeguards(project, area, previous, suppression, pools, addresses),
             facts={**facts, "fingerprint": fingerprint},
             provenance={
@@ -160,12 +162,22 @@ def _facts(
         "address_sources": address_sources,
         "credits": list(dict.fromkeys(credits)),
         "artefacts": provenance.get("artefacts", {}),
-        # Verdicts and suppression only improve a list, so an audit outlasts them.
-        "basis": files.fingerprint(
-            imagery.identity,
-            model.get("hash"),
-            model.get("threshold"),
-            provenance.get("artefacts", {}).get("address_layers"),
-            [source for source in address_sources if source != "reviewer"],
-        ),
     }
+
+
+def _basis(
+    provenance: Mapping[str, Any],
+    imagery: Imagery,
+    records: gpd.GeoDataFrame | None,
+    address_sources: list[str],
+) -> str:
+    """What an audit rests on. Verdicts and suppression only improve a list, so it outlasts them."""
+    model = provenance.get("model", {})
+    return files.fingerprint(
+        imagery.identity,
+        model.get("hash"),
+        model.get("threshold"),
+        provenance.get("address_files"),
+        None if records is None else pd.util.hash_array(records["address_id"].to_numpy()).sum(),
+        geocoder_terms(address_sources),
+    )

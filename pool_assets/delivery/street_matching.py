@@ -67,10 +67,14 @@ class Street:
 @lru_cache(maxsize=131_072)
 def parse_street(street: str, *, listed: bool) -> Street:
     """A `listed` street was typed by hand, so a town may follow it and any word may be misspelt."""
-    whole = street_words(street)
+    return _parse_words(tuple(street_words(street)), listed)
+
+
+@lru_cache(maxsize=131_072)
+def _parse_words(whole: tuple[str, ...], listed: bool) -> Street:
     words, direction = _without_directions(whole)
-    forms = [whole, words]
-    named = [*forms, _without_directions(_respelt(whole))[0]] if listed else forms
+    forms = {whole, tuple(words)}
+    named = {*forms, tuple(_without_directions(_respelt(whole))[0])} if listed else forms
     return Street(
         keys=frozenset("".join(form) for form in forms if form),
         starts=frozenset(start for form in forms for start in accumulate(form)),

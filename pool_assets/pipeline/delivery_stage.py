@@ -16,6 +16,9 @@ from pool_assets.project.folder import Project
 from pool_assets.project.settings.delivery import DeliverySettings
 
 if TYPE_CHECKING:
+    import geopandas as gpd
+    import pandas as pd
+
     from pool_assets.imagery import Imagery
 
 
@@ -28,7 +31,7 @@ def _not_the_latest(project: Project, result: Artefact) -> str:
 
 
 @stage(
-    code_version=1,
+    code_version=2,
     table=f"{GEOPACKAGE_NAME}:homes",
     locate=lambda project, result: project.deliveries / result.area / result.metadata["delivery"],
     unfinished=_not_the_latest,
@@ -36,6 +39,8 @@ def _not_the_latest(project: Project, result: Artefact) -> str:
         Check("schema", "The list has its documented columns and types.", blocking=True),
         Check("mailable", "Each row has every part of a postal address.", blocking=False),
         Check("accounting", "Every pool is in exactly one list.", blocking=True),
+        Check("collapse", "The list has not fallen sharply since the last one.", blocking=True),
+        Check("suppression", "No suppression list is emptied or matches nothing.", blocking=True),
     ],
 )
 def client_delivery(
@@ -56,20 +61,23 @@ def client_delivery(
     from pool_assets.delivery.publish import deliver
 
     enforce(step.upstream_gates())
-    # Parcels and buildings would only add to the run's peak of memory.
+    # The shapes of parcels and buildings would only add to the run's peak of memory.
     layers = {
         role: address_layers.read(role) if address_layers.has(role) else None
         for role in ("addresses", "postcodes", "streets")
     }
+    links = with_areas(geocoded_addresses.read("links"), pool_outlines)
     delivery = deliver(
         step.project,
         step.area,
-        links=with_areas(geocoded_addresses.read("links"), pool_outlines),
+        links=links,
         coverage=detections.read("coverage"),
         gaps=geocoded_addresses.read("gaps"),
         boundary=boundary_of(study_area),
         imagery=imagery,
         **layers,
+        parcels=_parcel_addresses(address_layers),
+        rejected=_rejected(detections, links),
         provenance=_provenance(step, address_layers, detections),
         audit=audit,
         fingerprint=fingerprint(step.ancestors, step.inputs),
@@ -87,6 +95,25 @@ def client_delivery(
     }
 
 
+def _parcel_addresses(address_layers: Artefact) -> pd.DataFrame | None:
+    import pyarrow.parquet as pq
+
+    if not address_layers.has("parcels"):
+        return None
+    parcels = pq.ParquetFile(address_layers.folder / "parcels.parquet")
+    return parcels.read(["parcel_key", "site_number", "site_street"]).to_pandas()
+
+
+def _rejected(detections: Artefact, pools: gpd.GeoDataFrame) -> pd.DataFrame:
+    """The model's pools that reviewers took away."""
+    from pool_assets.delivery.changes import near_any
+    from pool_assets.delivery.safeguards import places_of
+
+    candidates = detections.read("candidates")
+    found = places_of(candidates[candidates["score"] >= detections.metadata["threshold"]])
+    return found[~near_any(found, places_of(pools))]
+
+
 def _provenance(step: Step, address_layers: Artefact, detections: Artefact) -> Facts:
     origins, scanned = read_json(address_layers.folder / ORIGINS_NAME), detections.metadata
     model = read_json(detections.folder / MODEL_FACTS_NAME)
@@ -94,6 +121,7 @@ def _provenance(step: Step, address_layers: Artefact, detections: Artefact) -> F
         "model": model | {"threshold": scanned["threshold"]},
         "artefacts": step.ancestors,
         "sources": origins["sources"] | {"boundary": step.project.area(step.area).boundary},
+        "address_files": {role: address_layers.inputs.get(role) for role in origins["sources"]},
         "credits": origins["credits"],
         "coverage_errors": scanned["read_errors"],
         "run_id": step.run_id,

@@ -1,6 +1,6 @@
 """A list that has collapsed, or lost its opt-outs, never replaces a good one unasked."""
 
-import geopandas as gpd
+import pandas as pd
 import pytest
 
 from pool_assets.delivery.acceptance import accept
@@ -61,7 +61,7 @@ def test_cloud_opt_outs_and_reviewers_take_homes_off_without_a_collapse(strip, p
     delivery = strip.deliver(
         *pools[:7],
         coverage=strip.ground(covered=(0, 500), no_data=(500, 800)),
-        rejected=gpd.GeoDataFrame(pools[7:13], crs=4326),
+        rejected=pd.DataFrame(pools[7:13]),
     )
     assert [delivery.counts[n] for n in ("homes", "suppressed", "gone", "not_imaged")] == [
         1,
