@@ -65,7 +65,7 @@ def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
     each = [addresses_in(text) for text in texts]
     found, maybe = [one for some in each for one in some], []
     rest = [text for text, some in zip(texts, each, strict=True) if not some]
-    at = next(iter(group.columns.get("house_number") or group.columns.get("number", ())), None)
+    at = next(iter(group.columns.get("house_number") or group.columns.get("number", [])), None)
     if number := tidy_code(cell_text(cells, at)).removeprefix("#"):
         if _DATE.fullmatch(number):
             raise InputError(
