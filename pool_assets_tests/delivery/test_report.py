@@ -149,6 +149,28 @@ def test_a_suppressed_home_is_not_shown_as_gone(strip):
     assert "Private Road" not in (strip.deliver(pools[0]).folder / "report.html").read_text()
 
 
+def test_type_and_condition_filter_homes_by_any_one_of_their_pools(strip, page):
+    pools = [
+        strip.pool(10, 1, type="in_ground", condition="clear"),
+        strip.pool(20, 1, type="spa", condition="green", score=0.7),
+        strip.pool(200, 2, type="in_ground", condition="green"),
+        strip.pool(400, 3, type=None, condition=None),
+        *(strip.pool(x, 9, property_type="shared", type="spa") for x in (600, 620)),
+    ]
+    show(page, strip.deliver(*pools))
+    expect(page.locator("#filter-type option")).to_have_text(["Any type", "In-ground", "Spa"])
+    page.select_option("#filter-condition", "green")
+    assert addresses(page) == ["1 Main Street", "2 Main Street"]
+    page.select_option("#filter-type", "in_ground")
+    assert addresses(page) == ["2 Main Street"]
+    expect(page.locator("#rows .badges span")).to_have_text(["In-ground", "Green"])
+    page.fill("#search", "3 Main")
+    page.click("#clear-filters")
+    assert addresses(page) == ["3 Main Street"]
+    page.fill("#search", "9 Main")
+    expect(page.locator("#rows tr")).to_contain_text(["shared · 2 pools"])
+
+
 def test_case_13_an_empty_report_says_why(strip, page):
     show(page, strip.deliver())
     page.fill("#search", "main")

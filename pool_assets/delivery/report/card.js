@@ -29,6 +29,7 @@ export function showCard(tab, row) {
     "First listed": data.compared && pools.first_listed[row]?.slice(0, 10),
     Pool: pools.confirmed[row] && "confirmed by a reviewer",
     Position: `${pools.lat[row].toFixed(5)}, ${pools.lon[row].toFixed(5)}`,
+    Parcel: pools.parcel_key?.[row],
     "Pool ID": pools.pool_id[row],
   };
   const pictures = poolsOf(row).flatMap((pool) => picturesOf(pool, tab.pictures));

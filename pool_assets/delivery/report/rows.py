@@ -11,7 +11,7 @@ from pool_assets.detector.marks import CONDITIONS, POOL_TYPES
 _POOL_COLUMNS = [
     *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
     "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed", "type",
-    "condition", "study_area",
+    "condition", "study_area", "parcel_key",
 ]  # fmt: skip
 _HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
 _CHANGE_COLUMNS = ["change", "change_note", "first_listed"]

@@ -105,7 +105,8 @@ function closest(query) {
 
 function withId(id) {
   const pool = pools.pool_id.indexOf(id);
-  return pool < 0 ? everyRow.filter((row) => pools.household_id[row] === id) : [rowOf(pool)];
+  if (pool >= 0) return [rowOf(pool)];
+  return everyRow.filter((row) => pools.household_id[row] === id || pools.parcel_key?.[row] === id);
 }
 
 /** The rows that a text finds. `exact` is false if they lack some of its words. */
