@@ -55,6 +55,7 @@ def train_cycle(
         started_s = perf_counter()
         earlier = store.checkpoints(project)
         start = start or (earlier[-1].name if earlier else settings.start)
+        start = start or store.production_history(project)[-1]
         parent = None if start == IMAGENET else store.load_model(project, start)
         scenes = _scenes(project, labels, open_imagery, settings, cycle)
         device = choose_device(project.settings().detector.device)

@@ -19,8 +19,10 @@ class ChipFolder(Section):
 
 class TrainingSettings(Section):
     cycles: int = Field(6, ge=1, le=50, description="How many cycles the asset graph has.")
-    start: Literal["starter", "open", "imagenet"] = Field(
-        "starter", description="What the first cycle starts from. `imagenet` is a download."
+    start: Literal["starter", "open", "imagenet"] | None = Field(
+        None,
+        description="What the first cycle starts from. Unset: the model in production. "
+        "`imagenet` is a download.",
     )
     recipe: Literal["auto", "small", "cpu", "gpu"] = Field(
         "auto", description="How long a cycle trains. `auto` is `gpu` on a GPU, else `cpu`."
