@@ -1,7 +1,6 @@
 """Cutting an area's imagery into the windows that are scanned."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -13,10 +12,6 @@ from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.warp import enclosing_window
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
-from pool_assets.project.ground import WGS84
-
-if TYPE_CHECKING:
-    from geopandas import GeoDataFrame
 
 MAX_TILES = 500_000
 _WIDEST_TILE_PX = 65_536
@@ -65,25 +60,6 @@ def plan_tiles(
             "Check the boundary's CRS, and that longitude comes before latitude."
         )
     return tiles
-
-
-def tile_index(tiles: list[Tile]) -> "GeoDataFrame":
-    """One row a tile, with the ground that it owns."""
-    from geopandas import GeoDataFrame
-
-    rows = [
-        {
-            "tile_id": tile.tile_id,
-            "source": tile.raster.label,
-            "signature": tile.raster.signature,
-            "date": tile.raster.date or "",
-            "pixel_m": max(tile.raster.pixel_size_m),
-            **tile.window.todict(),
-        }
-        for tile in tiles
-    ]
-    ground = [tile.footprint if tile.owned is None else tile.owned for tile in tiles]
-    return GeoDataFrame(rows, geometry=ground, crs=WGS84)
 
 
 def _tile_shape(raster: Raster, side_px: int) -> tuple[int, int]:
