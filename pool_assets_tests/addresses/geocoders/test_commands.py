@@ -41,7 +41,7 @@ def test_link_asks_only_when_told_to_and_writes_what_is_pending(cli, project, se
     assert statuses == {"linked": 5, "pending": 15}
 
 
-def test_case_19_in_a_run_the_key_reaches_no_file_and_answers_expire(
+def test_in_a_run_the_key_reaches_no_file_and_answers_expire(
     cli, project, server, town, monkeypatch
 ):
     add_town(project, town, addresses=None, buildings=str(town.buildings))
