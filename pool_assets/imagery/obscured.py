@@ -16,7 +16,7 @@ from rasterio.windows import Window
 from pool_assets.imagery.pixels import SAMPLE_STEP_PX, Mask, Pixels
 
 _BRIGHT = 212
-_SMALLEST_M2 = 7_000
+_SMALLEST_M2 = 10_000
 _LARGEST_ROOF_M2 = 100_000
 _SERVER_TILE_SAMPLES = 256 // SAMPLE_STEP_PX
 # A patch that a window's edge cuts is looked at again, as far as this, if so much of it is cut.
