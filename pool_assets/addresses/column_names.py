@@ -77,10 +77,8 @@ ROLE_NAMES = {
         "city": ADDRESS_NAMES["city"] + " PO_NAME",
         "region": ADDRESS_NAMES["region"] + " stusps",
     },
-    "suppress": {
-        field: f"{names} mailing_{field} billing_{field} shipping_{field}"
-        for field, names in ADDRESS_NAMES.items()
-    },
+    # Only for checking a mapping: `list_headings` has the names.
+    "suppress": dict.fromkeys(ADDRESS_NAMES, ""),
 }
 
 # Patterns over a name's words in lower case: `PropAddress_PreDir` is "prop address pre dir".

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
@@ -88,7 +89,7 @@ def as_text(cells: pd.Series, convert: Callable[[str], str] = tidy_code) -> pd.S
     """Shapefiles store long keys as floats, which must not come out as 1.7e+16."""
     if cells.dtype.kind == "f":
         return map_distinct(cells, lambda text: np.format_float_positional(float(text), trim="-"))
-    return map_distinct(cells, convert)
+    return map_distinct(cells, lambda text: convert(unicodedata.normalize("NFC", text)))
 
 
 def field_text(frame: pd.DataFrame, found: Recognised, field: str) -> pd.Series:
@@ -138,7 +139,7 @@ def owner_addresses(frame: pd.DataFrame, found: Recognised) -> pd.Series:
 def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised) -> None:
     """Take what is missing from a one-line address, or from a street that holds its number."""
     lines = field_text(frame, found, "address")
-    if hold_numbers(parts["street"]) or not {"number", "address"} & found.keys():
+    if "number" not in found and (hold_numbers(parts["street"]) or "address" not in found):
         lines, parts["street"] = _or_else(parts["street"], lines), ""
     needed = ((parts["number"] == "") | (parts["street"] == "")) & (lines != "")
     if not all(part in found for part in ("unit", "city", "postcode")):
@@ -147,9 +148,6 @@ def _fill_from_lines(parts: pd.DataFrame, frame: pd.DataFrame, found: Recognised
         wanted = lines[needed]
         chunks = (wanted.iloc[at : at + _SPLIT_ROWS] for at in range(0, len(wanted), _SPLIT_ROWS))
         split = pd.concat(map(split_lines, chunks)).reindex(parts.index, fill_value="")
-        if hold_numbers(lines):
-            # A column headed "No" or "Number" then only counts the rows.
-            parts["number"] = parts["number"].mask(parts["street"] == "", "")
         # A line with another number is another address, and lends nothing.
         same = (
             (parts["number"] == "") | (parts["street"] == "") | (parts["number"] == split["number"])

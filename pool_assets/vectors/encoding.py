@@ -45,6 +45,7 @@ def text_lines(file: IO[bytes], encoding: str, label: str) -> Iterator[str]:
                 f"{label} has a line past the limit of {limits.MAX_LINE_BYTES // limits.MEGABYTE} "
                 "MB. Save large shapes as GeoPackage."
             )
-        if "\0" in line:
+        # Fixed-width exports pad cells with NULs, but a line that starts with one is no text.
+        if "\0" in line[:2] and line.strip("\0"):
             raise UnicodeError
-        yield line.removeprefix("\ufeff")
+        yield line.removeprefix("\ufeff").replace("\0", "")

@@ -79,6 +79,11 @@ def offered_options(error):
             "ADDRNUM,FULLNAME,UNITTYPE,UNITID,ZIPCODE;5,Elm St,APT,4,92373;7,Elm St,,,",
             "5 Elm St 4 92373",
         ),
+        ("house_number,street;120,9 Mile Rd", "120 9 Mile Rd"),
+        ("No,Street;1,12 Main St", "12 Main St"),
+        ("ADDRNUM,PREADDRNUM,FULLNAME,KIND;12,W,FERN,AVE", "12 W FERN AVE"),
+        ("NO,DIR,DIR_SUFFIX,NAME,KIND;5,N,HWY,59,;7,,,OAK,DR;9,,,ELM,ST", "5 N HWY 59"),
+        ("Location;18 R Ash St", "18 R Ash St"),
         ("Location;12 Oak Flat Rd", "12 Oak Flat Rd"),
         ("SITUS1,SITUS2;12 Main St,REDLANDS CA 92373", "12 Main St REDLANDS CA 92373"),
         (
@@ -194,6 +199,16 @@ def test_a_plain_column_of_owners_addresses_gives_itself_away(tmp_path, role, aw
     rows = pd.DataFrame({"address": line, "city": city, "state": state, "zip": postcode})
     with pytest.raises(InputError, match=f"may be the owner's.*{cause}"):
         load(tmp_path, rows, role)
+
+
+def test_an_owners_address_in_parts_is_set_aside_whole(tmp_path):
+    line, city, state, _ = mailing()
+    number, street = pd.Series(line).str.split(" ", n=1, expand=True).T.values
+    site = pd.Series(town()).str.split(" ", n=1, expand=True).set_axis(["ADRNO", "ADRSTR"], axis=1)
+    owner = {"OWNER": "A Owner", "HOUSE_NO": number, "STREET": street, "CITY": city, "ST": state}
+    layers = load(tmp_path, pd.DataFrame(owner).join(site), "parcels")
+    assert mailed(layers) == town()
+    assert layers.addresses["owner_address"][1] == "9 Palm Way, Miami, FL"
 
 
 def test_a_site_keeps_its_own_town_beside_the_owners(tmp_path):

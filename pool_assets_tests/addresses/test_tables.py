@@ -1,6 +1,7 @@
 """Address tables as people save them."""
 
 import datetime
+import unicodedata
 
 import pytest
 import xlsxwriter
@@ -36,6 +37,9 @@ SAME_AS_CLEAN = {
     "text guards": CLEAN.replace("02134", '="02134"').replace("12B", "'12B"),
     "a typographic minus": CLEAN.replace("-71", "−71"),
     "hemispheres": CLEAN.replace("-71.132,42.3545", "71°07'55.2''W,42.3545 N"),
+    "accents apart, as macOS stores them": unicodedata.normalize("NFD", CLEAN),
+    "cells padded with NULs": CLEAN.replace("Street", "Street\0\0"),
+    "a repeated header": CLEAN.replace("02134\n", f"02134\n{HEADER}\n"),
     "null words": CLEAN.replace("St,,", "St,NULL,n/a"),
 }
 

@@ -1,8 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
+from pool_assets.addresses.layers import load_address_layers
 from pool_assets.launch.instance import project_instance
+from pool_assets.pipeline.sources import AreaSources
+from pool_assets.project.settings.area import AreaSettings
 
 
 def partitions(project):
@@ -43,6 +47,39 @@ def test_changing_an_area_keeps_its_other_settings_and_the_comments(cli, project
 
     assert cli("area", "remove", "north").exit_code == 0
     assert partitions(project) == []
+
+
+def test_addresses_given_twice_are_both_used(cli, project, town, tmp_path):
+    header, *rows = town.addresses.read_text().splitlines()
+    halves = {tmp_path / "a.csv": rows[::2], tmp_path / "b.csv": rows[1::2]}
+    for file, half in halves.items():
+        file.write_text("\n".join([header, *half, ""]))
+    sources = [word for file in halves for word in ("--addresses", file)]
+    result = cli("area", "add", "n", "--imagery", town.imagery, "--imagery-date", "2026", *sources)
+
+    assert "mailed as" in result.output
+    area = project.area("n")
+    assert (area.addresses, area.reading.date) == (tuple(map(str, halves)), "2026")
+    both = AreaSources(project, "n", area).address_layers().addresses
+    whole = load_address_layers(addresses=town.addresses).addresses
+    assert set(both["address_id"]) == set(whole["address_id"])
+
+    newer = shutil.copy(town.imagery, tmp_path / "newer.tif")
+    cli("area", "add", "n", "--imagery", newer, "--addresses", town.addresses)
+    area = project.area("n")
+    assert (area.addresses, area.reading.date) == (str(town.addresses), None)
+
+
+def test_address_inputs_follow_content_and_not_times_or_folders(project, town, tmp_path):
+    def inputs(file):
+        area = AreaSettings(imagery=str(town.imagery), addresses=str(file))
+        return AreaSources(project, "n", area).address_inputs()
+
+    copy = Path(shutil.copy(town.addresses, tmp_path))
+    copy.chmod(0o600)
+    assert inputs(copy) == inputs(town.addresses)
+    copy.write_bytes(copy.read_bytes().replace(b"1", b"2", 1))
+    assert inputs(copy) != inputs(town.addresses)
 
 
 @pytest.mark.parametrize("name", ["../x", "a|b", "a b", "", ".hidden", "x\n", "_training"])

@@ -49,6 +49,8 @@ def test_link_never_writes_over_an_input(cli, plan, tmp_path):
 
     assert result.exit_code != 0
     assert homes.read_bytes() == before
+    both = ("-o", tmp_path / "x.gpkg", "--gaps", tmp_path / "x.gpkg")
+    assert "two outputs" in cli("link", tmp_path / "pools.shp", "--addresses", homes, *both).output
 
 
 def test_link_finds_the_right_parcel_in_a_real_town(cli, real_data, tmp_path):
@@ -59,6 +61,18 @@ def test_link_finds_the_right_parcel_in_a_real_town(cli, real_data, tmp_path):
     parts = ["true_parcel_id", "number", "street"]
 
     assert len(links.merge(key[parts].drop_duplicates())) / len(links) >= 0.995
+
+
+def test_a_citys_parcels_are_enough_and_need_no_mapping(cli, real_data, tmp_path):
+    town, output = real_data / "cambridge" / "town.gpkg", tmp_path / "links.csv"
+    result = cli("link", town, "--parcels", town, "--parcel-column", "UseCode", "-o", output)
+    links = read(output).query("link_status == 'linked' and true_address != ''")
+
+    assert "Mailed as: " in result.output
+    assert len(links) > 55
+    assert (links.parcel_key == links.true_parcel_id).mean() > 0.97
+    assert (links.number + " " + links.street == links.true_address).mean() > 0.97
+    assert "101" in set(links.parcel_UseCode)
 
 
 def test_link_gives_most_redlands_pools_an_address_from_points_alone(cli, real_data, tmp_path):
