@@ -22,6 +22,7 @@ _TELLING_STRAY_STREETS = (0.1, 0.6)
 _LEAST_ROWS_TO_JUDGE_STREETS = 20
 _ROWS = 1_500
 _NEIGHBOURS = 12
+_LEAST_NEIGHBOURS = 4
 _TOWN_M = 1_000
 _BLOCK_M = 100
 
@@ -95,12 +96,13 @@ class Neighbourhood:
         return parts
 
     def stray_streets(self, streets: pd.Series) -> float:
-        """The share of rows on a street that no neighbour is on."""
-        if len(streets) < _LEAST_ROWS_TO_JUDGE_STREETS:
+        """Of the rows in built-up blocks, the share on a street that no neighbour is on."""
+        built_up = (self._nearest[2] < _BLOCK_M).sum(axis=1) >= _LEAST_NEIGHBOURS
+        if built_up.sum() < _LEAST_ROWS_TO_JUDGE_STREETS:
             return 0.0
         keys = streets.map(_name_key)
         rare = keys.map(keys.value_counts()) <= max(2, len(keys) // 300)
-        return float((self.strays(keys, _BLOCK_M, 0) & rare).mean())
+        return float((self.strays(keys, _BLOCK_M, 0) & rare)[built_up].mean())
 
     def mailing_evidence(
         self, address: Column, found: dict[str, Column], *, owners_named: bool

@@ -201,6 +201,16 @@ def test_a_plain_column_of_owners_addresses_gives_itself_away(tmp_path, role, aw
         load(tmp_path, rows, role)
 
 
+def test_country_homes_on_roads_of_their_own_are_not_taken_for_owners(tmp_path):
+    # Half the homes have one neighbour, 50 m off and round the corner.
+    rows = [
+        f"-100,{40 + n // 3 * 0.01 + n % 3 // 2 * 0.004 + n % 3 * 4e-4},5 R{n} Rd"
+        for n in range(60)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["lon,lat,address", *rows[:30], *rows[32::3], ""]))
+    assert len(load_address_layers(addresses=tmp_path / "a.csv").addresses) == 40
+
+
 def test_an_owners_address_in_parts_is_set_aside_whole(tmp_path):
     line, city, state, _ = mailing()
     number, street = pd.Series(line).str.split(" ", n=1, expand=True).T.values
