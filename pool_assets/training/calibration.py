@@ -13,7 +13,7 @@ from pool_assets.training.validation import Outcome
 LEAST_SCREEN_SCORE = 0.02
 _GREATEST_LOW = 0.5
 _PULL = np.array([10, 10, 3])
-_USUAL_RECALL = 0.98
+_USUAL_RECALL = 0.985
 _LEAST_USUAL_POOLS = 100
 
 
@@ -49,13 +49,13 @@ def calibrated(band: Band, outcomes: Sequence[Outcome]) -> Band:
 
 
 def usual_class_shift(outcomes: Sequence[Outcome], name: str) -> float:
-    """What to add to the logit of `in_ground` or `clear`, which training shows too seldom.
+    """What to add to the logit of `in_ground` or `clear`, so nearly all such pools are called so.
 
-    With it, nearly all of the pools that are of that class are called so.
+    Any more would only hide the rare classes.
     """
     marks = np.concatenate([o.marks[o.hit][o.pools[name][o.claimed[o.hit]] == 0] for o in outcomes])
     marks = marks[marks["score"] >= 0.5]
     if len(marks) < _LEAST_USUAL_POOLS:
         return 0
     doubts = logit(marks[f"{name}_confidence"]) * np.where(marks[name] == 0, -1, 1)
-    return float(np.clip(np.quantile(doubts, _USUAL_RECALL), 0, 3))
+    return float(np.clip(np.quantile(doubts, _USUAL_RECALL), -2, 2))

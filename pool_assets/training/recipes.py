@@ -30,4 +30,4 @@ GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, rounds=4, synthetic_objects=900)
 
 OPEN = Recipe(2000, 5000, 13000, 48, 64, rounds=4, synthetic_objects=1800, adjusts=False)
 
-STARTER = replace(OPEN, marker_steps=5500, screen_steps=10000, marker_rate=1.2e-3)
+STARTER = replace(OPEN, marker_steps=5500, screen_steps=16000, marker_rate=1.2e-3)

@@ -82,6 +82,7 @@ def _redlands(data: Path) -> Split:
         None,
         "redlands",
     )
+    east = [replace(scene, complete=True) for scene in east]
     strip = slice(len(east) * 5 // 12, len(east) * 7 // 12)
     return east[: strip.start] + east[strip.stop :], east[strip]
 
@@ -96,7 +97,7 @@ def _cannes(data: Path) -> Split:
                 place_px = [float(label[axis]) * _CANNES_PIXEL_M / PIXEL_M for axis in "xy"]
                 pools.append([*place_px, np.nan, np.nan])
             pools[int(label["box"] or -1)][TYPE:] = traits(label["type"], label["state"])
-        scenes.append(replace(scene, pools=np.reshape(pools, (-1, POOL_COLUMNS))))
+        scenes.append(replace(scene, pools=np.reshape(pools, (-1, POOL_COLUMNS)), complete=True))
     return scenes[len(scenes) // 8 :], scenes[: len(scenes) // 8]
 
 
