@@ -125,17 +125,30 @@ def coverage(detections: Artefact, imagery: Imagery, delivery_settings: Delivery
     return gates.coverage(detections.read("coverage"), imagery, delivery_settings, errors)
 
 
-@stage(code_version=1, table="pools")
+@stage(code_version=2, table="pools")
 def pool_points(
-    step: Step, study_area: Artefact, detections: Artefact, imagery: Imagery, verdicts: VerdictStore
+    step: Step,
+    study_area: Artefact,
+    detections: Artefact,
+    address_layers: Artefact,
+    imagery: Imagery,
+    verdicts: VerdictStore,
 ) -> Facts:
-    """One row for each pool, with a lasting ID: sure detections, corrected by reviewers."""
+    """One row for each pool, with a lasting ID: detections, weighed by the map and reviewers."""
+    from pool_assets.addresses.layers import AddressLayers
+    from pool_assets.addresses.map_evidence import weigh_by_map
     from pool_assets.imagery.preview import draw_preview
     from pool_assets.pipeline.pool_ids import assign_pool_ids
     from pool_assets.review.apply import apply_verdicts
 
     boundary, scanned = boundary_of(study_area), detections.metadata
-    candidates, threshold = detections.read("candidates"), scanned["threshold"]
+    ground = {
+        role: address_layers.read(role)
+        for role in ("streets", "buildings")
+        if address_layers.has(role)
+    }
+    candidates = weigh_by_map(detections.read("candidates"), AddressLayers(**ground))
+    threshold = scanned["threshold"]
     pools = apply_verdicts(candidates, verdicts, threshold, boundary, imagery=imagery.identity)
     # A mark that a reviewer dragged keeps the ID of its first place.
     lon, lat = (pools.pop(f"anchor_{axis}").to_numpy(float) for axis in ("lon", "lat"))
