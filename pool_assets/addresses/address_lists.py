@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pool_assets.addresses.free_text import POST_BOX, Found
 from pool_assets.addresses.list_headings import KNOWN_NAMES, Group, read_header
 from pool_assets.addresses.list_rows import (
     BARE_NUMBER,
@@ -42,12 +43,15 @@ _ROWS_SHOWN = 3
 def read_address_list(source: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """The six parts of each address on a list."""
     entries = read_entries(source, columns)
-    return entries.loc[entries["sure"], list(PARTS)].reset_index(drop=True)
+    return entries.loc[entries["sure"] & (entries["number"] != ""), list(PARTS)].reset_index(
+        drop=True
+    )
 
 
 def read_entries(source: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """A list's addresses with their `sheet` and `row`, and texts that may be one, as not `sure`.
 
+    A post office box is no pool's address, and is kept, with no number, only to be reported.
     A row that should hold an address and does not is refused.
     """
     mapping = columns_for("suppress", columns or {})
@@ -119,6 +123,8 @@ class _Reader:
                 continue
             if lacking:
                 self.unclear.append((row, lacking[0]))
+            elif not sure and (box := POST_BOX.search(" ".join(row.cells))):
+                sure = [Found(("", box[0], "", "", "", ""), typed=False)]
             elif not sure:
                 self.first_unread = self.first_unread or row
                 without_address += [row] if held and not maybe else []

@@ -27,6 +27,7 @@ _START = re.compile(rf"(?<![\w#/.$-])(?:{HOUSE_NUMBER}),? (?=\S)", re.I)
 _AFTER_LABEL = re.compile(rf"(?:\b(?:{'|'.join(UNIT_WORDS)}|floor)\.?|#) ?$", re.I)
 _AFTER_BREAK = re.compile(r"(?:[,:(&/+]|\b(?:and|or|to|at|also|was|now|from)) ?$", re.I)
 _UNSPACED = re.compile(r"^#\s*(?=\d+ [^\W\d])|^(\d+)(?=[nsew]\.|[ns][ew] |[^\W\d]{3})(?!ter)", re.I)
+_THOUSANDS = re.compile(r"^(\d{1,2}),(\d{3})(?= )")
 _UNIT_LABELS = {*UNIT_WORDS, "floor", "fl", "no"}
 _JOINING_END = re.compile(r"(?:\W|\b(?:and|or|to|at|also|was|now|from)\b)+$", re.I)
 _JOINING_WORDS = {"and", "to", "thru", "through"}
@@ -45,6 +46,7 @@ def addresses_in(text: str) -> list[Found]:
     """The addresses that have both a house number and a street, in order."""
     text = POST_BOX.sub("", tidy(_BREAK.sub(", ", text[:_LONGEST_TEXT].strip()))).strip(", ")
     text = _UNSPACED.sub(lambda found: f"{found[1]} " if found[1] else "", text)
+    text = _THOUSANDS.sub(r"\1\2", text)
     first, _, rest = text.partition(" ")
     if first.lower() in NUMBER_WORDS and names_street(folded_words(rest)):
         text = f"{NUMBER_WORDS[first.lower()]} {rest}"

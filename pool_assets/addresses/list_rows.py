@@ -19,7 +19,9 @@ from pool_assets.addresses.text import (
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.rows import Row
 
-BARE_NUMBER = re.compile(r"\d{1,6}(?: ?[-&/] ?\d+| \d/\d| ?[a-z½])?", re.I)
+BARE_NUMBER = re.compile(r"\d{1,6}(?:[,.]\d{3}| ?[-&/] ?\d+| \d/\d| ?[a-z½])?", re.I)
+# A spreadsheet's number formats: 1,189 and 1.189E+03.
+_FORMATTED_NUMBER = re.compile(r"(?:\d{1,2}[,.\s]\d{3}|\d+)(?:[.,]00)?|\d[.,]\d+[eE]\+?0?\d")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
 _MAY_HOLD_ADDRESS = re.compile(r"\d\w?\W+\w*[^\W\d]|[^\W\d]{2}\W* \d")
 _NO_ADDRESS = re.compile(r"unknown|no address|not? (?:given|known)|na|tbd|same(?: as .*)?", re.I)
@@ -46,7 +48,8 @@ def read_row(
             for one in addresses_in(cell):
                 number, street = one.parts[:2]
                 leads = cell.find(number) < cell.find(street)
-                if one.typed and (leads or any(map(ends_street, folded_words(street)))):
+                typed = one.typed and (leads or any(map(ends_street, folded_words(street))))
+                if typed or (leads and held[place]):
                     sure.append(one)
                     held[place] += 1
                 elif leads or len(number) < 4:  # "Camino Real 12", but not "Spring 2024"
@@ -117,6 +120,9 @@ def _with_pieces(cells: Sequence[str], group: Group, number_at: int, name: str) 
 def _numbered(number: str, street: str) -> Found | None:
     """The number stays as it is written, where splitting a line would cut "12 & 16"."""
     zero, *parts = split_line(f"0 {street}")
+    if _FORMATTED_NUMBER.fullmatch(number):
+        plain = float(number.replace(",", ".")) if "e" in number.lower() else None
+        number = re.sub(r"[.,]00$|\D", "", number) if plain is None else f"{plain:.0f}"
     return whole_address((number + zero[1:], *parts))
 
 

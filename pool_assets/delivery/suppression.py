@@ -121,7 +121,9 @@ class Suppression:
                     name.text, texts, scorer=OSA.distance, score_cutoff=MOST_EDITS, limit=None
                 ):
                     listed_name, entry = named[place]
-                    if name.is_near(listed_name, edits) and not entry.is_apart(home):
+                    # Another street with another postcode is no slip, even in the same town.
+                    apart = _differ(entry.postcode, home.postcode) or entry.is_apart(home)
+                    if not apart and name.is_near(listed_name, edits):
                         near.setdefault((entry.row, home.row), True)
         found = [(*pair, is_near) for pair, is_near in near.items()]
         kinds = {"entry": int, "row": int, "near": bool}

@@ -96,6 +96,7 @@ def test_one_address_never_takes_the_town_or_postcode_of_another(save):
         ("12 rue Haute, 06400 Cannes", ["12 rue Haute"]),
         ("Calle Mayor 12, 28013 Madrid", ["12 Calle Mayor"]),
         ("Apt 4, 12 Main St", ["12 Main St"]),
+        ("1,189 Main St", ["1189 Main St"]),
         ("One Park Pl", ["1 Park Pl"]),
         ("12Main St", ["12 Main St"]),
         ("1940 E 5625 S", ["1940 E 5625 S"]),
@@ -147,6 +148,11 @@ def test_every_sheet_counts_hidden_or_not_and_so_does_a_layer(tmp_path):
 def test_a_row_that_should_hold_an_address_and_does_not_is_named(save, text, cause):
     with pytest.raises(InputError, match=cause):
         read_address_list(save(text))
+
+
+@pytest.mark.parametrize("number", ["1189.0", "1,189", "1.189", "1 189", "1,189.00", "1.189E+03"])
+def test_a_spreadsheets_number_format_leaves_the_house_number(save, number):
+    assert lines(save(f'Number,Street\n"{number}",Main St')) == ["1189 Main St"]
 
 
 def test_a_mapped_column_is_used(save):

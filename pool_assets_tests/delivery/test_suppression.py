@@ -230,7 +230,7 @@ def test_a_list_that_cannot_be_read_or_understood_blocks(strip):
 def test_the_analyst_alone_learns_what_each_row_of_a_list_did(strip):
     pools = [strip.pool(10, 7), strip.pool(40, 9, street="Fern Avenue"), strip.pool(70, 11)]
     records = strip.records([*pools, strip.pool(100, 13)])
-    strip.suppress("Address\n7 Main St\n9 Fen Ave\n\n13 Main St\n'=15 Elm Rd\n")
+    strip.suppress("Address\n7 Main St\n9 Fen Ave\n\n13 Main St\n15 Elm Rd\nPO Box 3\n")
     delivery = strip.deliver(*pools, addresses=records)
     report = pd.read_csv(strip.project.root / "reports/east/suppression.csv", dtype=str).fillna("")
     assert report[["row", "result", "pools", "pool_ids"]].to_numpy().tolist() == [
@@ -238,6 +238,7 @@ def test_the_analyst_alone_learns_what_each_row_of_a_list_did(strip):
         ["3", "nearly matched", "1", "p40-100"],
         ["5", "matched", "0", ""],
         ["6", "unmatched", "0", ""],
+        ["7", "unmatched", "0", ""],
     ]
     assert report["matched_address"][1] == "9 Fern Avenue Redlands CA 92373"
     assert list(strip.latest()["number"]) == ["11"]
