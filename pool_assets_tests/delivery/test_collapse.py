@@ -1,12 +1,17 @@
 """A list that has collapsed, or lost its opt-outs, never replaces a good one unasked."""
 
+import re
+
+import dagster as dg
 import pandas as pd
 import pytest
 
+from pool_assets.defs.instance import project_instance
 from pool_assets.delivery.acceptance import accept
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.project.errors import GateError, InputError
 from pool_assets_tests.delivery.conftest import MODEL
+from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered
 
 
 @pytest.fixture
@@ -85,3 +90,26 @@ def test_a_list_emptied_to_its_header_needs_confirming(strip, pools):
     accept(strip.project, "east")
     assert strip.deliver(*pools[:2]).counts["homes"] == 2
     assert strip.deliver(*pools[:3]).counts["homes"] == 3
+
+
+def test_a_quarter_of_an_address_file_fails_the_check_until_it_is_accepted(
+    project, cli, town, tmp_path
+):
+    town = copy_town(town, tmp_path / "town")
+    add_town(project, town, parcels=None)
+    assert cli("run").exit_code == 0
+    whole = len(delivered(project))
+    lines = town.addresses.read_text().splitlines(keepends=True)
+    town.addresses.write_text("".join(lines[: len(lines) // 4]))
+
+    result = cli("run")
+    assert result.exit_code == 1
+    assert re.search(r"usable addresses fell.*addresses\.csv.*accept town", result.output)
+    assert len(delivered(project)) == whole
+    with project_instance(project) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey("client_delivery"), "collapse")
+        check = instance.get_latest_asset_check_evaluation_record(key)
+    assert not check.evaluation.passed
+
+    assert cli("accept", "town").exit_code == 0
+    assert 0 < len(delivered(project)) < whole / 2
