@@ -79,7 +79,9 @@ def time_views(page: Page, url: str, pace_ms: int) -> dict[str, list[float]]:
         "First crop, on a new server": until('.stage[data-shown*=","]', lambda: page.goto(url)),
         f"Key to next crop, one key every {pace_ms} ms": page.evaluate(TIME_CROPS, [KEYS, pace_ms]),
         "Verdict on disk": page.evaluate(SAVE_TIMES),
-        "First cell, building the grid": until(".map .mark", lambda: page.click("text=Map")),
+        "First sheet": until('.crops[data-shown*=","]', lambda: page.click("nav >> text=Sheet")),
+        "Next sheet": until('.crops[data-shown*=","]', lambda: page.keyboard.press("Enter")),
+        "First cell, building the grid": until(".map .mark", lambda: page.click("nav >> text=Map")),
         "Next cell": until('h1:has-text("Cell 2") ~ .tally', lambda: page.keyboard.press("s")),
         "Whole grid": until("progress", lambda: page.keyboard.press("g")),
     }

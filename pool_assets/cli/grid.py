@@ -25,8 +25,9 @@ def command(name: str, project: Project, share: str | None, output: Path | None)
 
     Cells are ranked by how many people live in them and by the model's doubt.
     """
-    from pool_assets.review.area import login_name, open_review
+    from pool_assets.review.area import open_review
     from pool_assets.review.grid import team_progress
+    from pool_assets.review.team import login_name
     from pool_assets.vectors.outputs import check_no_overwrite
     from pool_assets.vectors.write import write_layer
 
@@ -34,7 +35,7 @@ def command(name: str, project: Project, share: str | None, output: Path | None)
     sources = area.settings.model_dump().values()
     check_no_overwrite([output], [source for source in sources if isinstance(source, str)])
     if share is not None:
-        area.share(share.split(","), login_name(), source="command")
+        area.share(share, login_name(), source="command")
     grid = area.grid()
     if output:
         write_layer(grid, output)

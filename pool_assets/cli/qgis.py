@@ -24,8 +24,9 @@ def command() -> None:
 @click.option("--reviewer", help="Only this reviewer's cells. The edits are credited to them.")
 def export(name: str, project: Project, output: Path, reviewer: str | None) -> None:
     """Write an area's cells and marks for editing."""
-    from pool_assets.review.area import open_review, reviewer_name
+    from pool_assets.review.area import open_review
     from pool_assets.review.qgis.exports import export_work
+    from pool_assets.review.team import reviewer_name
 
     area = open_review(project, name)
     written = export_work(area, output, "" if reviewer is None else reviewer_name(reviewer))
@@ -45,8 +46,8 @@ def export(name: str, project: Project, output: Path, reviewer: str | None) -> N
 @click.option("--force", is_flag=True, help="Accept that most marks were deleted or moved.")
 def import_(file: Path, project: Project, reviewer: str | None, force: bool) -> None:
     """Record the edits in an exported file as verdicts. A second import changes nothing."""
-    from pool_assets.review.area import login_name, reviewer_name
     from pool_assets.review.qgis.imports import import_work
+    from pool_assets.review.team import login_name, reviewer_name
 
     name = login_name() if reviewer is None else reviewer_name(reviewer)
     done = import_work(project, file, name, force=force)

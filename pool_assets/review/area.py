@@ -1,6 +1,5 @@
 """One study area as its reviewers see it: the newest candidates under the verdicts so far."""
 
-import getpass
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,12 +20,13 @@ from pool_assets.review.apply import merge_marks
 from pool_assets.review.edits import Edit, entries_for
 from pool_assets.review.entries import TRAITS, Assignment, Entry
 from pool_assets.review.grid import add_progress, build_grid, share_out
+from pool_assets.review.likeness import Looks
+from pool_assets.review.team import active_team, read_team
 from pool_assets.review.verdicts import MARGIN_DEGREES, VerdictStore
 from pool_assets.vectors.names import find_column
 from pool_assets.vectors.read import read_layer
 
 CANDIDATE_ASSETS = ("detections", "pseudo_labels", "proposals")
-MAX_NAME_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,10 @@ class ReviewArea:
         return self.source.read("candidates").filter(["score", "size_m", *TRAITS, "geometry"])
 
     @cached_property
+    def looks(self) -> Looks:
+        return Looks(self.imagery)
+
+    @cached_property
     def layers(self) -> AddressLayers | None:
         return AddressLayers.load(self.address_data.folder) if self.address_data else None
 
@@ -114,33 +118,15 @@ class ReviewArea:
             raise InputError(f"Area '{self.name}' has no cell '{cell}'.")
         return found.iloc[0]
 
-    def share(self, reviewers: list[str], by: str, **details: Any) -> None:
-        """Share the open cells out among a team."""
-        team = list(dict.fromkeys(reviewer_name(name) for name in reviewers if name.strip()))
-        if not team:
-            raise InputError("Name at least one reviewer.")
-        if moves := share_out(self.grid(), team):
-            entries = [Assignment(self.name, cell, name) for cell, name in moves.items()]
-            self.store.record(by, entries, **details)
+    def share(self, reviewers: str, by: str, **details: Any) -> None:
+        """Share the open cells out among a team, whose names have commas between."""
+        team = read_team(reviewers, {by, *active_team(self.store, self.name)})
+        moves = share_out(self.grid(), team)
+        entries = [Assignment(self.name, cell, name) for cell, name in moves.items()]
+        self.store.record(by, entries, **details)
 
 
 _opened: dict[tuple[Project, str], ReviewArea] = {}
-
-
-def reviewer_name(text: str) -> str:
-    """One spelling for each person, so that "Ana " and "ana" share their cells."""
-    name = " ".join(text.lower().split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable() or "," in name:
-        raise InputError(f"A reviewer's name has 1 to {MAX_NAME_LENGTH} characters, and no comma.")
-    return name
-
-
-def login_name() -> str:
-    """Who is credited with what is done from the command line."""
-    try:
-        return reviewer_name(getpass.getuser())
-    except (KeyError, OSError):  # a container's user may have no name
-        return "unknown"
 
 
 def open_review(project: Project, name: str) -> ReviewArea:

@@ -71,6 +71,9 @@ class Journal:
             *parameters,
         )
 
+    def has(self, action_id: str) -> bool:
+        return not self.query("SELECT 1 FROM actions WHERE action_id = ?", action_id).empty
+
     def revision(self) -> int:
         """A number that grows with every action."""
         return int(self.query("SELECT coalesce(max(revision), 0) FROM actions").iat[0, 0])

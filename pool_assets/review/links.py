@@ -1,16 +1,22 @@
 """Links that need a person's choice, and the surroundings by which to choose."""
 
+import json
+from collections.abc import Mapping
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.normalising import address_key
+from pool_assets.addresses.text import PARTS, tidy
 from pool_assets.delivery.store import latest_delivery
+from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import ELLIPSOID, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.review.entries import DUPLICATE
+from pool_assets.review.entries import DUPLICATE, LinkChoice
 from pool_assets.review.link_verdicts import AUDIT_REASON, unsettled_wrong_houses
 from pool_assets.review.spots import places_m
 from pool_assets.review.verdicts import VerdictStore
@@ -18,12 +24,14 @@ from pool_assets.review.verdicts import VerdictStore
 SURROUNDINGS_M = 120
 MOST_ADDRESSES = 150
 MOST_SHAPES = 600
+REOPENED_REASON = "You reopened this link."
 
 
-def links_to_settle(project: Project, area: str) -> gpd.GeoDataFrame:
+def links_to_settle(project: Project, area: str, reopened: str = "") -> gpd.GeoDataFrame:
     """Audited errors, then doubtful links from the closest call down, then pools with no address.
 
-    Pools that were settled or rejected since the links were made are left out.
+    Pools that were settled or rejected since the links were made are left out. The pool whose ID
+    is `reopened` comes first, whatever its state.
     """
     store = VerdictStore(project.verdicts_file)
     links = (
@@ -33,14 +41,17 @@ def links_to_settle(project: Project, area: str) -> gpd.GeoDataFrame:
 
     # A delivery holds back some links that the linker was sure of, such as far-apart twins.
     held_back = pool_ids.map(_held_back(project, area)).astype(object).where(status == "linked")
-    audited = pool_ids.isin(unsettled_wrong_houses(links, store))
+    audited, asked = pool_ids.isin(unsettled_wrong_houses(links, store)), pool_ids == reopened
     reason = links["review_reason"].mask(held_back.notna(), held_back).mask(audited, AUDIT_REASON)
-    urgency = np.select(
-        [audited, (status == "doubtful") | held_back.notna(), status == "no_address"], [1, 2, 3], 0
+    doubtful = (status == "doubtful") | held_back.notna()
+    stated = pool_ids.map(store.of_pools("properties", links)["property_type"]).astype(object)
+    links = links.assign(
+        review_reason=reason.mask(asked, REOPENED_REASON),
+        urgency=np.select([asked, audited, doubtful, status == "no_address"], [1, 2, 3, 4], 0),
+        property_type=links["property_type"].mask(stated.notna(), stated),
     )
-    links = links.assign(review_reason=reason, urgency=urgency)
-    settled = _chosen(links, store, project, area) & ~audited
-    waiting = links[(urgency > 0) & ~settled & ~_rejected(links, store)]
+    settled = (_chosen(links, store, project, area) & ~audited) | _rejected(links, store)
+    waiting = links[asked | ((links["urgency"] > 0) & ~settled)]
     return waiting.sort_values(["urgency", "runner_up_confidence"], ascending=[True, False])
 
 
@@ -68,6 +79,24 @@ def _rejected(links: gpd.GeoDataFrame, store: VerdictStore) -> np.ndarray:
     return links.index.isin(rows[spots["verdict"].eq("not_pool") | spots["reason"].eq(DUPLICATE)])
 
 
+def typed_choice(
+    layers: AddressLayers | None, pool_id: str, lon: float, lat: float, typed: Mapping[str, str]
+) -> LinkChoice:
+    """A typed address, or the nearby record that it spells, so that no home is listed twice."""
+    parts = {part: tidy(typed.get(part, "")) for part in PARTS}
+    if not parts["street"]:
+        raise InputError("An address needs a street.")
+    if layers and len(near := surroundings(layers, lon, lat)["addresses"]):
+        both = pd.concat([pd.DataFrame([parts]), near[list(PARTS)]], ignore_index=True)
+        keys = address_key(both["number"], both["street"], both["unit"]).to_numpy()
+        same = keys[1:] == keys[0]
+        for part in filter(parts.get, ("city", "region", "postcode")):
+            same &= (near[part].str.lower() == parts[part].lower()).to_numpy()
+        if same.any():
+            return LinkChoice(pool_id, near["address_id"][same].iloc[0], lon, lat)
+    return LinkChoice(pool_id, "", lon, lat, json.dumps(parts))
+
+
 def surroundings(layers: AddressLayers, lon: float, lat: float) -> dict[str, gpd.GeoDataFrame]:
     """The addresses (nearest first), parcels, buildings and streets around a place."""
     diagonal_m = [SURROUNDINGS_M * 2**0.5] * 2
@@ -84,7 +113,7 @@ def surroundings(layers: AddressLayers, lon: float, lat: float) -> dict[str, gpd
     if (addresses := near.get("addresses")) is not None:
         points_m = earth_centred_m(addresses.geometry.x, addresses.geometry.y)
         distance_m = np.linalg.norm(points_m - earth_centred_m([lon], [lat]), axis=1)
-        shown = addresses[["address_id", "number", "street", "unit", "geometry"]]
+        shown = addresses[["address_id", *PARTS, "geometry"]]
         found["addresses"] = shown.assign(distance_m=distance_m.round()).nsmallest(
             MOST_ADDRESSES, "distance_m"
         )

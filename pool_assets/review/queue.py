@@ -1,45 +1,86 @@
-"""The order in which marks are worth a reviewer's time."""
+"""The order in which marks are worth a reviewer's time, and when the rest are not."""
+
+from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 
 from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.project.ground import Floats
-from pool_assets.review.spots import DISPUTED
+from pool_assets.review.likeness import Looks, revise
+from pool_assets.review.spots import DISPUTED, places_m
 
-# In log-odds, from Redlands east. Under the threshold doubt falls away fast, then levels off: even
-# a weak candidate is likelier to be a missed pool than a sure mark is to be false.
-REJECTED_STEEPNESS = 3
-REJECTED_MOST_SURE = 2.5
-# Cars, bins and tarpaulins are smaller than the pools around them.
+# In log-odds. Cars, bins and tarpaulins are smaller than the pools around them.
 SMALLNESS_WEIGHT = 2
+# A letter to a home with no pool is taken to cost as much as this many missed pools.
+FALSE_MARK_COST = 3
+SHEET_SIZE = 40
+# Verdicts on this many marks begin to reorder the rest. Only the latest are used.
+LEAST_EXAMPLES, MOST_EXAMPLES = 24, 500
+MOST_REVISED = 20_000
+# A sheet that is expected to hold fewer errors is not worth a look.
+LEAST_ERRORS_A_SHEET = 0.5
 
 
-def doubt(candidates: gpd.GeoDataFrame, threshold: float) -> Floats:
-    """From 0 to 1: roughly the chance that the model's call on each candidate is wrong."""
-    margin = logit(np.nan_to_num(candidates["score"].to_numpy(float))) - logit(threshold)
-    accepted = margin >= 0
-    levelled = REJECTED_MOST_SURE * np.tanh(-REJECTED_STEEPNESS * margin / REJECTED_MOST_SURE)
-    sureness = np.where(accepted, margin, levelled)
+@dataclass(frozen=True)
+class Outlook:
+    """What is left: the model's errors expected among the waiting marks, and whether to go on."""
+
+    errors: float
+    worthwhile: bool
+
+
+def model_chances(candidates: pd.DataFrame, threshold: float) -> Floats:
+    """The chance that each candidate is a pool, before any verdict."""
+    scores = np.nan_to_num(candidates["score"].to_numpy(float))
+    log_odds, accepted = logit(scores), scores >= threshold
     if "size_m" in candidates:
         size_m = candidates["size_m"][accepted].clip(lower=1)
         smallness = np.log(size_m.median() / size_m).clip(lower=0).fillna(0)
-        sureness[accepted] -= SMALLNESS_WEIGHT * smallness.to_numpy()
-    return sigmoid(-sureness)
+        log_odds[accepted] -= SMALLNESS_WEIGHT * smallness.to_numpy()
+    return sigmoid(log_odds)
 
 
-def order_by_doubt(candidates: gpd.GeoDataFrame, threshold: float) -> gpd.GeoDataFrame:
-    """The candidates, most doubtful first, with a `doubt` column and their own index."""
-    ranked = candidates.assign(doubt=doubt(candidates, threshold))
-    return ranked.sort_values("doubt", ascending=False, kind="stable")
+def revised_chances(marks: pd.DataFrame, threshold: float, looks: Looks) -> Floats:
+    """The chances of merged marks, raised or lowered by their likeness to those judged."""
+    chances, examples = model_chances(marks, threshold), _examples(marks)
+    if len(examples) < LEAST_EXAMPLES:
+        return chances
+    order = np.argsort(-_worth(marks, threshold, chances), kind="stable")
+    waiting = order[marks["verdict"].eq("").to_numpy()[order]][:MOST_REVISED]
+    rows = np.r_[examples, waiting]
+    if read := looks.of(marks.iloc[rows]):
+        rows, seen = rows[list(read)], np.array(list(read.values()))
+        answers = marks["verdict"].map({"pool": 1, "not_pool": 0}).to_numpy(float)[rows]
+        chances[rows] = sigmoid(revise(logit(chances[rows]), seen, places_m(marks)[rows], answers))
+    return chances
 
 
-def review_queue(marks: gpd.GeoDataFrame, threshold: float) -> gpd.GeoDataFrame:
+def doubt(candidates: pd.DataFrame, threshold: float, chances: Floats | None = None) -> Floats:
+    """The chance that the model's call on each candidate is wrong."""
+    chances = model_chances(candidates, threshold) if chances is None else chances
+    return np.where(candidates["score"] >= threshold, 1 - chances, chances)
+
+
+def order_by_doubt(
+    candidates: gpd.GeoDataFrame, threshold: float, chances: Floats | None = None
+) -> gpd.GeoDataFrame:
+    """The candidates, the likeliest to repay a look first, with `chance` and `doubt`."""
+    chances = model_chances(candidates, threshold) if chances is None else chances
+    ranked = candidates.assign(chance=chances, doubt=doubt(candidates, threshold, chances))
+    return ranked.iloc[np.argsort(-_worth(candidates, threshold, chances), kind="stable")]
+
+
+def review_queue(
+    marks: gpd.GeoDataFrame, threshold: float, looks: Looks | None = None
+) -> gpd.GeoDataFrame:
     """The merged marks that await a verdict, each with the cause (`why`) if it is not doubt.
 
     Conflicts come first: between two reviewers, or between a reviewer and a newer model or image.
     """
-    marks = order_by_doubt(marks, threshold)
+    chances = revised_chances(marks, threshold, looks) if looks else None
+    marks = order_by_doubt(marks, threshold, chances)
     conflicts = {
         DISPUTED: marks["reason"] == DISPUTED,
         "overruled": marks["overruled"],
@@ -49,3 +90,23 @@ def review_queue(marks: gpd.GeoDataFrame, threshold: float) -> gpd.GeoDataFrame:
     conflict = marks["why"] != ""
     waiting = marks[conflict | ((marks["verdict"] == "") & ~marks["on_checked"])]
     return waiting.sort_values("why", key=lambda why: why == "", kind="stable")
+
+
+def outlook(marks: pd.DataFrame, waiting: pd.DataFrame) -> Outlook:
+    """Scores may mislead on new ground, so it is worth going on until verdicts have tested them."""
+    doubts = waiting["doubt"]
+    settled = len(_examples(marks)) >= LEAST_EXAMPLES and waiting["why"].eq("").all()
+    thin = doubts.nlargest(SHEET_SIZE).sum() < LEAST_ERRORS_A_SHEET
+    return Outlook(round(float(doubts.sum()), 1), not (settled and thin))
+
+
+def _worth(candidates: pd.DataFrame, threshold: float, chances: Floats) -> Floats:
+    cost = np.where(candidates["score"] >= threshold, FALSE_MARK_COST, 1)
+    return cost * doubt(candidates, threshold, chances)
+
+
+def _examples(marks: pd.DataFrame) -> np.ndarray:
+    """The positions of the model's marks that were judged last, the latest first."""
+    judged = np.flatnonzero(marks["verdict"].isin(["pool", "not_pool"]) & marks["score"].notna())
+    entries = marks["verdict_id"].iloc[judged].str.removeprefix("v").astype(int).to_numpy()
+    return judged[np.argsort(-entries)[:MOST_EXAMPLES]]

@@ -65,16 +65,59 @@ def delivered(project, _delivered_once):
     return project
 
 
+class Server:
+    """The project's review app, which comes back on the same port."""
+
+    def __init__(self, project):
+        self.project, self.port = project, 0
+
+    def start(self):
+        listener = listen(self.port)
+        self.port = listener.getsockname()[1]
+        self.url, self.app = f"http://127.0.0.1:{self.port}", create_server(self.project)
+        self.thread = threading.Thread(target=self.app.run, args=([listener],))
+        self.thread.start()
+
+    def stop(self):
+        self.app.should_exit = True
+        self.thread.join()
+
+
 @pytest.fixture
-def url(project):
-    """The address of the project's review app."""
-    server = create_server(project)
-    with listen(0) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield "http://{}:{}".format(*listener.getsockname())
-        server.should_exit = True
-        thread.join()
+def server(project):
+    server = Server(project)
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def url(server):
+    return server.url
+
+
+@pytest.fixture
+def few(area, propose):
+    """The town with only so many marks, well inside the best cell."""
+    inside = area.candidates[area.candidates.within(area.cells.geometry[0].buffer(-0.0003))]
+    return lambda count: propose(inside.iloc[np.linspace(0, len(inside) - 1, count).astype(int)])
+
+
+@pytest.fixture
+def colleague(browser):
+    """Opens a browser that shares nothing with the others, at the narrowest supported width."""
+    contexts, errors = [], []
+
+    def open_page():
+        contexts.append(context := browser.new_context(viewport={"width": 1024, "height": 700}))
+        context.set_default_timeout(60_000)
+        context.on("weberror", lambda event: errors.append(str(event.error)))
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
 
 
 @pytest.fixture

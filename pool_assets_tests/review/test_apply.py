@@ -102,9 +102,9 @@ def test_only_pools_inside_the_area_count(store):
     assert eastings(pools(store, {}, within=square(100))) == [47]
 
 
-def test_doubt_is_highest_at_the_threshold():
+def test_a_likely_false_mark_comes_before_a_likely_miss():
     ordered = order_by_doubt(candidates({0: 0.99, 1: 0.1, 2: 0.52, 3: 0.48, 4: 0.8}), THRESHOLD)
-    assert ordered["score"].tolist() == [0.52, 0.48, 0.8, 0.1, 0.99]
+    assert ordered["score"].tolist() == [0.52, 0.8, 0.48, 0.1, 0.99]
 
 
 def test_a_mark_much_smaller_than_the_rest_is_in_more_doubt():

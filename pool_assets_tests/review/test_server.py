@@ -50,13 +50,13 @@ def test_bad_requests_get_their_cause_and_save_nothing(area, url, http, store):
     assert store.revision() == 0
 
 
-def test_two_reviewers_get_different_marks(area, url, http):
-    def batch(reviewer):
-        answer = http.post(f"{url}/api/areas/town/next-marks", json={"reviewer": reviewer})
+def test_two_tabs_get_different_marks(area, url, http):
+    def batch(tab):
+        answer = http.post(f"{url}/api/areas/town/next-marks", json={"reviewer": "ana", "tab": tab})
         return [item["score"] for item in answer.json()["items"]]
 
     ana, ben = batch("ana"), batch("ben")
-    assert ana == sorted(ana) and max(ana) < min(ben) and batch("Ana") == ana
+    assert ana == sorted(ana) and max(ana) < min(ben) and batch("ana") == ana
 
 
 def test_the_newest_candidates_are_shown_and_an_unseen_model_is_not_checked(

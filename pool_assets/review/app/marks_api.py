@@ -1,54 +1,44 @@
-"""Endpoints for the gallery and the map."""
+"""Endpoints for judging marks, one at a time or by the sheet."""
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Annotated, Any
 
+import h3
 import numpy as np
 import pandas as pd
 import shapely
 from pydantic import Field
 
 from pool_assets.project.errors import InputError
-from pool_assets.project.ground import ELLIPSOID
-from pool_assets.review.app.calls import (
-    Arguments,
-    Key,
-    Reviewer,
-    Saving,
-    area_route,
-    records,
-)
-from pool_assets.review.app.leases import leases
+from pool_assets.project.ground import ELLIPSOID, earth_centred_m
+from pool_assets.review.app.calls import Arguments, Asking, Key, Saving, area_route, records
+from pool_assets.review.app.leases import Leases
 from pool_assets.review.app.pictures import CROP_M
 from pool_assets.review.area import ReviewArea
-from pool_assets.review.edits import Edit, check_entries, reopen_entries
-from pool_assets.review.grid import team_progress
-from pool_assets.review.queue import review_queue
+from pool_assets.review.edits import Edit, entries_for
+from pool_assets.review.queue import SHEET_SIZE, outlook, review_queue
+from pool_assets.review.spots import SAME_SPOT_M, places_m
+from pool_assets.review.team import active_team, arbiters
 from pool_assets.review.verdicts import MARGIN_DEGREES
 
 BATCH = 30
-_SHOWN = ["lon", "lat", "score", "size_m", "verdict", "reason", "reviewer", "is_pool", "overruled"]
+SHOWN = [
+    *("lon", "lat", "score", "size_m", "type", "condition"),
+    *("verdict", "reason", "reviewer", "is_pool", "overruled"),
+]
 
 
-class _Asking(Arguments):
-    reviewer: Reviewer
-
-
-class _Cell(Arguments):
-    cell: Key
+class _Asking(Asking):
+    sheet: bool = False
 
 
 class _Editing(Saving):
     edit: Edit
 
 
-class _Checking(Saving):
-    cell: Key
-    checked: bool
-    candidates: Key
-
-
-class _Sharing(Saving):
-    reviewers: Annotated[list[Key], Field(max_length=200)]
+class _Judging(Saving):
+    edits: Annotated[list[Edit], Field(min_length=1, max_length=10 * SHEET_SIZE)]
 
 
 class _Undoing(Saving):
@@ -64,22 +54,52 @@ def summary(area: ReviewArea, arguments: Arguments) -> dict[str, Any]:
         "imagery": imagery.signature,
         "pixel_m": imagery.pixel_size_m,
         "crop_m": CROP_M,
+        "sheet_size": SHEET_SIZE,
     }
 
 
 def next_marks(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
-    """The most doubtful marks that no other reviewer has on screen."""
-    revision = area.store.revision()
-    marks = area.marks()
-    waiting = review_queue(marks, area.threshold)
-    rows = dict(zip(zip(waiting["lon"], waiting["lat"], strict=True), waiting.index, strict=True))
-    held = leases.take((area.project, "marks"), arguments.reviewer, rows, BATCH)
-    batch = waiting.loc[[rows[place] for place in held]]
+    """The marks most worth a look that no other tab has. Conflicts are too hard for a sheet."""
+    revision, marks = area.store.revision(), area.marks()
+    waiting = review_queue(marks, area.threshold, area.looks)
+    disputes = waiting["disputants"][waiting["disputants"] != ""]
+    team = _team(area) if len(disputes) else set()
+    not_theirs = [row for row, by in disputes.items() if arbiters(by, arguments.reviewer, team)]
+    waiting = waiting.drop(not_theirs)
+    conflict = waiting["why"] != ""
+    if arguments.sheet:
+        waiting = waiting[~conflict]
+
+    free = _outside_open_cells(area, waiting, arguments.tab)
+    batch = arguments.lease(area, waiting, free, SHEET_SIZE if arguments.sheet else BATCH)
     pools = marks[marks["is_pool"]]
-    items = records(batch[[*_SHOWN, "why"]])
+    items = records(batch[[*SHOWN, "why", "chance", "key"]])
     for item, row in zip(items, batch.index, strict=True):
         item["neighbours"] = _offsets_m(item["lon"], item["lat"], pools, row)
-    return {"revision": revision, "items": items, "waiting": len(waiting)}
+    return {
+        "revision": revision,
+        "items": items,
+        "waiting": len(waiting),
+        "conflicts": int(conflict.sum()),
+        "left_to_others": len(not_theirs),
+        **asdict(outlook(marks, waiting)),
+    }
+
+
+def _outside_open_cells(
+    area: ReviewArea, waiting: pd.DataFrame, tab: str
+) -> Iterator[tuple[str, int]]:
+    held = Leases.of(area.project).of_others(tab)
+    return (
+        # A mark that comes back as a conflict is a new item, whoever had it before.
+        (f"mark:{lon:.7f},{lat:.7f},{why}", row)
+        for row, lon, lat, why in waiting[["lon", "lat", "why"]].itertuples()
+        if f"cell:{h3.latlng_to_cell(lat, lon, area.resolution)}" not in held
+    )
+
+
+def _team(area: ReviewArea) -> set[str]:
+    return {*active_team(area.store, area.name), *Leases.of(area.project).of_others("").values()}
 
 
 def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[list[float]]:
@@ -94,63 +114,46 @@ def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[li
 
 def edit(area: ReviewArea, arguments: _Editing) -> None:
     change = arguments.edit
-    if not shapely.dwithin(area.boundary, shapely.Point(change.end), MARGIN_DEGREES / 1000):
+    marks = area.marks(near=shapely.MultiPoint([change.place, change.end]))
+    _refuse_outside(area, [change])
+    _refuse_own_dispute(area, marks, arguments)
+    arguments.save(area, [*entries_for([change], marks, area.threshold)[0]])
+
+
+def judge(area: ReviewArea, arguments: _Judging) -> None:
+    """A whole sheet. It is undone as one, and later each verdict can be taken back alone."""
+    _refuse_outside(area, arguments.edits)
+    groups = entries_for(arguments.edits, area.marks(), area.threshold)
+    area.store.record_each(arguments.reviewer, groups, **arguments.details(area))
+
+
+def _refuse_outside(area: ReviewArea, edits: list[Edit]) -> None:
+    ends = shapely.points([change.end for change in edits])
+    if not shapely.dwithin(area.boundary, ends, MARGIN_DEGREES / 1000).all():
         raise InputError(f"That place is outside area '{area.name}'.")
-    arguments.save(area, area.entries_for(change))
+
+
+def _refuse_own_dispute(area: ReviewArea, marks: pd.DataFrame, arguments: _Editing) -> None:
+    place_m = earth_centred_m(*np.transpose([arguments.edit.place]))
+    here = np.linalg.norm(places_m(marks) - place_m, axis=1) <= SAME_SPOT_M
+    for disputants in filter(None, marks["disputants"][here]):
+        others = arbiters(disputants, arguments.reviewer, _team(area))
+        # The very edit that made the dispute comes again if its answer was lost.
+        if others and not area.store.has(arguments.action_id):
+            raise InputError(
+                f"You are one side of this dispute, so it waits for {' or '.join(others)}. "
+                "To give way, take your verdict back under Decisions."
+            )
 
 
 def undo(area: ReviewArea, arguments: _Undoing) -> None:
     area.store.undo(arguments.reviewer, arguments.undoes, source="app")
 
 
-def grid(area: ReviewArea, arguments: Arguments) -> dict[str, Any]:
-    cells = area.grid()
-    rows = records(cells[["cell", "rank", "reviewer", "status", "pools", "population"]])
-    corners, owners = shapely.get_coordinates(
-        shapely.convex_hull(cells.geometry), return_index=True
-    )
-    rings = np.split(corners[:, ::-1].round(6), np.flatnonzero(np.diff(owners)) + 1)
-    return {
-        "cells": [row | {"ring": ring.tolist()} for row, ring in zip(rows, rings, strict=True)],
-        "team": records(team_progress(cells)),
-    }
-
-
-def share(area: ReviewArea, arguments: _Sharing) -> None:
-    area.share(arguments.reviewers, arguments.reviewer, action_id=arguments.action_id, source="app")
-
-
-def cell(area: ReviewArea, arguments: _Cell) -> dict[str, Any]:
-    revision = area.store.revision()
-    ground = area.cell_ground(arguments.cell)
-    marks = area.marks(near=ground)
-    marks = marks.assign(inside=marks.intersects(ground))[marks["verdict"] != "removed"]
-    return {
-        "revision": revision,
-        "candidates": area.source.fingerprint,
-        "ground": shapely.geometry.mapping(ground),
-        "marks": records(marks[[*_SHOWN, "inside"]]),
-    }
-
-
-def check(area: ReviewArea, arguments: _Checking) -> None:
-    ground = area.cell_ground(arguments.cell)
-    if not arguments.checked:
-        arguments.save(area, reopen_entries(ground, area.store.checked_ground(ground)))
-    elif arguments.candidates != area.source.fingerprint:
-        raise InputError("A new model has marked this cell since you opened it. Look again.")
-    else:
-        marks = area.marks(near=ground)
-        arguments.save(area, check_entries(arguments.cell, ground, marks, area.threshold))
-
-
 routes = [
     area_route("GET", "summary", summary),
     area_route("POST", "next-marks", next_marks),
     area_route("POST", "edit", edit),
+    area_route("POST", "judge", judge),
     area_route("POST", "undo", undo),
-    area_route("GET", "grid", grid),
-    area_route("POST", "share", share),
-    area_route("GET", "cell", cell),
-    area_route("POST", "check", check),
 ]

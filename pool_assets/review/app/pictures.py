@@ -1,5 +1,6 @@
 """Crops and map tiles of an area's imagery."""
 
+import math
 from typing import Annotated
 
 import cv2
@@ -28,6 +29,7 @@ class _Picture(Arguments):
 class _Crop(_Picture):
     lon: Longitude
     lat: Latitude
+    width_m: Annotated[float, Field(ge=8, le=CROP_M)] = CROP_M
 
 
 class _Tile(_Picture):
@@ -37,9 +39,9 @@ class _Tile(_Picture):
 
 
 def crop(area: ReviewArea, arguments: _Crop) -> Response:
-    imagery = area.imagery
-    side_px = min(round(CROP_M / imagery.pixel_size_m), CROP_PX)
-    return _jpeg(imagery.crops([arguments.lon], [arguments.lat], side_px, CROP_M / side_px)[0])
+    imagery, width_m = area.imagery, arguments.width_m
+    side_px = min(math.ceil(width_m / imagery.pixel_size_m), CROP_PX)
+    return _jpeg(imagery.crops([arguments.lon], [arguments.lat], side_px, width_m / side_px)[0])
 
 
 def tile(area: ReviewArea, arguments: _Tile) -> Response:
@@ -49,7 +51,8 @@ def tile(area: ReviewArea, arguments: _Tile) -> Response:
     side_m = 2 * HALF_WORLD_M / count
     west, north = (arguments.x - count / 2) * side_m, (count / 2 - arguments.y) * side_m
     bounds = (west, north - side_m, west + side_m, north)
-    view = area.imagery.render(WEB_MERCATOR, bounds, TILE_PX, TILE_PX)
+    # Ground that cannot be read must not pass for ground with nothing on it.
+    view = area.imagery.render(WEB_MERCATOR, bounds, TILE_PX, TILE_PX, strict=True)
     view[view[..., 3] == 0, :3] = _EMPTY_RGB
     return _jpeg(view)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
@@ -14,8 +15,17 @@ from starlette.types import ASGIApp
 
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.folder import Project
-from pool_assets.review.app import houses_api, marks_api, pictures
+from pool_assets.review.app import (
+    audit_api,
+    cells_api,
+    decisions_api,
+    links_api,
+    marks_api,
+    pictures,
+)
+from pool_assets.review.app.calls import Asking, Key, read_arguments
 from pool_assets.review.app.guard import guard
+from pool_assets.review.app.leases import Leases
 from pool_assets.review.verdicts import VerdictStore
 
 LOOPBACK = "127.0.0.1"
@@ -24,7 +34,19 @@ _STATIC = Path(__file__).with_name("static")
 _VENDOR = Path(__file__).parents[2] / "vendor"
 
 
+class _Holding(Asking):
+    items: list[Key]
+
+
 def create_app(project: Project) -> ASGIApp:
+    leases = Leases.of(project)
+    leases.resume()
+
+    async def hold(request: Request) -> Response:
+        """Every tab calls this every few seconds, which is also how it notices an outage."""
+        holder = read_arguments(_Holding, request, await request.body())
+        return JSONResponse({"lost": await run_in_threadpool(leases.hold, holder, holder.items)})
+
     def overview(request: Request) -> Response:
         names = VerdictStore(project.verdicts_file).query(
             "SELECT DISTINCT assignee FROM assignments"
@@ -35,8 +57,12 @@ def create_app(project: Project) -> ASGIApp:
     app = Starlette(
         routes=[
             Route("/api/overview", overview),
+            Route("/api/hold", hold, methods=["POST"]),
             *marks_api.routes,
-            *houses_api.routes,
+            *cells_api.routes,
+            *links_api.routes,
+            *audit_api.routes,
+            *decisions_api.routes,
             *pictures.routes,
             Mount("/vendor", StaticFiles(directory=_VENDOR)),
             Mount("/", StaticFiles(directory=_STATIC, html=True)),

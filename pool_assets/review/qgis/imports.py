@@ -17,6 +17,7 @@ from pool_assets.review.entries import DEFAULT_REACH_M, Check, Entry, Mark
 from pool_assets.review.journal import Action
 from pool_assets.review.qgis.edited import EditedFile, read_edited
 from pool_assets.review.spots import places_m
+from pool_assets.review.team import active_team, arbiters
 from pool_assets.review.verdicts import VerdictStore
 
 # Past both, a layer saved with a filter or a wrong CRS is likelier than so many wrong marks.
@@ -53,7 +54,8 @@ def import_work(project: Project, path: Path, reviewer: str, *, force: bool = Fa
     if any(name.split("@")[1] > edited.saved_at for name in own["action_id"]):
         raise InputError(f"{path} is older than a copy of it already imported. Nothing changed.")
 
-    changes = _mark_changes(edited, store, source) + _cell_changes(edited, store, source)
+    changes = _mark_changes(edited, store, source, reviewer)
+    changes += _cell_changes(edited, store, source)
     held, revision = set(earlier["edit"]), store.revision()
     new = [change for change in changes if change.key not in held]
     wanted = [change for change in new if change.entries]
@@ -84,17 +86,23 @@ class _Change:
     conflict: str = ""
 
 
-def _mark_changes(edited: EditedFile, store: VerdictStore, source: str) -> list[_Change]:
+def _mark_changes(
+    edited: EditedFile, store: VerdictStore, source: str, reviewer: str
+) -> list[_Change]:
     export = edited.export
     later = store.spots()
-    later = later[(later["revision"] > export.revision) & (later["source"] != source)]
+    team = active_team(store, export.area)
+    # Nor may one side settle a dispute from QGIS.
+    barred = np.array([bool(arbiters(by, reviewer, team)) for by in later["disputants"]], bool)
+    later = later[((later["revision"] > export.revision) | barred) & (later["source"] != source)]
     later_m, said = KDTree(places_m(later)), later["verdict"].tolist()
+    disputed = later["disputants"].ne("").tolist()
     known = set(zip(export.marks["lon"], export.marks["lat"], strict=True))
 
     def contrary(mark: Mark) -> list[bool]:
         place_m = earth_centred_m([mark.lon], [mark.lat])[0]
         rows = later_m.query_ball_point(place_m, min(mark.reach_m, DEFAULT_REACH_M))
-        return [(said[row] == "pool") != (mark.verdict == "pool") for row in rows]
+        return [disputed[row] or (said[row] == "pool") != (mark.verdict == "pool") for row in rows]
 
     changes = []
     groups = entries_for(edited.edits, export.marks, export.threshold)

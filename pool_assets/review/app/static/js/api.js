@@ -1,88 +1,95 @@
-// Talks to the server. Saves go out in order, and are sent again until they are acknowledged.
+// One area's endpoints, as one view uses them. Saves go out in order and outlive the view.
 
+import { heartbeat, holders, lease, line, request, trouble } from "./connection.js";
 import { complain, plural } from "./dom.js";
 
-const RETRY_MS = 1000;
+// Another tab's batch may have been chosen just before a save, and be leased just after it.
+const LINGER_MS = 10000;
 let outbox = Promise.resolve();
 let unsaved = 0;
+let lastSave = null;
 
-class Refusal extends Error {}
-
-export async function request(url, body) {
-  const options = body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  };
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The server does not answer. Run: pool-assets review");
-  });
-  if (response.ok) return response.json();
-  const fallback = `The server failed with status ${response.status}. Its terminal says why.`;
-  const { error = fallback } = await response.json().catch(() => ({}));
-  throw response.status === 503 ? new Error(error) : new Refusal(error);
-}
-
-function showSaving(trouble) {
-  const waiting = trouble ? `${plural(unsaved, "change")} not saved yet. ${trouble}` : "Saving…";
-  Object.assign(document.querySelector("#saving"), {
-    textContent: unsaved ? waiting : "All saved",
-    className: trouble ? "bad" : unsaved ? "quiet" : "good",
+function showStatus() {
+  const problem = trouble();
+  const [textContent, className] = status(problem);
+  Object.assign(document.querySelector("#saving"), { textContent, className });
+  Object.assign(document.querySelector("#trouble"), {
+    textContent: `${problem} This page keeps trying, so leave it open.`,
+    hidden: !problem,
   });
 }
 
-async function deliver(url, body) {
-  for (;;) {
-    try {
-      await request(url, body);
-      return true;
-    } catch (error) {
-      if (error instanceof Refusal) {
-        complain(new Error(`Not saved. ${error.message}`));
-        return false;
-      }
-      showSaving(error.message);
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    }
-  }
+function status(problem) {
+  if (problem) return [unsaved ? `${plural(unsaved, "change")} not saved yet` : "Offline", "bad"];
+  if (unsaved) return ["Saving…", "quiet"];
+  if (lastSave === null) return ["", ""];
+  return lastSave ? ["All saved", "good"] : ["Last change refused", "bad"];
 }
 
+line.addEventListener("change", showStatus);
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
+async function deliver(url, body, holder) {
+  try {
+    // An undo puts work back in the queue, where another tab could get it first.
+    if (body.undoes) await heartbeat();
+    await request(url, { body });
+    lastSave = true;
+  } catch (error) {
+    complain(new Error(`Not saved. ${error.message}`));
+    lastSave = false;
+  }
+  setTimeout(() => holders.delete(holder), LINGER_MS);
+  unsaved -= 1;
+  showStatus();
+  return lastSave;
+}
+
 export class AreaApi {
-  constructor(area, reviewer) {
-    this.base = `api/areas/${encodeURIComponent(area)}`;
-    this.area = area;
-    this.reviewer = reviewer;
+  constructor(area, reviewer, signal) {
+    Object.assign(this, { area, reviewer, signal });
   }
 
   url(path, query = {}) {
-    return `${this.base}/${path}?${new URLSearchParams(query)}`;
+    return `api/areas/${encodeURIComponent(this.area)}/${path}?${new URLSearchParams(query)}`;
   }
 
   get(path, query) {
-    return request(this.url(path, query));
+    return request(this.url(path, query), { signal: this.signal });
   }
 
-  ask(path, body) {
-    return request(this.url(path), { reviewer: this.reviewer, ...body });
+  lease(path, body) {
+    return lease(this.url(path), body, this.signal);
+  }
+
+  // Fills an <img>, and resolves when it can be shown.
+  async picture(image, path, query, signal = this.signal) {
+    const blob = await request(this.url(path, query), { signal, picture: true });
+    image.src = URL.createObjectURL(blob);
+    await new Promise((onload, onerror) => Object.assign(image, { onload, onerror }));
+    URL.revokeObjectURL(image.src);
+  }
+
+  // Keeps other tabs off the holder's keys for as long as the view is open.
+  hold(holder) {
+    holders.add(holder);
+    this.signal.addEventListener("abort", () => holders.delete(holder));
   }
 
   // Returns at once. `saved` resolves when the server has it on disk (true) or refuses it (false).
-  save(path, body) {
-    const id = crypto.randomUUID();
+  // `keys` are the leases on what the change is about.
+  save(path, change, keys = []) {
+    const body = { reviewer: this.reviewer, action_id: crypto.randomUUID(), ...change };
+    const holder = { keys: () => keys };
+    holders.add(holder);
     unsaved += 1;
-    showSaving();
-    outbox = outbox
-      .then(() => deliver(this.url(path), { reviewer: this.reviewer, action_id: id, ...body }))
-      .finally(() => {
-        unsaved -= 1;
-        showSaving();
-      });
-    return { saved: outbox, undo: () => this.save("undo", { undoes: id }).saved };
+    showStatus();
+    outbox = outbox.then(() => deliver(this.url(path), body, holder));
+    return { saved: outbox, undo: () => this.save("undo", { undoes: body.action_id }, keys).saved };
   }
 
-  settled() {
-    return outbox;
+  async settled() {
+    await outbox;
+    this.signal.throwIfAborted();
   }
 }

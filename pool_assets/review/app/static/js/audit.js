@@ -1,46 +1,55 @@
-// Asks two questions of each row in a random sample of the delivery, and shows both rates.
+// Asks three questions of each row in a random sample of the delivery, and shows the rates.
 
-import { advice, complain, count, fill, h, notice, percent } from "./dom.js";
-import { commandButton, listenForKeys } from "./keys.js";
-import { addressText, linkedAddress, loadSurroundings, lotMap } from "./lots.js";
+import { addressText, advice, complain, count, fill, h, notice, percent } from "./dom.js";
+import { buttons, isSecondClick, listenForKeys, undoCommand } from "./keys.js";
+import { linkedAddress, loadSurroundings, lotMap } from "./lots.js";
 import { WorkQueue } from "./queue.js";
 
-const ANSWERS = [
-  { keys: ["Y"], label: "Yes", tone: "good", answer: "yes" },
-  { keys: ["N"], label: "No", tone: "bad", answer: "no" },
-  { keys: ["U"], label: "Cannot tell", tone: "unsure", answer: "unsure" },
+const YES = { keys: ["Y"], label: "Yes", tone: "good", answer: "yes" };
+const NO = { keys: ["N"], label: "No", tone: "bad", answer: "no" };
+const UNSURE = { keys: ["U"], label: "Cannot tell", tone: "unsure", answer: "unsure" };
+const HOME_ANSWERS = [
+  { ...YES, answer: "home" },
+  { ...NO, keys: ["M", "N"], label: "No, shared by many", answer: "shared" },
+  { ...NO, keys: ["B"], label: "No, not residential", answer: "non_residential" },
+  UNSURE,
 ];
-const QUESTIONS = { pool: "A pool", house: "The right house", both: "Both" };
+const QUESTIONS = [
+  { name: "is_pool", text: "A pool?", answers: [YES, NO, UNSURE] },
+  { name: "right_house", text: "The right house?", answers: [YES, NO, UNSURE] },
+  { name: "property_type", text: "A single home?", answers: HOME_ANSWERS },
+];
+const RATES = { pool: "A pool", house: "The right house", both: "Both", home: "A single home" };
 
 export async function audit(root, session) {
-  const { api, signal } = session;
+  const { api } = session;
   const state = await api.get("audit");
-  if (signal.aborted) return;
   if (state.result) return answerRows(root, session, state);
   if (!state.latest) {
     const message = `An audit samples a delivery. Run: pool-assets run ${api.area}`;
     return fill(root, notice("No delivery to audit", advice(message)));
   }
   const purpose =
-    "An audit draws rows of the latest delivery at random, and asks of each: is it a pool, and " +
-    "is this the right house? The rates go into the next client report.";
+    "An audit draws rows of the latest delivery at random, and asks of each: is it a pool, " +
+    "at the right house, and a single home? The rates go into the next client report.";
   fill(root, notice("Audit the delivery", h("p", {}, purpose), drawForm(session, state)));
 }
 
-function drawForm({ api, reload }, { latest, size, result }) {
-  const rows = h("input", { type: "number", min: 1, max: 5000, value: size, required: true });
+function drawForm({ api, reload }, { latest, lapsed, size, result }) {
+  const value = Math.max(size, result?.sample_size ?? 0);
+  const rows = h("input", { type: "number", min: 1, max: 5000, value, required: true });
   const seed = h("input", { type: "number", min: 0, value: result?.seed ?? 0, required: true });
-  const onclick = async () => {
-    if (!rows.reportValidity() || !seed.reportValidity()) return;
+  const onclick = async (event) => {
+    if (isSecondClick(event) || !rows.reportValidity() || !seed.reportValidity()) return;
     if (await api.save("draw", { size: +rows.value, seed: +seed.value }).saved) reload();
   };
   return [
     h(".row", {}, h("label", {}, "Rows", rows), h("label", {}, "Seed", seed)),
-    h("button.primary", { onclick }, `Draw from ${latest}`),
+    h("button.primary", { onclick }, result && !lapsed ? "Draw more rows" : `Draw from ${latest}`),
   ];
 }
 
-function rates(result) {
+function rates({ result, least_judged }) {
   const row = ([key, question]) => {
     const { rate, low, high, right, judged, unsure } = result[key];
     if (!judged) return null;
@@ -57,89 +66,82 @@ function rates(result) {
       h("small.quiet", {}, detail),
     );
   };
-  const rows = Object.entries(QUESTIONS).map(row);
-  return result.answered > 0 && [h("h2", {}, "Rates, with 95% intervals"), rows];
+  const few = `The client's report quotes no rate from fewer than ${least_judged} rows.`;
+  return (
+    result.pooled > 0 && [
+      h("h2", {}, "Rates, with 95% intervals"),
+      Object.entries(RATES).map(row),
+      result.both.judged < least_judged && h("p.quiet", {}, few),
+    ]
+  );
 }
 
 async function answerRows(root, session, state) {
-  const { api, signal } = session;
-  const [canvas, idle, asking, results] = [h(".map"), h(".idle"), h(""), h("")];
-  // The row whose first question has had a yes.
-  let isPool = null;
-  let draw;
+  const { api } = session;
+  const [canvas, idle, asking, results] = [h(".map"), h(".idle"), h(""), h("", {}, rates(state))];
+  const renewal = state.lapsed
+    ? "The latest delivery has other imagery, model or addresses, so it needs a new sample."
+    : "More rows with the same seed extend this audit.";
+  const form = state.latest && [h("hr"), h("p.quiet", {}, renewal), drawForm(session, state)];
+  fill(root, h(".view", {}, canvas, idle, h("aside", {}, asking, results, form)));
+  const lots = lotMap(canvas, session, show);
 
   const queue = new WorkQueue({
-    fetchBatch: () => api.ask("next-rows"),
-    keyOf: (item) => `${item.audit_id}/${item.position}`,
-    prepare: (item) => loadSurroundings(api, item, () => item === queue.current && show()),
+    api,
+    fetchBatch: () => api.lease("next-rows"),
+    prepare: (item) => loadSurroundings(api, item),
     show,
     low: 4,
-    signal,
   });
+  // The answers so far about the row on screen.
+  const given = () => queue.current?.given ?? [];
 
   async function reloadRates() {
     await api.settled();
-    ({ result: state.result } = await api.get("audit"));
-    fill(results, rates(state.result));
+    Object.assign(state, await api.get("audit"));
+    fill(results, rates(state));
   }
 
   function reply(answer) {
-    const item = queue.current;
-    if (isPool !== item && answer === "yes") {
-      isPool = item;
-      return show();
-    }
-    const [is_pool, right_house] = isPool === item ? ["yes", answer] : [answer, "unsure"];
-    const { audit_id, position, revision: seen_revision } = item;
-    isPool = null;
-    queue.answer(api.save("answer", { audit_id, position, is_pool, right_house, seen_revision }));
+    const [item, answers] = [queue.current, [...given(), answer]];
+    const done = answers[0] !== "yes" || answers.length === QUESTIONS.length;
+    item.given = done ? [] : answers;
+    if (!done) return show();
+    const said = Object.fromEntries(answers.map((text, place) => [QUESTIONS[place].name, text]));
+    queue.answer("answer", { audit_id: item.audit_id, position: item.position, ...said });
     reloadRates().catch(complain);
   }
 
   function undo() {
-    if (isPool) isPool = null;
-    else queue.undo();
-    show();
+    if (given().pop()) return show();
+    queue.undo();
     reloadRates().catch(complain);
   }
 
   function commands() {
-    const disabled = !queue.current?.addresses;
+    const disabled = !queue.ready || !lots.shows(queue.current);
+    const { answers } = QUESTIONS[given().length];
     return [
-      ...ANSWERS.map((choice) => ({ ...choice, run: () => reply(choice.answer), disabled })),
-      { ...queue.undoCommand(), run: undo, disabled: !isPool && !queue.history.length },
+      ...answers.map((choice) => ({ ...choice, run: () => reply(choice.answer), disabled })),
+      undoCommand(given().length || queue.history.length, undo),
     ];
   }
 
   function show() {
-    if (!draw || signal.aborted) return;
-    const item = queue.current;
+    const [item, step] = [queue.current, given().length];
     const { sample_size, delivery, delivery_rows } = state.result;
-    const second = item && isPool === item;
+    if (item) lots.draw(queue.items, step ? linkedAddress(item) : []);
     fill(
       asking,
-      h("h1", {}, second ? "The right house?" : item ? "A pool?" : "Audit"),
+      h("h1", {}, item ? QUESTIONS[step].text : "Audit"),
       h("p.tally", {}, `${count(sample_size - queue.waiting)} of ${count(sample_size)} answered`),
-      item && h("p.call", {}, second ? addressText(item) : "Look inside the yellow ring."),
-      h(".commands", {}, commands().map(commandButton)),
+      h("p.call", {}, item && (step ? addressText(item) : "Look inside the yellow ring.")),
+      buttons(commands(), "pairs"),
     );
-    const drawn = `The sample came from the ${count(delivery_rows)} rows of delivery ${delivery}.`;
-    const again = [h("p", {}, `${drawn} More rows with the same seed extend it.`), form];
-    const message = !item && queue.idleNotice("The audit is complete", again);
-    // Drawing it again would take the focus from its fields.
-    if (idle.textContent !== message.textContent) fill(idle, message);
-    if (item) draw(queue.items, second ? linkedAddress(item) : []);
+    const drawn = `The sample came from the ${count(delivery_rows)} rows of delivery ${delivery}. Draw more under the rates.`;
+    fill(idle, !item && queue.idleNotice("The audit is complete", h("p", {}, drawn)));
   }
 
-  const form = state.latest && h("", {}, drawForm(session, state));
+  listenForKeys(commands, api.signal);
   await queue.refill();
-  if (signal.aborted) return;
-  const newer = state.latest && state.latest !== state.result.delivery && queue.waiting > 0;
-  const offer =
-    newer && h("", {}, h("h2", {}, "There is a newer delivery"), drawForm(session, state));
-  fill(results, rates(state.result));
-  fill(root, h(".view", {}, canvas, idle, h("aside", {}, asking, results, offer)));
-  draw = lotMap(canvas, session);
-  listenForKeys(commands, signal);
-  show();
 }

@@ -1,15 +1,48 @@
 // A Leaflet map of the area's own imagery.
 
+import { complain } from "./dom.js";
+
 const TILE_PX = 512;
 
-export const COLOURS = { good: "#3ddc84", model: "#ffd43b", water: "#38bdf8", plain: "#ffffff" };
+export const COLOURS = {
+  good: "#3ddc84",
+  bad: "#ff7b7b",
+  unsure: "#c9a2ff",
+  model: "#ffd43b",
+  water: "#38bdf8",
+  plain: "#ffffff",
+};
+
+// Tiles come through `api`, so those asked for in an outage arrive once it is over. Each is twice
+// the usual size, and so is numbered as one of the zoom below.
+function imageryLayer({ api, summary }, options) {
+  const load = (image, { x, y, z }, signal) =>
+    api.picture(image, "tile", { imagery: summary.imagery, z: z - 1, x, y }, signal);
+  const layer = L.gridLayer({ tileSize: TILE_PX, ...options });
+  const missing = new Map();
+  layer.createTile = (coordinates, done) => {
+    const [image, unloading] = [new Image(), new AbortController()];
+    missing.set(image, unloading);
+    load(image, coordinates, unloading.signal).then(() => {
+      if (missing.delete(image)) done(null, image);
+    }, complain);
+    return image;
+  };
+  layer.on("tileunload", ({ tile }) => {
+    missing.get(tile)?.abort();
+    missing.delete(tile);
+  });
+  return { layer, load, isWhole: () => missing.size === 0 };
+}
 
 // `element` must be on the page already, as Leaflet measures it.
-export function imageryMap(element, { api, summary, signal }) {
+export function imageryMap(element, session) {
+  const { api, summary } = session;
   const [west, south, east, north] = summary.bounds;
   const bounds = L.latLngBounds([south, west], [north, east]);
   const equatorM = 40075017 * Math.cos((bounds.getCenter().lat * Math.PI) / 180);
   const sharpest = Math.min(Math.ceil(Math.log2(equatorM / 256 / summary.pixel_m) - 0.2), 22);
+  const maxZoom = sharpest + 3;
   const map = L.map(element, {
     attributionControl: false,
     doubleClickZoom: false,
@@ -18,19 +51,16 @@ export function imageryMap(element, { api, summary, signal }) {
     preferCanvas: true,
     zoomSnap: 0.25,
     minZoom: 6,
-    maxZoom: sharpest + 3,
+    maxZoom,
   });
-  // Tiles of twice the usual size are numbered as those of the zoom below.
-  const template = `${api.url("tile", { imagery: summary.imagery })}&z={z}&x={x}&y={y}`;
-  const tiles = L.tileLayer(template, {
-    tileSize: TILE_PX,
-    zoomOffset: -1,
+  const imagery = imageryLayer(session, {
     maxNativeZoom: sharpest,
-    maxZoom: sharpest + 3,
+    maxZoom,
     bounds: bounds.pad(0.05),
-  }).addTo(map);
+  });
+  imagery.layer.addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
-  signal.addEventListener("abort", () => map.remove());
+  api.signal.addEventListener("abort", () => map.remove());
 
   // Puts the sharpest tiles of a small piece of ground in the browser's cache.
   function preload(ground) {
@@ -39,10 +69,10 @@ export function imageryMap(element, { api, summary, signal }) {
     );
     for (let x = first.x; x <= last.x; x++) {
       for (let y = first.y; y <= last.y; y++) {
-        new Image().src = L.Util.template(template, { x, y, z: sharpest - 1 });
+        imagery.load(new Image(), { x, y, z: sharpest }).catch(() => {});
       }
     }
   }
 
-  return { map, bounds, tiles, preload };
+  return { map, bounds, imagery, preload };
 }

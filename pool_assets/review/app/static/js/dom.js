@@ -16,6 +16,11 @@ export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share, decimals = 0) => `${(100 * share).toFixed(decimals)}%`;
 
+export const addressText = ({ number, street, unit }) =>
+  [number, street, unit].filter(Boolean).join(" ") || "(an address with no text)";
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export function notice(title, ...body) {
   return h(".notice", {}, h("h1", {}, title), body);
 }
@@ -32,7 +37,8 @@ export function toast(message, tone = "") {
   const box = document.querySelector("#toast");
   Object.assign(box, { textContent: message, className: tone, hidden: false });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.hidden = true), tone === "bad" ? 10000 : 2500);
+  toastTimer = setTimeout(() => box.toggleAttribute("hidden", true), tone === "bad" ? 10000 : 2500);
 }
 
-export const complain = (error) => toast(error.message, "bad");
+// Leaving a view aborts its requests, which is no fault.
+export const complain = (error) => error.name === "AbortError" || toast(error.message, "bad");

@@ -1,7 +1,8 @@
 // A map of one pool among its neighbours' addresses, lot lines and buildings.
 
 import { COLOURS, imageryMap } from "./basemap.js";
-import { h } from "./dom.js";
+import { addressText, h } from "./dom.js";
+import { isSecondClick } from "./keys.js";
 
 const STYLES = {
   parcels: { color: "#ffb86b", weight: 1.5, fill: false },
@@ -10,51 +11,48 @@ const STYLES = {
 };
 const VIEW_M = 100;
 
-export const addressText = ({ number, street, unit }) =>
-  [number, street, unit].filter(Boolean).join(" ") || "(an address with no text)";
-
 // The address that a pool is linked to. A geocoder's is not among the surroundings.
 export const linkedAddress = (item) =>
   item.address_lon === null
     ? []
     : [{ ...item, place: [item.address_lat, item.address_lon], linked: true }];
 
-// Fetches an item's surroundings ahead of its turn.
-export function loadSurroundings(api, item, loaded) {
-  api.get("around", { lon: item.lon, lat: item.lat }).then(
-    (around) => {
-      const addresses = (around.addresses?.features ?? []).map(({ properties, geometry }) => ({
-        ...properties,
-        place: geometry.coordinates.toReversed(),
-      }));
-      Object.assign(item, { around, addresses });
-      loaded();
-    },
-    () => setTimeout(loadSurroundings, 2000, api, item, loaded),
-  );
+export async function loadSurroundings(api, item) {
+  item.around = await api.get("around", { lon: item.lon, lat: item.lat });
+  item.addresses = (item.around.addresses?.features ?? []).map(({ properties, geometry }) => ({
+    ...properties,
+    place: geometry.coordinates.toReversed(),
+  }));
 }
 
-export function lotMap(element, session) {
-  const { map, preload } = imageryMap(element, session);
+// `loaded` is called when an item's imagery has come, after which `shows` is true of it.
+export function lotMap(element, session, loaded) {
+  const { map, imagery, preload } = imageryMap(element, session);
   const layer = L.layerGroup().addTo(map);
-  let framed;
+  let [framed, seen] = [null, null];
+  imagery.layer.on("load", () => {
+    if (seen === framed) return;
+    seen = framed;
+    loaded();
+  });
 
   function pin(address, text, tone, choose) {
     const icon = L.divIcon({ className: `pin ${tone}`, html: h("span", {}, text), iconSize: 0 });
     L.marker(address.place, { icon, keyboard: false, zIndexOffset: tone === "plain" ? 0 : 1000 })
       .bindTooltip(h("span", {}, addressText(address)), { direction: "top", offset: [0, -10] })
-      .on("click", () => choose?.(address))
+      .on("click", ({ originalEvent }) => isSecondClick(originalEvent) || choose?.(address))
       .addTo(layer);
   }
 
   // Draws the first of some items. `featured` addresses stand out, with a line to the `linked` one.
-  return ([item, next], featured, choose) => {
+  function draw([item, next], featured, choose) {
     const pool = L.latLng(item.lat, item.lon);
     if (framed !== item) {
       const view = pool.toBounds(VIEW_M);
       for (const { place } of featured.slice(0, 2)) view.extend(L.latLng(place).toBounds(20));
       map.invalidateSize().fitBounds(view, { animate: false });
       framed = item;
+      if (imagery.isWhole()) seen = item;
       if (next) preload(L.latLng(next.lat, next.lon).toBounds(1.3 * VIEW_M));
     }
     layer.clearLayers();
@@ -73,5 +71,7 @@ export function lotMap(element, session) {
       const text = [address.badge && h("kbd", {}, address.badge), address.number || "•"];
       pin(address, text, address.linked ? "linked" : "offered", choose);
     }
-  };
+  }
+
+  return { draw, shows: (item) => item === seen };
 }

@@ -1,17 +1,22 @@
-// Picks the reviewer, the area and the view. The address holds the last two: #area/view.
+// Picks the reviewer, the area and the view. The address holds the last two: #area/view/subject.
 
-import { AreaApi, request } from "./api.js";
+import { AreaApi } from "./api.js";
 import { audit } from "./audit.js";
 import { cells } from "./cells.js";
+import { heartbeat, keepInTouch, request, signIn } from "./connection.js";
+import { decisions } from "./decisions.js";
 import { advice, fill, h, notice } from "./dom.js";
 import { gallery } from "./gallery.js";
 import { links } from "./links.js";
+import { sheet } from "./sheet.js";
 
 const VIEWS = new Map([
+  ["Sheet", sheet],
   ["Gallery", gallery],
   ["Map", cells],
   ["Links", links],
   ["Audit", audit],
+  ["Decisions", decisions],
 ]);
 const $ = (selector) => document.querySelector(selector);
 // Each tab keeps its own name, so that two people can share a browser.
@@ -48,12 +53,12 @@ function showHeader(areas, area, view) {
 }
 
 async function show(root, signal) {
-  const { areas, reviewers } = await request("api/overview");
+  const { areas, reviewers } = await request("api/overview", { signal });
   if (!areas.length) {
     const steps = "pool-assets area add NAME --imagery FILE --addresses FILE\npool-assets run NAME";
     return fill(root, notice("Nothing to review yet", advice(`There are no areas. Run: ${steps}`)));
   }
-  const [named, wanted] = location.hash.slice(1).split("/");
+  const [named, wanted, subject] = location.hash.slice(1).split("/");
   const area = areas.includes(named) ? named : areas[0];
   const view = [...VIEWS.keys()].find((name) => name.toLowerCase() === wanted) ?? "Gallery";
   showHeader(areas, area, view);
@@ -63,10 +68,13 @@ async function show(root, signal) {
   );
   if (!reviewer) return askName();
   $("#who").textContent = sessionStorage.reviewer = reviewer;
-  const api = new AreaApi(area, reviewer);
-  const [summary] = await Promise.all([api.get("summary"), api.settled()]);
+  signIn(reviewer);
+  const api = new AreaApi(area, reviewer, signal);
+  // The heartbeat frees what the last view held.
+  const [summary] = await Promise.all([api.get("summary"), api.settled(), heartbeat()]);
+  signal.throwIfAborted();
   $("#source").textContent = `Marks: ${summary.label}`;
-  await VIEWS.get(view)(root, { api, summary, signal, reload: route });
+  await VIEWS.get(view)(root, { api, summary, subject, reload: route });
 }
 
 function route() {
@@ -75,6 +83,8 @@ function route() {
   // Each view gets its own element, so that a slow one cannot draw over the next.
   const root = h(".page", {}, h("p.loading", {}, "Loading…"));
   fill($("main"), root);
+  // A tab that kept the focus would take the next Enter.
+  document.activeElement.blur();
   show(root, leaving.signal).catch((error) =>
     fill(root, notice("Not ready", advice(error.message))),
   );
@@ -82,7 +92,10 @@ function route() {
 
 $("#who").onclick = askName;
 $("#start").onclick = takeName;
-$("#name").onkeyup = (event) => event.key === "Enter" && takeName();
+$("#name").onkeyup = (event) => {
+  if (event.key === "Enter") takeName();
+};
 $("#welcome").onclose = () => reviewer || askName();
 addEventListener("hashchange", route);
 route();
+keepInTouch();

@@ -1,8 +1,10 @@
 // The grid's progress, who has which cells, and the list of one's own.
 
+import { COLOURS } from "./basemap.js";
 import { count, h, plural } from "./dom.js";
 
 const MOST_LISTED = 60;
+const STATUS_COLOURS = { to_do: COLOURS.water, started: COLOURS.model, checked: COLOURS.good };
 const STATUS = { to_do: "to do", started: "started", checked: "checked" };
 
 // A reviewer with no cells of their own is offered everybody's.
@@ -31,14 +33,29 @@ export function cellList(grid, reviewer, current, open) {
   ];
 }
 
-export function teamPanel(grid, reviewer, share) {
-  const names = grid.team.filter((m) => m.reviewer && m.checked < m.cells).map((m) => m.reviewer);
-  const input = h("input", {
-    value: (names.length ? names : [reviewer]).join(", "),
-    ariaLabel: "Reviewers, with commas between",
-    onkeydown: (event) => event.key === "Enter" && submit(),
+export function cellShapes(grid, reviewer, open) {
+  const own = new Set(cellsFor(grid, reviewer));
+  return grid.cells.map((cell) => {
+    const idle = cell.status === "to_do" && !own.has(cell);
+    const color = idle ? COLOURS.plain : STATUS_COLOURS[cell.status];
+    return L.polygon(cell.ring, { color, weight: 1, fillOpacity: idle ? 0 : 0.35 })
+      .bindTooltip(() => h("span", {}, describeCell(cell)), { sticky: true })
+      .on("click", () => open(cell.cell));
   });
-  const submit = () => share(input.value.split(","));
+}
+
+// Returns what draws the panel for a grid. What is being typed outlasts each drawing.
+export function teamPanel(reviewer, share) {
+  const input = h("input", {
+    ariaLabel: "Reviewers, with commas between",
+    onkeydown: (event) => {
+      if (event.key === "Enter") submit();
+    },
+  });
+  const submit = () => {
+    input.blur();
+    share(input.value);
+  };
   const progress = (member) =>
     h(
       ".member",
@@ -47,10 +64,15 @@ export function teamPanel(grid, reviewer, share) {
       h("span.quiet", {}, `${count(member.checked)} of ${count(member.cells)}`),
       h("progress", { max: member.cells, value: member.checked }),
     );
-  return [
-    h("h2", {}, "Cells checked"),
-    grid.team.map(progress),
-    h("h2", {}, "Reviewers, with commas between"),
-    h(".row", {}, input, h("button", { onclick: submit }, "Share out")),
-  ];
+  return (grid) => {
+    const busy = grid.team.filter((member) => member.reviewer && member.checked < member.cells);
+    const team = busy.map((member) => member.reviewer).join(", ") || reviewer;
+    if (input.defaultValue !== team) Object.assign(input, { defaultValue: team, value: team });
+    return [
+      h("h2", {}, "Cells checked"),
+      grid.team.map(progress),
+      h("h2", {}, "Reviewers, with commas between"),
+      h(".row", {}, input, h("button", { onclick: submit }, "Share out")),
+    ];
+  };
 }
