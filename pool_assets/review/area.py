@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
+from pool_assets.addresses.map_evidence import weigh_by_map
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.project.artefacts import RECORD_NAME, Artefact
@@ -71,7 +72,8 @@ class ReviewArea:
 
     @cached_property
     def candidates(self) -> gpd.GeoDataFrame:
-        return self.source.read("candidates").filter(["score", "size_m", *TRAITS, "geometry"])
+        found = self.source.read("candidates").filter(["score", "size_m", *TRAITS, "geometry"])
+        return weigh_by_map(found, self.layers)
 
     @cached_property
     def looks(self) -> Looks:
