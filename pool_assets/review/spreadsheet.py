@@ -1,5 +1,6 @@
 """Records a `needs_review.csv` that was completed in a spreadsheet as verdicts."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,8 +94,11 @@ def _read(path: Path) -> pd.DataFrame:
         name: frame[column].astype("str").fillna("") for name, column in found.items() if column
     }
     # A delivered cell that looks like a formula has a quote before it.
-    rows = pd.DataFrame(cells).map(lambda text: tidy(text.removeprefix("'")))
-    rows = rows[rows.ne("").any(axis=1)].drop_duplicates()
+    rows = pd.DataFrame(cells).map(
+        lambda text: tidy(unicodedata.normalize("NFC", text).removeprefix("'"))
+    )
+    # A totals line or a note under the table answers nothing.
+    rows = rows[rows.filter(["pool_id", "street", "decision"]).ne("").any(axis=1)].drop_duplicates()
     rows["pool_id"] = rows["pool_id"].str.lower()
     if len(twice := rows["pool_id"][rows["pool_id"].duplicated()]):
         raise InputError(f"{path.name} has two different rows for pool '{twice.iloc[0][:40]}'.")
@@ -139,13 +143,17 @@ def _answer(
     if edits and kind in ("", "confirmed"):
         kind = "typed"
     if kind == "runner-up chosen":
-        parts = dict(split_lines(pd.Series([sent["runner_up_address"]])).iloc[0])
+        parts = _parts_of(sent["runner_up_address"])
     if kind in ("typed", "confirmed", "runner-up chosen") and not parts["street"]:
         raise InputError(f"{where} has no street. Type one, or make its decision 'no address'.")
     # Putting a spelling right does not turn flats into a home.
     if kind == "typed" and not stated and sent["property_type"] != "home":
         stated = sent["property_type"]
     return kind, parts, _PROPERTIES.get(plain_name(stated))
+
+
+def _parts_of(line: str) -> dict[str, str]:
+    return split_lines(pd.Series([line])).iloc[0].to_dict()
 
 
 def _same(now: str, before: str) -> bool:
@@ -163,6 +171,8 @@ def _entries(
         entries += area.entries_for(Edit(place=place, verdict="not_pool"))
     elif kind == "no address":
         entries.append(LinkChoice(pool_id, "", *place))
+    elif kind == "runner-up chosen" and parts == _parts_of(link["runner_up_address"]):
+        entries.append(LinkChoice(pool_id, link["runner_up_id"], *place))
     elif kind:
         same = link["address_source"] != REVIEWER and all(link[p] == parts[p] for p in PARTS)
         entries.append(
