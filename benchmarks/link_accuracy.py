@@ -1,74 +1,50 @@
-"""Score the linker on San Román, with every kind of evidence. Needs the `train` extra.
+"""Score the linker on the north of San Román, which the ranker was not fitted to.
 
-python benchmarks/link_accuracy.py [--keep DIR]
-
-The town is cut into four strips. The ranker is refitted by the shipped recipe without two of them
-and scored there, then the other way round, so no pool is scored by a ranker that saw its lot.
+python benchmarks/link_accuracy.py
 """
 
-import argparse
-import tempfile
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from link_towns import san_roman
+from link_towns import DATA
 
 from pool_assets.addresses.linking import link_pools
 from pool_assets.addresses.linking.plane import centres, nearest
-from pool_assets.addresses.linking.ranker import Ranker
-from pool_assets.addresses.linking.training.towns import Town
+from pool_assets.addresses.linking.training.towns import Town, read_town
 
-SEEDS = range(3)
-DELETED_SHARE = 0.2
+CONTEXT_M = 250
+SEEDS = 5
 EVIDENCE = {
     "parcels": ("parcels",),
     "buildings, streets": ("buildings", "streets"),
+    "buildings, outlines": ("buildings", "outlines"),
     "buildings": ("buildings",),
     "streets": ("streets",),
+    "outlines": ("outlines",),
     "points alone": (),
 }
 
 
-def folds(town: Town) -> np.ndarray:
-    """Each lot's fold."""
-    edges = np.quantile(town.pools["place"].to_numpy().real, [0.25, 0.5, 0.75])
-    return np.searchsorted(edges, centres(town.lots["shape"].to_numpy())[:, 0]) % 2
-
-
-def fold_rankers(town: Town, folder: Path) -> list[Ranker]:
-    paths = [folder / f"without_fold_{fold}.npz" for fold in range(2)]
-    if not all(path.exists() for path in paths):
-        from pool_assets.addresses.linking.training.examples import examples
-        from pool_assets.addresses.linking.training.fit import fit
-
-        folder.mkdir(parents=True, exist_ok=True)
-        for fold, path in enumerate(paths):
-            fit(examples(town), np.flatnonzero(folds(town) == fold)).save(path)
-    return [Ranker.load(path) for path in paths]
-
-
 def outcomes(
-    town: Town, evidence: tuple[str, ...], deleted: bool, rankers: list[Ranker]
+    town: Town, scored_lots: np.ndarray, evidence: tuple[str, ...], kept: Iterable[np.ndarray]
 ) -> pd.DataFrame:
-    """A row for each seed and each pool whose parcel has an address in the whole town."""
+    """A row for each scored pool in each trial. A trial keeps the addresses that it flags."""
     tables = []
-    for seed in SEEDS:
-        random = np.random.default_rng(1000 + seed)
-        trial = town.with_noisy_pools(random)
-        if deleted:
-            trial = trial.without_blocks(random, DELETED_SHARE)
+    for seed, is_kept in enumerate(kept):
+        trial = replace(town, addresses=town.addresses[is_kept])
+        trial = trial.with_noisy_pools(np.random.default_rng(1000 + seed))
         lot, address_lot = trial.pools["lot"].to_numpy(), trial.addresses["lot"]
         closest = nearest(trial.addresses["place"].to_numpy(), trial.pools["place"].to_numpy(), 1)
-        for fold, ranker in enumerate(rankers):
-            links = link_pools(*trial.inputs(*evidence), ranker=ranker)
-            table = links.assign(
-                right=links["address_id"].map(address_lot.rename(str)) == lot,
-                nearest_right=address_lot.to_numpy()[closest[0][:, 0]] == lot,
-                addressed=np.isin(lot, address_lot),
-                delivered=links["link_status"].eq("linked") & links["property_type"].eq("home"),
-            )
-            tables.append(table[(folds(town)[lot] == fold) & np.isin(lot, town.addresses["lot"])])
+        links = link_pools(*trial.inputs(*evidence))
+        table = links.assign(
+            right=links["address_id"].map(address_lot.rename(str)) == lot,
+            nearest_right=address_lot.to_numpy()[closest[0][:, 0]] == lot,
+            addressed=np.isin(lot, address_lot),
+            delivered=links["link_status"].eq("linked") & links["property_type"].eq("home"),
+        )
+        tables.append(table[np.isin(lot, scored_lots)])
     return pd.concat(tables, ignore_index=True)
 
 
@@ -79,38 +55,35 @@ def print_table(title: str, rows: list[dict[str, str | float]]) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def delivery(table: pd.DataFrame) -> dict[str, float]:
-    delivered = table[table["delivered"]]
-    return {
-        "Delivered": table["delivered"].mean(),
-        "Delivered right": delivered["right"].mean(),
-        "Expected right": delivered["link_confidence"].mean(),
+def main() -> None:
+    whole = read_town(DATA / "san_roman" / "town.gpkg", "true_parcel_id")
+    is_aside, north_m = whole.is_set_aside(), centres(whole.lots["shape"].to_numpy())[:, 1]
+    town = whole.on_lots(np.flatnonzero(north_m > north_m[is_aside].min() - CONTEXT_M))
+    lot = town.addresses["lot"].to_numpy()
+    scored = lot[is_aside[lot]]
+    block = pd.factorize(town.lots["block"].to_numpy()[lot])[0]
+    deletions = {
+        "Own address missing": [lot % 10 != turn for turn in range(10)],
+        "Block missing": [block % 5 != turn for turn in range(5)],
     }
-
-
-def main(folder: Path) -> None:
-    town = san_roman()
-    rankers = fold_rankers(town, folder)
-    whole, holed, ranked = [], [], []
+    rows, ranked = [], []
     for placing, placed in (("gate", town), ("roof", town.with_addresses_on_roofs())):
         for name, evidence in EVIDENCE.items():
-            label = {"Addresses at": placing, "Evidence": name}
-            table = outcomes(placed, evidence, False, rankers)
-            surest = table.nlargest(round(0.6 * len(table)), "link_confidence")
-            accuracy = {
-                "Nearest address": table["nearest_right"].mean(),
+            table = outcomes(placed, scored, evidence, [lot >= 0] * SEEDS)
+            row = {
+                "Addresses at": placing,
+                "Evidence": name,
                 "Right": table["right"].mean(),
-                "Surest 60% right": surest["right"].mean(),
+                "Delivered": table["delivered"].mean(),
+                "Delivered right": table["right"][table["delivered"]].mean(),
             }
-            whole.append(label | accuracy | delivery(table))
-            gaps = outcomes(placed, evidence, True, rankers)
-            status = gaps["link_status"][~gaps["addressed"]]
-            in_gaps = {"Gap pools: no address": status.eq("no_address").mean()}
-            in_gaps["Gap pools: linked"] = status.eq("linked").mean()
-            holed.append(label | delivery(gaps) | in_gaps)
-            ranked += [] if name == "parcels" else [table, gaps]
-    print_table("All addresses present", whole)
-    print_table(f"Whole blocks deleted ({DELETED_SHARE:.0%} of addresses)", holed)
+            for title, kept in deletions.items():
+                holed = outcomes(placed, scored, evidence, kept)
+                row[title] = holed["delivered"][~holed["addressed"]].mean()
+            rows.append(row)
+            ranked += [] if name == "parcels" else [table]
+        print(f"The nearest {placing} point is right for {table['nearest_right'].mean():.1%}.")
+    print_table(f"{len(table) // SEEDS} pools", rows)
     links = pd.concat(ranked)
     bands = links.groupby(pd.cut(links["link_confidence"], [0, 0.5, 0.7, 0.8, 0.9, 0.97, 1]))
     calibration = [
@@ -122,11 +95,8 @@ def main(folder: Path) -> None:
         }
         for band, rows in bands
     ]
-    print_table("Calibration, over all the runs without parcels", calibration)
+    print_table("Calibration, with all addresses and no parcels", calibration)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="keep the refitted rankers here, or reuse them")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args().keep or Path(scratch))
+    main()

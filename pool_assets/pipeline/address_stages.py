@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pool_assets.pipeline.graph import Facts, Step, stage
-from pool_assets.pipeline.outline_stages import layers_for_linking
+from pool_assets.pipeline.outline_stages import TABLE, layers_for_linking
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import write_json
 from pool_assets.project.folder import Project
@@ -43,11 +43,12 @@ def _unanswered(project: Project, result: Artefact) -> str:
     return "the geocoder has not answered for every pool" if "pending" in result.metadata else ""
 
 
-@stage(code_version=1, table="links", unfinished=_unanswered)
+@stage(code_version=2, table="links", unfinished=_unanswered)
 def geocoded_addresses(
     step: Step,
     address_layers: Artefact,
     pool_points: Artefact,
+    pool_outlines: Artefact,
     building_outlines: Artefact,
     plot_outlines: Artefact,
     link_verdicts: VerdictStore,
@@ -67,7 +68,10 @@ def geocoded_addresses(
     layers = layers_for_linking(address_layers, building_outlines, plot_outlines)
     choices = link_verdicts.link_choices(pools)
     choices = {pool_id: choices[pool_id] for pool_id in choices.keys() & set(pools["pool_id"])}
-    links = link_pools(pools, layers, linking_settings, choices=choices)
+    outlines = None
+    if pool_outlines.has(TABLE):
+        outlines = pool_outlines.read(TABLE).set_index("pool_id").geometry.reindex(pools["pool_id"])
+    links = link_pools(pools, layers, linking_settings, choices=choices, outlines=outlines)
     links = geocode_links(
         links, layers, geocoder_settings, step.project, linking=linking_settings, choices=choices
     )

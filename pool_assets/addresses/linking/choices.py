@@ -33,7 +33,8 @@ def apply_choices(matches: Matches, chosen_ids: pd.Series, layers: AddressLayers
     matches.is_shared[moved] |= _households(chosen[moved], layers.addresses) >= SHARED_HOUSEHOLDS
     matches.address[settled] = chosen[settled]
     matches.confidence[settled] = chosen[settled] != NONE
-    matches.runner_up_confidence[settled] = 0
+    matches.runner_up_confidence[settled] = matches.missing_chance[settled] = 0
+    matches.has_suspect_street[settled] = False
     matches.method[settled] = "reviewer"
 
 

@@ -7,6 +7,7 @@ Every feature is the same when the map is moved, turned or mirrored. Directions 
 import numpy as np
 
 from pool_assets.addresses.linking.features import Columns, along_and_across, log_m, obstruction
+from pool_assets.addresses.linking.frontage_features import FrontageFeatures
 from pool_assets.addresses.linking.frontages import Frontages
 from pool_assets.addresses.linking.plane import Places, unit
 from pool_assets.addresses.linking.scene import Scene
@@ -22,22 +23,26 @@ class GeometryFeatures:
         self.scene = scene
         self.frontages = Frontages(scene.addresses)
         self.own = np.arange(len(structures.places))[:, None]
-        self.to_addresses = scene.to_candidates.astype(np.complex64)
+        self.to_addresses = scene.to_candidates
         self.distance_m = np.where(scene.is_candidate, np.abs(self.to_addresses), 500)
         self.gap_m = structures.gap_m(self.own, scene.addresses.places[scene.candidates])
         self.size = np.log1p(structures.area_m2 / 30)
         self.is_house = structures.area_m2**3 / (structures.area_m2**3 + 55**3)
-        self.from_street = _within_reach(scene.streets.offsets(structures.places))
+        self.lots = FrontageFeatures(scene, self.frontages, self.to_addresses)
+        from_street = scene.streets.offsets(structures.places)
+        self.from_street, self._street_m = _within_reach(from_street), np.abs(from_street)
 
-        walls = structures.axis**4 * self.size
+        weight = np.where(structures.is_pool, structures.axis_certainty, self.size)
+        walls = structures.axis**4 * weight
         closeness = scene.is_neighbour / (1 + (np.abs(scene.to_neighbours) / 15) ** 2)
         near_walls = walls + (walls[scene.neighbours] * closeness).sum(axis=1)
-        near_size = self.size + (self.size[scene.neighbours] * closeness).sum(axis=1)
+        near_size = weight + (weight[scene.neighbours] * closeness).sum(axis=1)
         self.grid = (
             near_walls + 0.1 * self.frontages.grid[scene.candidates[:, :3]].sum(axis=1)
         ) / (near_size + 0.3)
+        self.of_structures = self._of_structures()
 
-    def of_structures(self) -> Columns:
+    def _of_structures(self) -> Columns:
         """Each structure's surroundings, which show whether addresses are on roofs, or missing."""
         scene, is_house = self.scene, self.is_house
         neighbours, real = scene.neighbours, scene.is_neighbour
@@ -49,6 +54,9 @@ class GeometryFeatures:
         return {
             "is_pool": scene.structures.is_pool,
             "size": self.size,
+            "has_outline": scene.structures.has_outline,
+            "axis_certainty": scene.structures.axis_certainty,
+            "pool_size": scene.structures.is_pool * log_m(np.abs(scene.structures.half_size_m)),
             "least_address_gap": log_m(least_gap_m),
             "houses_near": near_houses,
             "roof_points_near": near_roof_points,
@@ -76,21 +84,24 @@ class GeometryFeatures:
         offset, distance_m = -self.to_addresses, self.distance_m
         back = unit(offset).conj()
         row = frontages.row[address]
-        along_m, across_m = along_and_across(offset, np.sqrt(unit(row)))
-        outward = 1j * np.sqrt(unit(row))
+        along_row = np.sqrt(unit(frontages.row))[address]
+        along_m, across_m = along_and_across(offset, along_row)
+        outward = 1j * along_row
         outward *= np.sign((outward * back).real)
         # The walls give the street's direction more exactly than the addresses do.
         square = unit(self.grid)[:, None] ** 0.25
         on_grid = along_and_across(offset, square)
         row_on_grid = (unit(row) * square.conj() ** 2).real
-        from_street = _within_reach(scene.streets.offsets(scene.addresses.places))[address]
+        from_street = scene.streets.offsets(scene.addresses.places)
+        clear_m = self._street_m[:, None] + np.abs(from_street)[address]
+        from_street = _within_reach(from_street)[address]
         inward = unit(from_street)
-        others = ~np.eye(address.shape[1], dtype=bool) & scene.is_candidate[:, None, :]
-        houses = (self.is_house[scene.neighbours] * scene.is_neighbour)[:, None, :]
+        houses = self.is_house[scene.neighbours] * scene.is_neighbour
         spacing = log_m(frontages.spacing_m[address])
         directions = {name: way[address] for name, way in frontages.mean_directions.items()}
         return {
-            **self.of_structures(),
+            **self.of_structures,
+            **self.lots.columns(self.grid),
             "distance": log_m(distance_m),
             "distance_over_nearest": np.log((distance_m + 1) / (distance_m[:, :1] + 1)),
             "gap": log_m(self.gap_m),
@@ -103,23 +114,19 @@ class GeometryFeatures:
             "off_grid": log_m(np.minimum(*on_grid)),
             "along_row_on_grid": log_m(np.where(row_on_grid > 0, *on_grid)),
             "row_fits_grid": np.abs(row_on_grid),
-            "angle_to_walls": (self.grid[:, None] * back**4).real,
-            "angle_to_address_grid": (frontages.grid[address] * back**4).real,
+            "angle_to_walls": (self.grid[:, None] * (back**2) ** 2).real,
+            "angle_to_address_grid": (frontages.grid[address] * (back**2) ** 2).real,
             "angle_to_row": (row * back**2).real,
-            **{
-                f"angle_to_row_by_{name}": (line[address] * back**2).real
-                for name, line in frontages.rows.items()
-            },
             **{f"towards_{name}": (way * back).real for name, way in directions.items()},
             **{f"side_of_{name}": (way * outward.conj()).real for name, way in directions.items()},
             "towards_far_kerb": (frontages.far_kerb[address] * back).real,
             "far_kerb_certainty": np.abs(frontages.far_kerb)[address],
             **{f"count_{name}": count[address] for name, count in frontages.counts.items()},
             "along_kerb": log_m(along_and_across(offset, frontages.kerb[address])[0]),
-            **obstruction("addresses", self.to_addresses, self.to_addresses, others),
+            **obstruction("addresses", self.to_addresses, self.to_addresses, scene.is_candidate),
             **obstruction("houses", self.to_addresses, scene.to_neighbours, houses),
             "street_between": scene.streets.crossed(
-                scene.structures.places[:, None], scene.addresses.places[address]
+                scene.structures.places[:, None], scene.addresses.places[address], clear_m
             ),
             "address_street_distance": log_m(np.abs(from_street)),
             "behind_address": (inward * back).real,
@@ -142,10 +149,9 @@ class GeometryFeatures:
         house_gap_m = np.where(is_house > 0.5, gap_m, 100).min(axis=1, keepdims=True)
         row = self.frontages.row[scene.candidates[:, :3]].mean(axis=1)
         inward = unit(self.from_street)
-        others = ~np.eye(other.shape[1], dtype=bool) * is_house[:, None, :]
-        on_grid = along_and_across(offset, unit(self.grid[other]) ** 0.25)
+        on_grid = along_and_across(offset, (unit(self.grid) ** 0.25)[other])
         return {
-            **self.of_structures(),
+            **self.of_structures,
             "other_is_pool": structures.is_pool[other],
             "other_size": self.size[other],
             "distance": log_m(np.abs(offset)),
@@ -158,11 +164,13 @@ class GeometryFeatures:
             "grids_agree": (self.grid[:, None] * self.grid[other].conj()).real,
             "off_grid": log_m(np.minimum(*on_grid)),
             "angle_to_row": (row[other] * way.conj() ** 2).real,
-            "along_row": log_m(along_and_across(offset, np.sqrt(unit(row[other])))[0]),
-            **obstruction("houses", offset, offset, others),
-            **obstruction("addresses", offset, self.to_addresses, scene.is_candidate[:, None, :]),
+            "along_row": log_m(along_and_across(offset, np.sqrt(unit(row))[other])[0]),
+            **obstruction("houses", offset, offset, is_house),
+            **obstruction("addresses", offset, self.to_addresses, scene.is_candidate),
             "street_between": scene.streets.crossed(
-                structures.places[:, None], structures.places[other]
+                structures.places[:, None],
+                structures.places[other],
+                self._street_m[:, None] + self._street_m[other],
             ),
             "other_street_distance": log_m(np.abs(self.from_street[other])),
             "in_front_of_other": (inward[other] * way.conj()).real,
@@ -172,4 +180,4 @@ class GeometryFeatures:
 
 
 def _within_reach(from_street: Places) -> Places:
-    return np.where(np.abs(from_street) < STREET_REACH_M, from_street, 0)
+    return np.where(np.abs(from_street) < STREET_REACH_M, from_street, 0).astype(np.complex64)

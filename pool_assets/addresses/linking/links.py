@@ -6,14 +6,16 @@ from types import MappingProxyType
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking.choices import apply_choices
+from pool_assets.addresses.linking.house_numbers import fits_cross_street
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, Matches, text_at
 from pool_assets.addresses.linking.nearby import link_nearby
 from pool_assets.addresses.linking.parcels import link_by_parcel
-from pool_assets.addresses.linking.plane import Plane, centres, nearest, zones
+from pool_assets.addresses.linking.plane import Plane, Shapes, centres, nearest, zones
 from pool_assets.addresses.linking.property_types import property_types
 from pool_assets.addresses.linking.ranker import Ranker, shipped_ranker
 from pool_assets.addresses.linking.scene_builder import SceneBuilder
@@ -31,6 +33,9 @@ ADDRESS_COLUMNS = (
     "postcode",
     "address_source",
 )
+# Of the doubt that the least confidence allows, the share that may come from the pool's own address
+# being missing. It is small so that few such pools are mailed, however many addresses a file lacks.
+MISSING_SHARES = {"points": 0.06, "streets": 0.085, "buildings": 0.45, "buildings_streets": 0.28}
 OWNER_COLUMNS = ("addressee", "owner_address")
 MADE_UP_KEY = "lot-"
 RUNNER_UP_REACH_M = 150.0
@@ -43,11 +48,13 @@ def link_pools(
     settings: LinkingSettings = _DEFAULTS,
     *,
     choices: Mapping[str, str] = MappingProxyType({}),
+    outlines: gpd.GeoSeries | None = None,
     ranker: Ranker | None = None,
 ) -> gpd.GeoDataFrame:
     """The pools, in order, each with an address or the reason why it has none.
 
     `choices` maps a `pool_id` to the `address_id` that a reviewer chose, or to "" for none.
+    `outlines` has a polygon or None for each pool, in order; by default, its own geometry.
     """
     pool_points = centres(pools.geometry.to_crs(WGS84).to_numpy())
     if len(pool_points) != len(pools):
@@ -55,9 +62,10 @@ def link_pools(
     addresses = layers.addresses
     address_points = centres(addresses.geometry.to_numpy())
 
+    shapes = _true_outlines(pools.geometry if outlines is None else outlines)
     matches = Matches.blank(len(pools))
     for rows in zones(pool_points):
-        matches.put(rows, _match(pool_points[rows], layers, address_points, ranker))
+        matches.put(rows, _match(pool_points[rows], shapes[rows], layers, address_points, ranker))
     if choices and "pool_id" in pools:
         apply_choices(matches, pools["pool_id"].map(dict(choices)), layers)
 
@@ -92,8 +100,22 @@ def link_pools(
     return kept.assign(**pd.DataFrame(columns).set_axis(pools.index))
 
 
+def _true_outlines(shapes: gpd.GeoSeries) -> Shapes:
+    """The polygons, in degrees. None for points, and for upright boxes, which show no direction."""
+    given, in_degrees = shapes.to_numpy(), shapes.to_crs(WGS84).to_numpy()
+    is_outline = (shapely.area(given) > 0) & shapely.is_valid(given)
+    for version in (given, in_degrees):
+        west, south, east, north = shapely.bounds(version).T
+        is_outline &= shapely.area(version) < 0.995 * (east - west) * (north - south)
+    return np.where(is_outline, in_degrees, np.array(None))
+
+
 def _match(
-    pools: Floats, layers: AddressLayers, address_points: Floats, ranker: Ranker | None
+    pools: Floats,
+    outlines: Shapes,
+    layers: AddressLayers,
+    address_points: Floats,
+    ranker: Ranker | None,
 ) -> Matches:
     plane = Plane.around(pools)
     places, address_places = plane.places(pools), plane.places(address_points)
@@ -105,10 +127,16 @@ def _match(
         return matches
     if (wanted := matches.method == "").any():
         builder = SceneBuilder(layers, address_places, plane)
-        nearby = link_nearby(places, wanted, builder, lots, ranker or shipped_ranker())
+        nearby = link_nearby(
+            places, plane.shapes(outlines), wanted, builder, lots, ranker or shipped_ranker()
+        )
         rest = np.flatnonzero(wanted)
         nearby.parcel_under[:] = matches.parcel_under
         matches.put(rest, nearby.take(rest))
+    found = np.flatnonzero(matches.address != NONE)
+    matches.has_suspect_street[found] = fits_cross_street(
+        matches.address[found], address_places, layers.addresses
+    )
     # Where nothing else has a chance, a reviewer still wants to see the next nearest address.
     alone = np.flatnonzero(matches.runner_up == NONE)
     near, real = nearest(address_places, places[alone], 2, RUNNER_UP_REACH_M)
@@ -148,6 +176,8 @@ def _status(matches: Matches, settings: LinkingSettings) -> tuple[np.ndarray, np
         settings.min_confidence,
     )
     unsure = matches.confidence.round(3) < least
+    share = pd.Series(matches.method).map(MISSING_SHARES).fillna(1).to_numpy(float)
+    may_be_missing = matches.missing_chance * least > share * (1 - least) * matches.confidence
     reasons = {
         "A reviewer found no address for this pool.": missing & (matches.method == "reviewer"),
         "The pool's parcel has no address.": missing & (matches.parcel != NONE),
@@ -158,7 +188,8 @@ def _status(matches: Matches, settings: LinkingSettings) -> tuple[np.ndarray, np
         "The pool may belong to a neighbour.": (
             unsure & (matches.runner_up_confidence > (1 - matches.confidence) / 3)
         ),
-        "The pool's own address may be missing from the address data.": unsure,
+        "The pool's own address may be missing from the address data.": unsure | may_be_missing,
+        "The house number fits the cross street, not its own.": matches.has_suspect_street,
     }
     reason = np.select(list(reasons.values()), np.array(list(reasons), object), "")
     return np.select([missing, reason != ""], ["no_address", "doubtful"], "linked"), reason

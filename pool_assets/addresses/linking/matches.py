@@ -21,6 +21,9 @@ class Matches:
     method: NDArray[np.object_]
     address: Rows
     confidence: Floats
+    missing_chance: Floats
+    """The chance that the pool's own address is not in the data."""
+    has_suspect_street: Flags
     runner_up: Rows
     runner_up_confidence: Floats
     is_shared: Flags
@@ -36,6 +39,8 @@ class Matches:
             method=np.full(count, "", object),
             address=np.full(count, NONE),
             confidence=np.zeros(count),
+            missing_chance=np.zeros(count),
+            has_suspect_street=np.zeros(count, bool),
             runner_up=np.full(count, NONE),
             runner_up_confidence=np.zeros(count),
             is_shared=np.zeros(count, bool),

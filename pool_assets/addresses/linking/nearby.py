@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
-from pool_assets.addresses.linking.plane import Flags, Places, Rows, unit
+from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, unit
 from pool_assets.addresses.linking.ranker import Ranker, RankingState
 from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
 from pool_assets.project.ground import Floats
@@ -21,24 +21,32 @@ NO_ADDRESS_CHANCE = 0.9
 CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
 GARDEN_DEPTHS_M = (19.0, 20.5)
+FRACTION = r"(?: 1/2| ?½)$"
 METHODS = ("points", "streets", "buildings", "buildings_streets")
 
 
 def link_nearby(
-    pools: Places, wanted: Flags, builder: SceneBuilder, lots: Lots | None, ranker: Ranker
+    pools: Places,
+    outlines: Shapes,
+    wanted: Flags,
+    builder: SceneBuilder,
+    lots: Lots | None,
+    ranker: Ranker,
 ) -> Matches:
     """Matches for the `wanted` pools. The others are context, since a house rarely has two."""
     matches = Matches.blank(len(pools))
     with progress_bar(None, "Linking", total=int(wanted.sum()), unit="pool") as bar:
         for batch, context in batches(pools, np.flatnonzero(wanted)):
-            found = _link_scene(pools[context], builder, lots, ranker)
+            found = _link_scene(pools[context], outlines[context], builder, lots, ranker)
             matches.put(batch, found.take(np.searchsorted(context, batch)))
             bar.update(len(batch))
     return matches
 
 
-def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker: Ranker) -> Matches:
-    scene, point_rows, building_rows = builder.scene(pools)
+def _link_scene(
+    pools: Places, outlines: Shapes, builder: SceneBuilder, lots: Lots | None, ranker: Ranker
+) -> Matches:
+    scene, point_rows, building_rows = builder.scene(pools, outlines)
     state = RankingState(scene)
     chance = state.run(ranker)[:, :-1]
     pool, geometry = np.arange(len(pools)), state.geometry
@@ -51,7 +59,7 @@ def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker:
     spacing_m = geometry.frontages.spacing_m[address, 2]
     house = _houses(state, len(pools))
     evidence = 2 * (house != NONE) + (geometry.from_street[pool] != 0)
-    same_number, same_address = _same_text(record, builder.records)
+    same_number, same_address, is_annex = _same_text(record, builder.records)
 
     chance *= distance_m <= (REACH_IN_SPACINGS * spacing_m).clip(*REACH_BOUNDS_M)
     if lots is not None:
@@ -59,8 +67,9 @@ def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker:
     chance = _doubt_back_fences(
         chance, geometry.to_addresses[pool], real & (evidence == 0)[:, None]
     )
+    missing_chance = 1 - chance.sum(axis=1)
     pooled = np.einsum("pij,pj->pi", same_address, chance * real)
-    best = np.argmax(pooled + chance * 1e-3, axis=1)
+    best = np.argmax(pooled + 1e-3 * (chance - is_annex), axis=1)
     confidence = pooled[pool, best]
     rivals = np.where(same_address[pool, best] | ~real, 0, pooled)
     second = np.argmax(rivals, axis=1)
@@ -78,6 +87,8 @@ def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker:
         method=np.array(METHODS, object)[evidence],
         address=np.where(confidence > 0, record[pool, best], NONE),
         confidence=confidence,
+        missing_chance=missing_chance,
+        has_suspect_street=np.zeros(len(pools), bool),
         runner_up=np.where(rivals[pool, second] > 0, record[pool, second], NONE),
         runner_up_confidence=rivals[pool, second],
         is_shared=is_shared & (distance_m[:, 0] < BUILDING_REACH_M),
@@ -85,7 +96,7 @@ def _link_scene(pools: Places, builder: SceneBuilder, lots: Lots | None, ranker:
         parcel_under=np.full(len(pools), NONE),
         building=np.concatenate([np.full(len(pools), NONE), building_rows, [NONE]])[house],
     )
-    matches.withdraw(1 - chance.sum(axis=1) > NO_ADDRESS_CHANCE)
+    matches.withdraw(missing_chance > NO_ADDRESS_CHANCE)
     return matches
 
 
@@ -125,11 +136,17 @@ def _houses(state: RankingState, pools: int) -> Rows:
     return np.where(claim.max(axis=1) > 0, near[np.arange(pools), claim.argmax(axis=1)], NONE)
 
 
-def _same_text(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
-    """Pools × candidates × candidates: the same number and street; the same unit as well."""
+def _same_text(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags, Flags]:
+    """Pools × candidates × candidates: the same number and street; the same unit as well.
+
+    430 1/2 is an annex on the lot of 430, and counts as that number. The last table flags those.
+    """
     number, street, flat = (
         text_at(records[part], record.ravel()) for part in ("number", "street", "unit")
     )
+
+    is_annex = number.str.contains(FRACTION).to_numpy().reshape(record.shape)
+    number = number.str.replace(FRACTION, "", regex=True)
 
     def same(text: pd.Series) -> Flags:
         codes = pd.factorize(text)[0].reshape(record.shape)
@@ -138,4 +155,4 @@ def _same_text(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags]:
     numbered = number.str.contains("[1-9]").to_numpy().reshape(*record.shape, 1)
     itself = np.eye(record.shape[1], dtype=bool)
     same_number = same(number) & same(street) & numbered | itself
-    return same_number, same_number & same(flat)
+    return same_number, same_number & same(flat), is_annex

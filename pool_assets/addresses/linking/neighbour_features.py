@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from pool_assets.addresses.linking.features import Columns, along_and_across
+from pool_assets.addresses.linking.features import Columns, along_and_across, signed_log_m
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
-from pool_assets.addresses.linking.plane import unit
+from pool_assets.addresses.linking.plane import square_to, unit
 from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats
+
+PAIRS = ("gap", "other_size", "beside_other", "overhangs_other", "behind_other", "walls_askew")
 
 
 class NeighbourFeatures:
@@ -16,6 +18,7 @@ class NeighbourFeatures:
         self.geometry, self.scene = geometry, geometry.scene
         self._slots = _neighbours_slots(self.scene)
         self._way = unit(-geometry.to_addresses)
+        self._first_matching: tuple[Floats, Floats]
 
     def of_neighbours(self, first: Floats) -> Columns:
         """Whether two structures chose the same address, or none."""
@@ -23,14 +26,17 @@ class NeighbourFeatures:
         own, none = chance[:, :-1], chance[:, -1]
         agreement = np.einsum("tnc,tc->tn", self._neighbours_chances(own), own)
         return {
+            **self._places_by_neighbours(own),
             "same_choice": agreement,
             "log_same_choice": np.log(agreement + 0.01),
             "none": none,
             "other_none": none[self.scene.neighbours],
         }
 
-    def of_candidates(self, first: Floats, same_lot_scores: Floats, latest: Floats) -> Columns:
-        """From the scores of the first and the latest pass."""
+    def of_candidates(
+        self, first: Floats, same_lot_scores: Floats, latest: Floats, pairs: Columns
+    ) -> Columns:
+        """From the scores of the first and the latest pass, and the `PAIRS` of `of_neighbours`."""
         scene, geometry = self.scene, self.geometry
         is_pool, other = scene.structures.is_pool, scene.neighbours
         same_lot = expit(same_lot_scores)
@@ -40,8 +46,10 @@ class NeighbourFeatures:
         # Pools compete with pools for an address, and main houses with main houses.
         slot = 2 * scene.candidates + is_pool[:, None]
         slack = np.where(is_pool, 1.0, 0.3)[:, None]
-        first_matched, first_free = matching = _match(first, slot, claim, slack)
-        matched, free = matching if latest is first else _match(latest, slot, claim, slack)
+        matched, free = _match(latest, slot, claim, slack)
+        if latest is first:
+            self._first_matching = matched, free
+        first_matched, first_free = self._first_matching
         chance = chances(latest)
         own, none = chance[:, :-1], chance[:, -1]
 
@@ -72,6 +80,7 @@ class NeighbourFeatures:
             "pools_choosing": np.minimum(self._from_others(own * is_pool[:, None]), 3),
             "structures_choosing": np.minimum(self._from_others(own), 4),
             **self._of_houses(own * is_main[:, None]),
+            **self._of_its_house(is_main[other], theirs, pairs),
             **self._of_facing(own * claim[:, None]),
             "is_main_house": is_main,
             "shares_lot": same_lot.max(axis=1),
@@ -84,6 +93,34 @@ class NeighbourFeatures:
             near = self._local_mean(values)
             columns |= {name: values, f"{name}_near": near, f"{name}_wider": self._local_mean(near)}
         return columns
+
+    def _places_by_neighbours(self, chance: Floats) -> Columns:
+        """Where a structure stands on each neighbour's lot, which runs back from its address."""
+        structures, other = self.scene.structures, self.scene.neighbours
+        back = (chance * self.geometry.lots.normal).sum(axis=1)
+        has_walls = structures.axis_certainty > 0.3
+        direction = np.where(has_walls, square_to(back, structures.axis), unit(back))[other]
+        offset = -self.scene.to_neighbours * direction.conj()
+        own_half_m = structures.half_width_m(self.geometry.own, direction)
+        beside_m = np.abs(offset.imag) - structures.half_width_m(other, direction)
+        behind_m = np.abs(offset.real) - structures.half_width_m(other, 1j * direction)
+        walls = structures.axis**4 * structures.axis_certainty
+        askew = np.abs(np.angle(walls[:, None] * walls[other].conj()))
+        return {
+            "beside_other": signed_log_m(beside_m),
+            "overhangs_other": signed_log_m(beside_m + own_half_m),
+            "behind_other": np.copysign(np.log1p(np.maximum(behind_m, 0) / 3), offset.real),
+            "walls_askew": np.log(askew + 0.1) * np.abs(walls[:, None] * walls[other]),
+            "facing_same_way": (back[:, None] * back[other].conj()).real,
+            "other_facing_certainty": np.abs(back)[other],
+        }
+
+    def _of_its_house(self, weight: Floats, theirs: Floats, pairs: Columns) -> Columns:
+        """Features of a structure and a neighbour, for the house that chose each candidate."""
+        table = np.stack([weight, *(weight * column for column in pairs.values())], axis=1)
+        totals = table.astype(np.float32) @ theirs
+        scale = 1 / np.maximum(totals[:, 0], 0.5)
+        return {f"its_house_{name}": totals[:, i + 1] * scale for i, name in enumerate(pairs)}
 
     def _of_houses(self, claims: Floats) -> Columns:
         """Whether another house has each address, and where that house stands."""
@@ -112,7 +149,21 @@ class NeighbourFeatures:
         against = np.maximum(strength - lean * np.sign((across * back).real), 0) / 2
         share = against / (strength + 0.02)
         aside_m = along_and_across(self.geometry.to_addresses, np.sqrt(unit(lines)))[1]
+        lots = self.geometry.lots
+        next_door_run = frontages.beside(behind)
+        next_door_run = unit(
+            (next_door_run + frontages.beside(next_door_run))[address] + 0.3 * lots.normal
+        )
+        structures = self.scene.structures
+        walls = self._totals(claims * (structures.axis**4 * structures.axis_certainty)[:, None])
+        walls = walls + frontages.beside(walls) + 0.2 * frontages.normal**4
+        on_walls = square_to(lots.normal, np.sqrt(np.sqrt(unit(walls)))[address])
+        taken_beside = (taken[frontages.next_door] * frontages.has_next_door).take(lots.near_side)
         return {
+            **lots.lot_lines("lots_next_door", next_door_run),
+            **lots.lot_lines("houses_next_door", on_walls),
+            "facing_next_door": (frontages.beside(behind)[address] * lots.normal.conj()).real,
+            "taken_next_door": np.minimum(taken_beside, 3),
             "share_facing_away": share,
             "facing_away": np.sqrt(against),
             **{
@@ -166,7 +217,8 @@ def _match(
         rivals = np.bincount(slot.ravel(), offer.ravel())[slot] - offer
         free = 1 - claim[:, None] * rivals / (slack + rivals)
     pull = odds * free
-    return pull / (1 + pull.sum(axis=1, keepdims=True)), free
+    chance = pull / (1 + pull.sum(axis=1, keepdims=True))
+    return chance.astype(np.float32), free.astype(np.float32)
 
 
 def _neighbours_slots(scene: Scene) -> NDArray[np.int32]:

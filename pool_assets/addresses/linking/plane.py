@@ -80,3 +80,10 @@ def nearest(
 
 def unit(vectors: Places) -> Places:
     return vectors * (1 / (np.abs(vectors) + 1e-6))
+
+
+def square_to(direction: Places, axis: Places) -> Places:
+    """The axis, turned by the right angles that bring it nearest to this direction."""
+    turned = direction * axis.conj()
+    is_along = np.abs(turned.real) >= np.abs(turned.imag)
+    return np.where(is_along, np.sign(turned.real), 1j * np.sign(turned.imag)) * axis

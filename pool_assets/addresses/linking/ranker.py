@@ -14,9 +14,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.features import Features
+from pool_assets.addresses.linking.features import Columns, Features
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
-from pool_assets.addresses.linking.neighbour_features import NeighbourFeatures, chances
+from pool_assets.addresses.linking.neighbour_features import PAIRS, NeighbourFeatures, chances
 from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
 from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.folder import SHIPPED_MODELS
@@ -27,6 +27,7 @@ SHIPPED_RANKER = SHIPPED_MODELS / "linker" / "ranker.npz"
 STAGES = ("first", "same_lot", "second", "third", "pools")
 LAYERS = ("input", "input_bias", "hidden", "context", "hidden_bias", "output", "output_bias")
 IMPOSSIBLE = -30.0
+ROWS_IN_CACHE = 128
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,33 @@ class Ranker:
 
     def score(self, stage: str, features: Features) -> Floats:
         """Log odds for each option of each structure: the mean over the stage's networks."""
-        real, flat = features.is_option, features.values.reshape(-1, len(features.names))
-        scores = []
-        for first, first_bias, second, context, second_bias, last, last_bias in zip(
-            *(self.arrays[f"{stage}.{name}"] for name in LAYERS), strict=True
-        ):
-            hidden = flat @ first
-            hidden += first_bias
-            hidden[~real.ravel()] = 0
-            np.maximum(hidden, 0, out=hidden)
-            rivals = hidden.reshape(*real.shape, -1).max(axis=1) @ context + second_bias
-            top = np.maximum((hidden @ second).reshape(*real.shape, -1) + rivals[:, None], 0)
-            scores.append(top @ last + last_bias)
-        return np.where(real, np.mean(scores, axis=0), IMPOSSIBLE)
+        networks = list(zip(*(self.arrays[f"{stage}.{name}"] for name in LAYERS), strict=True))
+        scores = np.zeros(features.is_option.shape, np.float32)
+        for start in range(0, len(scores), ROWS_IN_CACHE):
+            rows = slice(start, start + ROWS_IN_CACHE)
+            for network in networks:
+                scores[rows] += _evaluate(features.take(rows), *network)
+        return np.where(features.is_option, scores / len(networks), IMPOSSIBLE)
+
+
+def _evaluate(features: Features, *layers: NDArray) -> Floats:
+    """Two layers. The second also sees the most that any of the structure's options gave."""
+    first, first_bias, second, context, second_bias, last, last_bias = layers
+    real = features.is_option
+    # What is the same for all of a structure's options (two dimensions) is multiplied only once.
+    sums: dict[int, NDArray] = {2: first_bias, 3: np.zeros_like(first_bias)}
+    start = 0
+    for table in features.tables:
+        product = table.reshape(len(table), -1).T @ first[start : start + len(table)]
+        product += sums[table.ndim]
+        sums[table.ndim], start = product, start + len(table)
+    hidden = sums[3].reshape(*real.shape, -1)
+    hidden += sums[2][:, None]
+    hidden[~real] = 0
+    np.maximum(hidden, 0, out=hidden)
+    top = (hidden.reshape(real.size, -1) @ second).reshape(*real.shape, -1)
+    top += (hidden[..., : len(context)].max(axis=1) @ context + second_bias)[:, None]
+    return np.maximum(top, 0, out=top) @ last + last_bias
 
 
 @cache
@@ -84,6 +99,7 @@ class RankingState:
         self.geometry = GeometryFeatures(scene)
         self.scores: dict[str, Floats] = {}
         self._first = Features.of(self.geometry.of_candidates(), scene.is_candidate)
+        self._pairs: Columns = {}
         self._neighbours = NeighbourFeatures(self.geometry)
 
     def features(self, stage: str) -> Features:
@@ -94,12 +110,17 @@ class RankingState:
         first = self.scores["first"]
         if stage == "same_lot":
             columns = self.geometry.of_neighbours() | self._neighbours.of_neighbours(first)
+            self._pairs = {name: columns[name] for name in PAIRS}
             return Features.of(columns, scene.is_neighbour)
         latest = first if stage == "second" else self.scores[STAGES[STAGES.index(stage) - 1]]
-        columns = self._neighbours.of_candidates(first, self.scores["same_lot"], latest)
+        columns = self._neighbours.of_candidates(
+            first, self.scores["same_lot"], latest, self._pairs
+        )
         count = scene.structures.is_pool.sum() if stage == "pools" else len(first)
         columns = {name: column[:count] for name, column in columns.items()}
-        return self._first.head(count).joined(Features.of(columns, scene.is_candidate[:count]))
+        return self._first.take(slice(count)).joined(
+            Features.of(columns, scene.is_candidate[:count])
+        )
 
     def run(self, ranker: Ranker) -> Floats:
         """Pools × chances: of each candidate and, last, of none of them."""
@@ -113,9 +134,14 @@ def feature_names() -> dict[str, tuple[str, ...]]:
     """Each stage's features, in order, found by computing them for a scene of one pool."""
     origin, no_shapes = np.zeros(1, complex), np.zeros(0, object)
     address = AddressPoints(origin + 10, np.zeros(1, np.intp), np.ones(1))
-    state = RankingState(Scene.of(Structures.of(origin, no_shapes), address, Streets(no_shapes)))
+    state = RankingState(
+        Scene.of(Structures.of(origin, np.full(1, None), no_shapes), address, Streets(no_shapes))
+    )
     names = {}
     for stage in STAGES:
         features = state.features(stage)
-        names[stage], state.scores[stage] = features.names, np.zeros(features.is_option.shape)
+        names[stage], state.scores[stage] = (
+            features.names,
+            np.zeros(features.is_option.shape, np.float32),
+        )
     return names

@@ -1,6 +1,7 @@
 """The ground round some pools, in metres, as the ranker sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,12 +9,21 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, nearest, unit
+from pool_assets.addresses.linking import rectangles
+from pool_assets.addresses.linking.plane import (
+    Flags,
+    Places,
+    Rows,
+    Shapes,
+    as_columns,
+    nearest,
+    unit,
+)
 from pool_assets.project.ground import Floats
 
 CANDIDATES = 10
 NEIGHBOURS = 7
-POOL_HALF_SIZE_M = 2.5
+REACH_M = 1000.0
 STREET_STEP_M = 3.0
 
 
@@ -43,32 +53,43 @@ class Structures:
 
     places: Places
     is_pool: Flags
+    has_outline: Flags
     area_m2: Floats
+    """Zero for pools."""
     axis: Places
-    """A unit vector along the rectangle."""
+    axis_certainty: Floats
     half_size_m: Places
-    """Half the length along the axis, and (imaginary) half the width across it."""
 
     @classmethod
-    def of(cls, pools: Places, footprints: Shapes) -> Self:
-        centre, axis, half_size_m = _rectangles(footprints)
-        ones = np.ones(len(pools))
+    def of(cls, pools: Places, outlines: Shapes, footprints: Shapes) -> Self:
+        """`outlines` has a polygon or None for each pool. Only its shape counts, not its place."""
+        both = rectangles.of_pools(pools, outlines), rectangles.of_footprints(footprints)
+        joined = rectangles.Rectangles._make(map(np.concatenate, zip(*both, strict=True)))
+        places, axis, certainty, half_size_m = joined
         return cls(
-            places=np.concatenate([pools, centre]),
-            is_pool=np.arange(len(pools) + len(footprints)) < len(pools),
-            area_m2=np.concatenate([0 * ones, shapely.area(footprints)]),
-            axis=np.concatenate([ones, axis]),
-            half_size_m=np.concatenate([ones * POOL_HALF_SIZE_M * (1 + 1j), half_size_m]),
+            places=places,
+            is_pool=np.arange(len(places)) < len(pools),
+            has_outline=np.append(rectangles.has_outline(outlines), np.ones(len(footprints), bool)),
+            area_m2=np.append(np.zeros(len(pools)), shapely.area(footprints)).astype(np.float32),
+            axis=axis.astype(np.complex64),
+            axis_certainty=certainty.astype(np.float32),
+            half_size_m=half_size_m.astype(np.complex64),
         )
 
     def gap_m(self, rows: Rows, places: Places) -> Floats:
         """The distance from these structures' edges to these places."""
-        offset = places - self.places[rows]
+        offset = (places - self.places[rows]).astype(np.complex64)
         turned, half = offset * self.axis[rows].conj(), self.half_size_m[rows]
         along, across = np.abs(turned.real) - half.real, np.abs(turned.imag) - half.imag
-        from_rectangle = np.hypot(np.maximum(along, 0), np.maximum(across, 0))
-        from_disc = np.maximum(np.abs(offset) - POOL_HALF_SIZE_M, 0)
-        return np.where(self.is_pool[rows], from_disc, from_rectangle)
+        from_rectangle = np.sqrt(np.maximum(along, 0) ** 2 + np.maximum(across, 0) ** 2)
+        from_disc = np.maximum(np.abs(offset) - half.real, 0)
+        is_round = self.is_pool[rows] & (self.axis_certainty[rows] < 0.3)
+        return np.where(is_round, from_disc, from_rectangle)
+
+    def half_width_m(self, rows: Rows, direction: Places) -> Floats:
+        """How far these structures reach from their centres, across a unit direction."""
+        turned, half = direction * self.axis[rows].conj(), self.half_size_m[rows]
+        return np.sqrt((half.real * turned.imag) ** 2 + (half.imag * turned.real) ** 2)
 
 
 class Streets:
@@ -81,7 +102,7 @@ class Streets:
         places = points @ [1, 1j]
         joined = (line[1:] == line[:-1]) & (places[1:] != places[:-1])
         self._starts, self._steps = places[:-1][joined], np.diff(places)[joined]
-        self._tree = shapely.STRtree(lines)
+        self._lines = lines
 
     def offsets(self, places: Places) -> Places:
         """The vector from the nearest street to each place: infinite without streets."""
@@ -91,16 +112,21 @@ class Streets:
         offset, step = places - self._starts[piece], self._steps[piece]
         return offset - step * np.clip((offset / step).real, 0, 1)
 
-    def crossed(self, starts: Places, ends: Places) -> Flags:
-        """Whether a street lies between two places. Stops short, as addresses can lie on one."""
+    def crossed(self, starts: Places, ends: Places, clear_m: Floats | float = 0) -> Flags:
+        """Whether a street lies between two places. Stops short, as addresses can lie on one.
+
+        `clear_m` is the sum of the two places' distances from a street: no shorter path crosses.
+        """
         starts, ends = np.broadcast_arrays(starts, ends)
-        crossed = np.zeros(starts.size, bool)
+        crossed = np.zeros(starts.shape, bool)
         if len(self._starts):
+            may_cross = np.abs(ends - starts) > clear_m - STREET_STEP_M / 2
+            starts, ends = starts[may_cross], ends[may_cross]
             ends = ends - unit(ends - starts) * np.minimum(2, np.abs(ends - starts) / 2)
-            paths = np.stack([starts.ravel(), ends.ravel()], axis=1)
-            lines = shapely.linestrings(paths.real, paths.imag)
-            crossed[self._tree.query(lines, "intersects")[0]] = True
-        return crossed.reshape(starts.shape)
+            lines = shapely.linestrings(as_columns(np.stack([starts, ends], axis=1)))
+            hits = shapely.STRtree(lines).query(self._lines, "intersects")[1]
+            crossed.flat[np.flatnonzero(may_cross)[hits]] = True
+        return crossed
 
 
 @dataclass(frozen=True)
@@ -120,7 +146,7 @@ class Scene:
 
     @classmethod
     def of(cls, structures: Structures, addresses: AddressPoints, streets: Streets) -> Self:
-        candidates, is_candidate = nearest(addresses.places, structures.places, CANDIDATES)
+        candidates, is_candidate = nearest(addresses.places, structures.places, CANDIDATES, REACH_M)
         neighbours, is_neighbour = nearest(
             structures.places, structures.places, NEIGHBOURS + 1, 150
         )
@@ -134,31 +160,13 @@ class Scene:
             is_neighbour[:, 1:],
         )
 
-    @property
+    @cached_property
     def to_candidates(self) -> Places:
-        return self.addresses.places[self.candidates] - self.structures.places[:, None]
+        return self._from_structures(self.addresses.places[self.candidates])
 
-    @property
+    @cached_property
     def to_neighbours(self) -> Places:
-        return self.structures.places[self.neighbours] - self.structures.places[:, None]
+        return self._from_structures(self.structures.places[self.neighbours])
 
-
-def _rectangles(footprints: Shapes) -> tuple[Places, Places, Places]:
-    """The centre, axis and half size of the rectangle that follows each footprint's walls."""
-    points, owner = shapely.get_coordinates(footprints, return_index=True)
-    corners = points @ [1, 1j]
-    if not len(corners):
-        return corners, corners, corners
-    starts = np.searchsorted(owner, np.arange(len(footprints)))
-    walls = np.append(np.diff(corners) * (owner[1:] == owner[:-1]), 0)
-    # The fourth power makes walls at right angles agree.
-    axis = np.exp(0.25j * np.angle(np.add.reduceat(np.abs(walls) * unit(walls) ** 4, starts)))
-    turned = (corners - corners[starts][owner]) * axis[owner].conj()
-    low, high = (
-        bound.reduceat(turned.real, starts) + 1j * bound.reduceat(turned.imag, starts)
-        for bound in (np.minimum, np.maximum)
-    )
-    return corners[starts] + axis * (low + high) / 2, axis, (high - low) / 2
-
-
-Sites = AddressPoints
+    def _from_structures(self, places: Places) -> Places:
+        return (places - self.structures.places[:, None]).astype(np.complex64)

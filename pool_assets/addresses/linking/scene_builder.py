@@ -18,11 +18,10 @@ from pool_assets.addresses.linking.plane import (
     centres,
     nearest,
 )
-from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
+from pool_assets.addresses.linking.scene import REACH_M, AddressPoints, Scene, Streets, Structures
 from pool_assets.project.ground import WGS84, reproject
 
 POOLS_A_BATCH = 2000
-REACH_M = 1000.0
 STREETS_REACH_M = 250.0
 NEIGHBOURS_A_POOL = 40
 BUILDINGS_A_POOL = 20
@@ -52,7 +51,7 @@ class SceneBuilder:
         self.building_places = plane.places(centres(self.footprints))
         self.streets = shapely.STRtree(_street_lines(layers.streets))
 
-    def scene(self, pools: Places) -> tuple[Scene, Rows, Rows]:
+    def scene(self, pools: Places, outlines: Shapes) -> tuple[Scene, Rows, Rows]:
         """The scene, and the rows of the addresses and buildings that it holds."""
         point_rows = _near_any(self.addresses.places, pools, ADDRESSES_A_POOL)
         if not len(point_rows):  # Any address will do: it is out of reach.
@@ -64,7 +63,7 @@ class SceneBuilder:
         squares = reproject(shapely.box(*np.hstack(corners).T), self.plane.crs, WGS84)
         lines = self.streets.geometries[np.unique(self.streets.query(squares)[1])]
         scene = Scene.of(
-            Structures.of(pools, footprints[kept]),
+            Structures.of(pools, outlines, footprints[kept]),
             self.addresses.take(point_rows),
             Streets(self.plane.shapes(lines)),
         )

@@ -14,6 +14,8 @@ from pool_assets.project.ground import WGS84, local_crs
 
 WIDTH_M, DEPTH_M, STREET_M = 22, 38, 14
 BLOCK_M = 2 * DEPTH_M + STREET_M
+POINT = shapely.Point(0, 0)
+OUTLINE = affinity.rotate(shapely.box(-4, -2, 4, 2), 7)
 
 
 def address(x, y, number, street="Oak Street", **more):
@@ -44,6 +46,8 @@ class Plan:
     owners: list = field(default_factory=list)
     origin: tuple = (-117.2, 34.0)
     turn_degrees: float = 0
+    is_mirrored: bool = False
+    pool_shape: shapely.Geometry = POINT
 
     def only(self, *evidence):
         absent = {"parcels", "buildings", "streets"} - set(evidence)
@@ -51,8 +55,8 @@ class Plan:
 
     def frame(self, rows):
         frame = gpd.GeoDataFrame(rows, crs=local_crs(*self.origin))
-        turned = [affinity.rotate(shape, self.turn_degrees, (0, 0)) for shape in frame.geometry]
-        return frame.set_geometry(turned, crs=frame.crs).to_crs(WGS84)
+        shapes = frame.scale(-1 if self.is_mirrored else 1, origin=(0, 0))
+        return frame.set_geometry(shapes.rotate(self.turn_degrees, (0, 0))).to_crs(WGS84)
 
     def layers(self):
         names = ("addresses", "parcels", "buildings", "streets")
@@ -60,7 +64,8 @@ class Plan:
 
     def pool_frame(self):
         rows = [
-            {"pool_id": f"p{n}", "geometry": shapely.Point(xy)} for n, xy in enumerate(self.pools)
+            {"pool_id": f"p{n}", "geometry": affinity.translate(self.pool_shape, *xy)}
+            for n, xy in enumerate(self.pools)
         ]
         return self.frame(rows)
 

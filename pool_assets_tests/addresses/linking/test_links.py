@@ -3,23 +3,34 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shapely import affinity
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking import address_gaps, link_pools, scene_builder
+from pool_assets.addresses.linking import address_gaps, link_pools, rectangles, scene_builder
 from pool_assets.addresses.linking.ranker import Ranker, feature_names, shipped_ranker
 from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.linking import LinkingSettings
-from pool_assets_tests.addresses.linking.plans import Plan, address, building, street, suburb
+from pool_assets_tests.addresses.linking.plans import (
+    OUTLINE,
+    POINT,
+    Plan,
+    address,
+    building,
+    street,
+    suburb,
+)
 
 plans = st.builds(
-    lambda seed, on_roofs, evidence: suburb(seed, on_roofs=on_roofs, blocks=2, lots=5).only(
-        *evidence
+    lambda seed, on_roofs, evidence, shape: replace(
+        suburb(seed, on_roofs=on_roofs, blocks=2, lots=5).only(*evidence), pool_shape=shape
     ),
     st.integers(0, 1000),
     st.booleans(),
     st.sets(st.sampled_from(["parcels", "buildings", "streets"])),
+    st.sampled_from([POINT, OUTLINE]),
 )
 few = settings(max_examples=12)
 
@@ -40,24 +51,55 @@ def test_the_order_of_rows_does_not_matter(plan, random):
 
 
 @few
-@given(plans, st.integers(-179, 179), st.integers(-70, 70), st.floats(0, 360))
-def test_moving_and_turning_the_map_does_not_matter(plan, lon, lat, turn_degrees):
-    moved = replace(plan, origin=(lon, lat), turn_degrees=turn_degrees)
+@given(plans, st.integers(-179, 179), st.integers(-70, 70), st.integers(0, 7), st.booleans())
+def test_moving_turning_and_mirroring_the_map_does_not_matter(plan, lon, lat, turns, is_mirrored):
+    moved = replace(plan, origin=(lon, lat), turn_degrees=47 * turns, is_mirrored=is_mirrored)
 
     assert_same_links(plan.link(), moved.link(), 0.02)
 
 
 @few
-@given(plans)
-def test_confidences_are_chances_and_decide_the_status(plan):
-    links = plan.link(
-        settings=LinkingSettings(min_confidence=0.95, min_confidence_points_alone=0.95)
+@given(plans, st.floats(0.3, 1))
+def test_confidences_are_chances_and_decide_the_status(plan, least):
+    links, unfiltered = (
+        plan.link(settings=LinkingSettings(min_confidence=each, min_confidence_points_alone=each))
+        for each in (least, 0)
     )
+    is_linked = links.link_status == "linked"
 
     assert (links.link_confidence + links.runner_up_confidence).between(0, 1.001).all()
     assert (links.runner_up_id != links.address_id).all()
-    assert links.link_status.eq("linked").equals(links.link_confidence >= 0.95)
-    assert links.link_status.eq("linked").equals(links.review_reason == "")
+    assert (links.link_confidence[is_linked] >= least).all()
+    assert is_linked.equals(links.review_reason == "")
+    assert unfiltered.link_status.eq("linked").equals(links.address_id != "")
+
+
+def test_an_outline_counts_and_an_upright_box_is_a_point():
+    plan = suburb(blocks=1).only()
+    as_points, as_outlines = plan.link(), replace(plan, pool_shape=OUTLINE).link()
+    given_apart = plan.link(outlines=replace(plan, pool_shape=OUTLINE).pool_frame().geometry)
+
+    assert_same_links(replace(plan, pool_shape=OUTLINE.envelope).link(), as_points, 0.002)
+    assert_same_links(given_apart, as_outlines, 0.002)
+    assert not np.allclose(as_points.link_confidence, as_outlines.link_confidence, atol=0.002)
+
+
+@given(st.floats(7, 14), st.floats(2.5, 3.5), st.floats(0, 180), st.booleans())
+def test_an_outline_traced_from_pixels_gives_the_pools_direction(length_m, width_m, degrees, flip):
+    pool = shapely.box(-length_m / 2, -width_m / 2, length_m / 2, width_m / 2)
+    corners = shapely.get_coordinates(affinity.rotate(pool, degrees).segmentize(0.1).exterior)
+    traced = shapely.Polygon(0.3 * np.round(corners / 0.3)[:: -1 if flip else 1] + 4e5)
+    found = rectangles.of_pools(np.zeros(1, complex), np.array([traced]))
+
+    assert abs((found.axis[0] * np.exp(-1j * np.radians(degrees))).imag) < 0.1
+    assert abs(2 * found.half_size_m[0] - complex(length_m, width_m)) < 0.6
+
+
+def test_an_annex_gives_way_to_its_main_house():
+    homes = [address(0, 0, 430), address(0, 24, "430 1/2"), address(20, 0, 434)]
+    link = Plan([(0, 18)], homes).link().iloc[0]
+
+    assert (link.number, link.runner_up_id) == ("430", "434 Oak Street")
 
 
 def test_a_pool_follows_its_house_rather_than_the_nearest_address():
@@ -121,7 +163,7 @@ def test_no_pools_and_no_addresses_give_the_same_columns():
     no_addresses = replace(plan, addresses=[]).link()
 
     assert no_pools.dtypes.equals(whole.dtypes)
-    assert no_addresses.dtypes.equals(whole.dtypes)
+    assert no_addresses.dtypes[whole.columns].equals(whole.dtypes)
     assert set(no_addresses.link_status) == {"no_address"}
     assert address_gaps(no_pools, plan.layers()).empty
     assert address_gaps(whole, plan.layers()).empty

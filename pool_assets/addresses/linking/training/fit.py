@@ -1,101 +1,154 @@
 """Fits the ranker's networks, one stage after another."""
 
+from copy import deepcopy
+
 import numpy as np
 import torch
 from torch import nn
 
+from pool_assets.addresses.linking.features import Features
 from pool_assets.addresses.linking.ranker import IMPOSSIBLE, LAYERS, STAGES, Ranker
 from pool_assets.addresses.linking.training.examples import Example
 from pool_assets.project.progress import progress_bar
 
-WIDTHS = (48, 24)
-STEPS = 1600
-BATCH = 192
+WIDTHS = (80, 40)
+CONTEXT_WIDTH = 40
+BATCH = 256
+LEARNING_RATE = 0.012
 DECAY = 0.3
-FEATURE_NOISE = 0.25
-LAST_STAGE_NETWORKS = 3
-# The networks are a little too sure on ground that they have not seen.
-CAUTION = 0.9
+# In standard deviations. Without it the networks learn the generator's quirks by heart.
+FEATURE_NOISE = 0.2
+# Each stage's share of the training steps, and its number of networks.
+EFFORT = {
+    "first": (1, 1),
+    "same_lot": (0.6, 1),
+    "second": (1, 1),
+    "third": (1, 1),
+    "pools": (0.5, 3),
+}
 
 
 class Network(nn.Module):
     """`Ranker.score` for one stage, in a form that can be fitted."""
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, sample: Features) -> None:
         super().__init__()
-        self.input = nn.Linear(features, WIDTHS[0])
-        self.hidden = nn.Linear(*WIDTHS)
-        self.context = nn.Linear(*WIDTHS, bias=False)
+        rows = [table[:, sample.is_option] if table.ndim == 3 else table for table in sample.tables]
+        self.of_option = np.concatenate([[t.ndim == 3] * len(t) for t in sample.tables])
+        self.mean = np.concatenate([table.mean(axis=1) for table in rows])
+        self.spread = np.concatenate([table.std(axis=1) for table in rows]) + 0.05
+        self.input = nn.Linear(int(self.of_option.sum()), WIDTHS[0], bias=False)
+        self.structure = nn.Linear(int((~self.of_option).sum()), WIDTHS[0])
+        self.hidden = nn.Linear(*WIDTHS, bias=False)
+        self.context = nn.Linear(CONTEXT_WIDTH, WIDTHS[1])
         self.output = nn.Linear(WIDTHS[1], 1)
 
-    def forward(self, features: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
-        seen = self.input(features).relu() * real[..., None]
-        judged = (self.hidden(seen) + self.context(seen.max(1, keepdim=True).values)).relu()
-        return self.output(judged)[..., 0].masked_fill(~real, IMPOSSIBLE)
+    def standardised(self, features: Features) -> tuple[torch.Tensor, torch.Tensor]:
+        """The features of structures, then of options, in half precision to save memory."""
 
-    def export(self, mean: torch.Tensor, spread: torch.Tensor) -> dict[str, np.ndarray]:
+        def part(ndim: int, chosen: np.ndarray) -> torch.Tensor:
+            tables = [torch.from_numpy(table) for table in features.tables if table.ndim == ndim]
+            values = torch.cat(tables).movedim(0, -1)
+            values.sub_(torch.from_numpy(self.mean[chosen]))
+            values.div_(torch.from_numpy(self.spread[chosen]))
+            return values.to(torch.bfloat16, memory_format=torch.contiguous_format)
+
+        return part(2, ~self.of_option), part(3, self.of_option)
+
+    def forward(self, own: torch.Tensor, options: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+        hidden = self.input(options.float()) + self.structure(own.float())[:, None]
+        hidden = hidden.relu() * real[..., None].float()
+        rivals = hidden[..., : self.context.in_features].amax(1, keepdim=True)
+        top = (self.hidden(hidden) + self.context(rivals)).relu()
+        return self.output(top)[..., 0].masked_fill(~real, IMPOSSIBLE)
+
+    def export(self) -> dict[str, np.ndarray]:
         """The weights, with the features' standardisation folded in."""
-        first = self.input.weight / spread
-        weights = {
-            "input": first.T,
-            "input_bias": self.input.bias - first @ mean,
-            "hidden": self.hidden.weight.T,
-            "context": self.context.weight.T,
-            "hidden_bias": self.hidden.bias,
-            "output": self.output.weight[0],
-            "output_bias": self.output.bias,
+        values = {name: value.numpy() for name, value in self.state_dict().items()}
+        first = np.empty((len(self.mean), WIDTHS[0]), np.float32)
+        first[self.of_option] = values["input.weight"].T
+        first[~self.of_option] = values["structure.weight"].T
+        first /= self.spread[:, None]
+        return {
+            "input": first,
+            "input_bias": values["structure.bias"] - self.mean @ first,
+            "hidden": values["hidden.weight"].T,
+            "context": values["context.weight"].T,
+            "hidden_bias": values["context.bias"],
+            "output": values["output.weight"][0],
+            "output_bias": values["output.bias"],
         }
-        return {name: value.detach().numpy() for name, value in weights.items()}
 
 
-def _fit_network(stage: str, *tables: torch.Tensor) -> dict[str, np.ndarray]:
-    features, real, right, weight = tables
-    sample = features[::20][real[::20]]
-    mean, spread = sample.mean(0), sample.std(0) + 0.05
-    # One town is easily learned by heart, unless its features are blurred.
-    blur = FEATURE_NOISE * torch.randn(4096, *features.shape[1:])
-    network = Network(features.shape[-1])
+class _Table:
+    """One stage's examples."""
+
+    def __init__(self, stage: str, examples: list[Example], network: Network) -> None:
+        self.stage, self.examples = stage, examples
+        parts = []
+        for each in examples:
+            features = each.state.features(stage)
+            arrays = features.is_option, each.labels(stage), each.weight
+            rest = (torch.from_numpy(array[: len(features.is_option)]) for array in arrays)
+            parts.append((*network.standardised(features), *rest))
+        self.counts = [len(part[0]) for part in parts]
+        *self.inputs, self.is_right, self.weight = map(torch.cat, zip(*parts, strict=True))
+        self._noise = [
+            FEATURE_NOISE * torch.randn(32 * BATCH, *values.shape[1:], dtype=values.dtype)
+            for values in self.inputs[:2]
+        ]
+
+    def losses(self, network: Network, rows: torch.Tensor) -> torch.Tensor:
+        own, options, real = (values.index_select(0, rows) for values in self.inputs)
+        start = int(torch.randint(31 * BATCH, ()))
+        for values, noise in zip((own, options), self._noise, strict=True):
+            values += noise[start : start + len(rows)]
+        scores, right = network(own, options, real), self.is_right[rows]
+        if self.stage == "same_lot":
+            return nn.functional.softplus(torch.where(right, -scores, scores)).mean(1)
+        scores = nn.functional.pad(scores, (0, 1))
+        right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
+        return scores.logsumexp(1) - scores.masked_fill(~right, -1e4).logsumexp(1)
+
+    @torch.no_grad()
+    def store_scores(self, network: Network) -> None:
+        """Hands the stage's scores to the examples, from which the next stage's features come."""
+        chunks = zip(*(values.split(512) for values in self.inputs), strict=True)
+        scores = torch.cat([network(*chunk) for chunk in chunks])
+        for each, part in zip(self.examples, scores.split(self.counts), strict=True):
+            each.state.scores[self.stage] = part.numpy()
+
+
+def _train(network: Network, table: _Table, steps: int) -> Network:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=STEPS)
-    for rows in torch.multinomial(weight, STEPS * BATCH, replacement=True).view(STEPS, BATCH):
-        blurred = (features[rows] - mean) / spread + blur[torch.randint(len(blur), (BATCH,))]
-        scores, answer = network(blurred, real[rows]), right[rows]
-        if stage == "same_lot":
-            loss = nn.functional.binary_cross_entropy_with_logits(scores, answer.float())
-        else:
-            scores = nn.functional.pad(scores, (0, 1))
-            answer = torch.cat([answer, ~answer.any(1, keepdim=True)], 1)
-            loss = (scores.logsumexp(1) - scores.masked_fill(~answer, -1e4).logsumexp(1)).mean()
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.1, anneal_strategy="linear"
+    )
+    for rows in torch.multinomial(table.weight, steps * BATCH, replacement=True).view(steps, -1):
         optimiser.zero_grad()
-        loss.backward()
+        table.losses(network, rows).mean().backward()
         optimiser.step()
         schedule.step()
-    return network.export(mean, spread)
+    return network
 
 
-def fit(examples: list[Example], held_out_lots: np.ndarray) -> Ranker:
-    """Nothing on the real town's held-out lots is ever an example."""
+def fit(examples: list[Example], steps: int) -> Ranker:
+    """A stage with the same features as the one before it starts from that one's weights."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     arrays: dict[str, np.ndarray] = {}
+    names: tuple[str, ...] = ()
     for stage in progress_bar(STAGES, "Fitting"):
-        inputs = [each.state.features(stage) for each in examples]
-        parts = []
-        for each, features in zip(examples, inputs, strict=True):
-            count = len(features.values)
-            weight = each.weight * ~(each.is_real & np.isin(each.lot, held_out_lots))
-            labels = each.labels(stage)
-            parts.append((features.values, features.is_option, labels[:count], weight[:count]))
-        tables = [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)]
-        networks = [
-            _fit_network(stage, *tables)
-            for _ in range(LAST_STAGE_NETWORKS if stage == "pools" else 1)
-        ]
-        arrays[f"{stage}.features"] = np.array(inputs[0].names)
+        sample = examples[0].state.features(stage)
+        if sample.names != names:
+            start, names = Network(sample), sample.names
+        table = _Table(stage, examples, start)
+        share, count = EFFORT[stage]
+        networks = [_train(deepcopy(start), table, int(share * steps)) for _ in range(count)]
+        start = networks[0]
+        arrays[f"{stage}.features"] = np.array(names)
         for name in LAYERS:
-            arrays[f"{stage}.{name}"] = np.stack([network[name] for network in networks])
-        for each, features in zip(examples, inputs, strict=True):
-            each.state.scores[stage] = Ranker(arrays).score(stage, features)
-    for name in ("pools.output", "pools.output_bias"):
-        arrays[name] *= CAUTION
+            arrays[f"{stage}.{name}"] = np.stack([each.export()[name] for each in networks])
+        table.store_scores(start)
+        del table
     return Ranker(arrays)

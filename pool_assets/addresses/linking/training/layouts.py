@@ -1,150 +1,208 @@
-"""Generated suburbs, used only to fit the linker and never to score it.
+"""Generated neighbourhoods, used only to fit the ranker and never to score it.
 
 One real town is too little to learn from. These range from tract housing, with wide houses in a
 line and pools behind them, to loose estates where anything stands anywhere on its lot.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.addresses.linking.plane import as_columns
-from pool_assets.addresses.linking.training.towns import Town, noise
+from pool_assets.addresses.linking.plane import Places, Shapes, as_columns, centres, unit
+from pool_assets.addresses.linking.training.street_plans import PLANNED, Style, street_plan
+from pool_assets.addresses.linking.training.towns import Random, Town
+from pool_assets.project.ground import Floats
 
-Random = np.random.Generator
-
-
-def suburb(random: Random) -> Town:
-    """Nine blocks of lots on bent streets, with an address at the front of each lot."""
-    uniform = random.uniform
-    is_tract = random.random() < 0.45
-    width_m = np.exp(uniform(np.log(13), np.log(40 if is_tract else 85)))
-    street_m = uniform(11, 24) if is_tract else uniform(5, 14)
-    depths_m = np.clip(width_m * uniform(1.1, 2.6) * uniform(0.75, 1.3, 3), 22, 140)
-    is_double = random.random(3) < (0.9 if is_tract else 0.65)
-    xs = np.cumsum([0, *(uniform(4, 11, 3) * width_m + street_m)])
-    ys = np.cumsum([0, *((1 + is_double) * depths_m + street_m)])
-    lots = pd.DataFrame(_lots(random, xs, ys, is_double, street_m, width_m, is_tract))
-    corner, way, width, depth = (lots[name].to_numpy() for name in lots.columns[:4])
-    count, lot = len(lots), lots.index.to_numpy()
-
-    waves = noise(random, 4, 1 / (uniform(3, 9) * width_m + 40))
-    sways = noise(random, 4, uniform(0, 0.09 if is_tract else 0.13)) / np.abs(waves)
-
-    def bend(places: np.ndarray) -> np.ndarray:
-        return places + np.sin((places[..., None] * waves.conj()).real + np.arange(4)) @ sways
-
-    def on_lot(spots: np.ndarray) -> np.ndarray:
-        """Spots are metres along the front and (imaginary) back from it."""
-        return bend(corner + way * spots)
-
-    def rectangles(middle: np.ndarray, size: np.ndarray, askew: float) -> np.ndarray:
-        along = on_lot(middle + 1) - on_lot(middle)
-        turn = np.where(random.random(count) < askew, uniform(-0.7, 0.7, count), 0)
-        along *= np.exp(1j * (turn + random.normal(0, 0.03, count)))
-        ring = np.stack([size, -size.conj(), -size, size.conj()], axis=1) / 2
-        return shapely.polygons(as_columns(on_lot(middle)[:, None] + along[:, None] * ring))
-
-    def anywhere(size: np.ndarray, bunching: float) -> np.ndarray:
-        room = width - size.real + 1j * (depth - size.imag)
-        across, back = random.beta(bunching, bunching, (2, count))
-        return size / 2 + room.real * across + 1j * room.imag * back
-
-    if is_tract:
-        size = np.minimum((width - 3) * uniform(0.6, 1, count), uniform(17, 32, count))
-        size = size + 1j * np.minimum(uniform(9, 21, count), depth * 0.45)
-        setback = uniform(0.12, 0.28) + random.normal(0, uniform(0.01, 0.08), count)
-        house = anywhere(size + 2, 2).real + 1j * (depth * setback.clip(0.05, 0.45) + size.imag / 2)
-    else:
-        size = np.minimum(uniform(8, 19, count), width - 4) + 1j * uniform(8, 16, count)
-        house = anywhere(size + 3 + 3j, 2)
-        house = house.real + 1j * np.maximum(house.imag * uniform(0.6, 1), size.imag / 2 + 2)
-    houses = rectangles(house, size, 0.03 if is_tract else uniform(0, 0.3))
-    built = random.random(count) > uniform(0, 0.05 if is_tract else 0.35)
-
-    buildings = [pd.DataFrame({"shape": houses, "lot": lot})[built]]
-    for _ in range(2):
-        shed_size = uniform(2.5, 7.5, count) + 1j * uniform(2.5, 9, count)
-        shed = anywhere(shed_size + 1 + 1j, 0.5)
-        sheds = rectangles(shed, shed_size, 0.05)
-        kept = built & ~shapely.intersects(sheds, houses) & (random.random(count) < uniform(0, 0.5))
-        kept &= (shed.imag > house.imag) | (not is_tract)
-        buildings.append(pd.DataFrame({"shape": sheds, "lot": lot})[kept])
-
-    # Of many spots on the lot, take one that is clear of the house, by preference near and behind.
-    spots = np.array([anywhere(np.full(count, 6 + 6j), 1.3) for _ in range(16)])
-    gap_m = shapely.distance(shapely.points(as_columns(on_lot(spots))), houses)
-    liking = -gap_m / uniform(4, 16) + (spots.imag > house.imag) * (
-        3 if is_tract else uniform(0, 2)
-    )
-    pick = np.argmax(np.where(gap_m > 3, liking + random.gumbel(size=gap_m.shape), -99), axis=0)
-    has_pool = (gap_m[pick, lot] > 3) & (built | (random.random(count) < 0.05))
-    has_pool &= random.random(count) < uniform(0.2, 0.9)
-    pools = pd.DataFrame({"place": on_lot(spots[pick, lot]), "lot": lot})[has_pool]
-    second = pd.DataFrame({"place": on_lot(spots[0]), "lot": lot})
-    second = second[has_pool & (gap_m[0] > 3) & (random.random(count) < 0.015)]
-
-    spread = np.where(random.random(count) < uniform(0, 1), 0.48, random.choice([0.03, 0.15]))
-    gate = width * (0.5 + spread * uniform(-1, 1, count))
-    gate = gate + 1j * random.choice([-street_m / 4, 0, 0, 0, 3])
-    stray = random.random(count) < uniform(0, 0.1)
-    gate = np.where(
-        stray, np.where(random.random(count) < 0.7, house, gate.real + 1j * depth), gate
-    )
-
-    lines = [np.linspace(0, xs[-1], 40) + 1j * y for y in ys]
-    lines += [x + 1j * np.linspace(0, ys[-1], 40) for x in xs]
-    whole = width + 1j * depth
-    return Town(
-        pd.concat([pools, second], ignore_index=True),
-        lots[["number", "street"]].astype(str).assign(place=on_lot(gate), lot=lot),
-        pd.concat(buildings, ignore_index=True),
-        pd.DataFrame({"shape": rectangles(whole / 2, whole, 0), "block": lots["block"]}),
-        shapely.linestrings(as_columns(bend(np.array(lines)))),
-    )
+POOL_TRIALS = 10
 
 
-def _lots(
-    random: Random,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    is_double: np.ndarray,
-    street_m: float,
-    width_m: float,
-    is_tract: bool,
-) -> Iterator[dict]:
-    """Rows of lots along each block's streets, numbered odd and even or round the block."""
-    uniform = random.uniform
-    step, by_side = random.choice([2, 2, 4, 8]), is_tract or random.random() < 0.6
-    unevenness = uniform(0.03, 0.15 if is_tract else 0.3)
-    for block, (column, row) in enumerate(np.ndindex(3, 3)):
-        west, east = xs[column] + street_m / 2, xs[column + 1] - street_m / 2
-        south, north = ys[row] + street_m / 2, ys[row + 1] - street_m / 2
-        fronts = []
-        if random.random() < 0.4:
-            east -= (end_m := min((north - south) / 2 + 10, (east - west) / 3))
-            fronts.append((east + end_m + 1j * south, 1j, north - south, end_m, 5 + column, 0))
-        first_m = (north - south) * (uniform(0.42, 0.58) if is_double[row] else 1)
-        fronts.append((west + 1j * south, 1, east - west, first_m, row, 0))
-        if is_double[row]:
-            second_m = north - south - first_m - random.choice([0, 0, 0, 4])
-            fronts.append((east + 1j * north, -1, east - west, second_m, row + 1, 1))
-        plot = 0
-        for start, way, length_m, depth_m, street, side in fronts:
-            count = max(round(length_m / width_m / uniform(0.85, 1.25)), 1)
-            widths = np.exp(random.normal(0, unevenness, count))
-            widths = np.maximum(widths * length_m / widths.sum(), 9)
-            for index, (end, width) in enumerate(zip(widths.cumsum(), widths, strict=True)):
-                plot += 1
-                number = step * ((count - index if side else index) + 10 * column) + side
-                yield {
-                    "corner": complex(start + way * (end - width)),
-                    "way": complex(way),
-                    "width": width,
-                    "depth": depth_m,
-                    "block": block,
-                    "street": street if by_side else column,
-                    "number": number if by_side else 30 * row + plot,
-                }
+def neighbourhood(random: Random) -> Town:
+    """A few blocks of built lots, with an address at the front of each."""
+    style = Style.random(random)
+    lots, streets = street_plan(style, random)
+    site = _Builder(lots, style, random)
+    buildings = pd.concat([site.houses(), site.outbuildings(), site.outbuildings()])
+    buildings = buildings.reset_index(drop=True).assign(use="")
+    return Town(site.pools(), site.addresses(buildings), buildings, lots, streets)
+
+
+class _Builder:
+    """Builds on all lots at once. A spot is metres across a lot and (imaginary) back into it."""
+
+    def __init__(self, lots: pd.DataFrame, style: Style, random: Random) -> None:
+        self.lots, self.style, self.random, self.count = lots, style, random, len(lots)
+        self.shapes, self.front = lots["shape"].to_numpy(), lots["front"].to_numpy()
+        self.is_terrace, self.is_flats = lots[["is_terrace", "is_flats"]].to_numpy().T
+        self.is_loose = style.kind not in PLANNED
+        self.sides = lots[["left_side", "right_side"]].to_numpy().T
+        self.across = -1j * unit(self.sides.sum(axis=0))
+        points, lot = shapely.get_coordinates(self.shapes, return_index=True)
+        spots = as_columns((points @ [1, 1j] - self.front[lot]) * self.across[lot].conj())
+        starts = np.searchsorted(lot, np.arange(self.count))
+        self.low, self.high = (
+            bound.reduceat(spots, starts).T for bound in (np.minimum, np.maximum)
+        )
+        self.depth_m = self.high[1] - self.low[1]
+
+        self.is_built = ~self._some(0.35 if self.is_loose else 0.05) | self.is_terrace
+        self.house, self.house_size = self._site_houses()
+        self.walls = self._turn(self._lot_direction(), 0.35 if self.is_loose else 0.05)
+        self.footprints = self._polygons(self.house, self.house_size, self.walls, 0.6)
+
+    def houses(self) -> pd.DataFrame:
+        return self._table(self.footprints, self.house, self.is_built)
+
+    def outbuildings(self) -> pd.DataFrame:
+        """Sheds and garages, mostly by a fence; in old towns, some are as large as cottages."""
+        is_old, uniform = self.style.kind == "old_town", self._uniform
+        size = (uniform(2.5, 7.5) + 1j * uniform(2.5, 9)) * (
+            1 + self._some(0.5 if is_old else 0.2) * 0.6
+        )
+        size = np.where(self.is_flats, self.house_size, size)
+        across, back = self.random.beta(0.45, 0.45, (2, self.count))
+        spot = self._spot(across, back if self.is_loose else back**0.5, size / 2 + 0.3 + 0.3j)
+        shapes = self._polygons(spot, size, self._turn(self._lot_direction(), 0.1), 0)
+        kept = self._some(0.9 if is_old else 0.45) | self.is_flats
+        kept &= self.is_built & ~shapely.intersects(shapes, self.footprints)
+        return self._table(shapes, spot, kept & ((spot.imag > self.house.imag) | self.is_loose))
+
+    def pools(self) -> pd.DataFrame:
+        """Of several spots clear of the house, by preference one near it, behind, or in the sun."""
+        random, uniform = self.random, self._uniform
+        scale = np.clip((self.style.width_m / 30) ** 0.4, 0.7, 1.2) * np.where(
+            self.is_terrace, 0.6, 1
+        )
+        length_m = scale * uniform(6, 12.5)
+        size = length_m + 1j * length_m * np.where(
+            self._some(0.3), uniform(0.7, 1), uniform(0.4, 0.6)
+        )
+        is_deep = random.random(self.count) < 0.4
+        size = np.where(is_deep, 1j * size.conj(), size)
+        bunching = random.uniform(0.7, 1.8)
+        across, back = random.beta(bunching, bunching, (2, POOL_TRIALS, self.count))
+        spots = self._spot(
+            across, back, size / 2 + random.uniform(0.5 if self.is_loose else 1.2, 2.5) * (1 + 1j)
+        )
+        places = self._on_ground(spots)
+        gap_m = shapely.distance(shapely.points(as_columns(places)), self.footprints)
+        is_clear = gap_m > np.minimum(size.real, size.imag) / 2 + 1
+        is_clear &= shapely.contains_xy(self.shapes, places.real, places.imag)
+
+        sun = random.uniform(0, 1.5) * np.exp(2j * np.pi * random.random()) * self.is_loose
+        liking = -gap_m / random.uniform(
+            *((4, 14 + self.style.width_m / 5) if self.is_loose else (2, 6))
+        )
+        liking += (spots.imag > self.house.imag) * (random.uniform(0, 2) if self.is_loose else 3.5)
+        liking += (unit(places - self._on_ground(self.house)) * sun).real
+        liking = np.where(is_clear, liking + random.gumbel(size=gap_m.shape), -99)
+        spot, second = np.take_along_axis(spots, np.argsort(-liking, axis=0)[:2], axis=0)
+
+        walls = np.where(random.random(self.count) < 0.55, self.walls, self._lot_direction())
+        walls = self._turn(walls, 0.35)
+        has_pool = self.is_built | (random.random(self.count) < 0.04)
+        has_pool &= (random.random(self.count) < random.uniform(0.25, 0.95)) | self.is_flats
+        has_two = has_pool & (is_clear.sum(axis=0) > 1) & (random.random(self.count) < 0.012)
+        tables = [
+            self._table(self._polygons(each, size, walls, 0.2), each, kept)
+            for each, kept in ((spot, has_pool & is_clear.any(axis=0)), (second, has_two))
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def addresses(self, buildings: pd.DataFrame) -> pd.DataFrame:
+        """One a lot, and more on the buildings of flats, duplexes and back cottages."""
+        random, lots = self.random, self.lots
+        spread = np.where(self._some(1), 0.47, random.choice([0.03, 0.15]))
+        across = np.where(lots["is_flag"], 0.44, spread * self._uniform(-1, 1))
+        setback_m = random.choice([-self.style.street_m / 4, 0, 0, 0, 0, 3])
+        gate = self.front + lots["frontage"].to_numpy() * across + 1j * self.across * setback_m
+        side_gate = lots["side_gate"].to_numpy()
+        gate = np.where(self._some(0.8) & ~np.isnan(side_gate), side_gate, gate)
+        middle = centres(self.shapes) @ [1, 1j]
+        forward = 1j * self.house_size.imag * random.choice([0, 0, 0.25]) * self._uniform(0.3, 1.5)
+        roof = np.where(self.is_built, self._on_ground(self.house - forward), middle)
+        rear = self._on_ground(self._spot(self._uniform(0, 1), 1, 0j))
+        fence = self._on_ground(
+            self._spot(random.integers(2, size=self.count), self._uniform(0, 1), 0j)
+        )
+        kind = random.choice(4, self.count, p=[0.35, 0.4, 0.12, 0.13])
+        stray = np.choose(kind, [roof, middle, rear, fence])
+        table = lots[["number", "street"]].assign(
+            place=np.where(self._some(0.22), stray, gate), roof=roof, middle=middle, lot=lots.index
+        )
+        has_more = self._some(0.15 if self.style.kind == "old_town" else 0.01)
+        more = np.where(self.is_flats, 5, has_more * (random.random(self.count) < 0.6))
+        homes = buildings.loc[buildings.index.repeat(more[buildings["lot"]])]
+        spread_m = np.sqrt(shapely.area(homes["shape"].to_numpy())) / 3
+        doors = homes["place"].to_numpy() + spread_m * (
+            random.uniform(-1, 1, (len(homes), 2)) @ [1, 1j]
+        )
+        table = pd.concat([table, table.iloc[homes["lot"]].assign(roof=doors)], ignore_index=True)
+        is_listed = self.is_built | (random.random() < 0.7)
+        return table[is_listed[table["lot"]]]
+
+    def _site_houses(self) -> tuple[Places, Places]:
+        random, uniform, depth_m = self.random, self._uniform, self.depth_m
+        if self.is_loose:
+            size = (uniform(8, 20) + 1j * uniform(8, 17)) * random.uniform(0.85, 1.25)
+            back = random.beta(2, random.uniform(1.8, 4), self.count)
+        else:
+            size = uniform(14, 32) + 1j * uniform(9, 22)
+            setback_m = random.uniform(4, 11) + np.abs(
+                random.normal(0, random.uniform(0.5, 4), self.count)
+            )
+            back = np.minimum(setback_m / np.maximum(depth_m - size.imag, 1), 0.6)
+        back = np.where(self.is_terrace, 0.2, back)
+        long_m = np.minimum(np.where(self.is_terrace, 11, size.imag), 0.5 * depth_m)
+        left, right = (self._spot(end, back, 0.5j * (long_m + 2)).real for end in (0, 1))
+        room_m = np.maximum(right - left - np.where(self.is_terrace, 0, uniform(2, 7)), 4)
+        size = np.where(self.is_flats, 0.9 * room_m, np.minimum(size.real, room_m)) + 1j * long_m
+        margin = np.where(self.is_terrace, 1j, 1 + 1j)
+        return self._spot(random.beta(1.6, 1.6, self.count), back, size / 2 + margin), size
+
+    def _spot(
+        self, across: np.ndarray | int, back: Floats | int, margin: Places | complex
+    ) -> Places:
+        """The spot at these shares of the room that is left within a margin of the lot lines."""
+        back_m = self.low[1] + margin.imag + back * (self.depth_m - 2 * margin.imag)
+        half = self.lots["frontage"].to_numpy() * self.across.conj() / 2
+        lines = [
+            corner.real + (back_m - corner.imag) * side.real / np.maximum(side.imag, 0.3)
+            for corner, side in zip((-half, half), self.sides * self.across.conj(), strict=True)
+        ]
+        left = np.maximum(np.minimum(*lines), self.low[0]) + margin.real
+        right = np.minimum(np.maximum(*lines), self.high[0]) - margin.real
+        return left + np.where(right > left, across, 0.5) * (right - left) + 1j * back_m
+
+    def _lot_direction(self) -> Places:
+        """Square to one of the side fences, or to the street."""
+        options = [*(-1j * self.sides), unit(self.lots["frontage"].to_numpy())]
+        chosen = np.choose(self.random.choice(3, self.count, p=[0.4, 0.4, 0.2]), options)
+        return np.where(np.abs(chosen) > 0.5, chosen, self.across)
+
+    def _turn(self, direction: Places, most_askew: float) -> Places:
+        askew = self._some(most_askew) * ~self.is_terrace * self._uniform(-0.8, 0.8)
+        return direction * np.exp(1j * (askew + self.random.normal(0, 0.025, self.count)))
+
+    def _polygons(self, spots: Places, size: Places, walls: Places, most_notch: float) -> Shapes:
+        """Rectangles with a corner cut out."""
+        x, y = 0.5 - self._uniform(0, most_notch), 0.5 - self._uniform(0, most_notch)
+        half = np.full(self.count, 0.5)
+        flips = self.random.choice([-1, 1], (2, self.count))
+        ring = np.array([-half, half, half, x, x, -half]) * size.real * flips[0]
+        ring = ring + 1j * np.array([-half, -half, y, y, half, half]) * size.imag * flips[1]
+        return shapely.polygons(as_columns((self._on_ground(spots) + walls * ring).T))
+
+    def _table(self, shapes: Shapes, spots: Places, kept: np.ndarray) -> pd.DataFrame:
+        places = self._on_ground(spots)
+        kept = kept & shapely.contains_xy(self.shapes, places.real, places.imag)
+        return pd.DataFrame({"shape": shapes, "place": places, "lot": self.lots.index})[kept]
+
+    def _on_ground(self, spots: Places) -> Places:
+        return self.front + self.across * spots
+
+    def _uniform(self, low: float, high: float) -> Floats:
+        return self.random.uniform(low, high, self.count)
+
+    def _some(self, most: float) -> np.ndarray:
+        """Flags for a share of the lots, which is itself random up to `most`."""
+        return self.random.random(self.count) < self.random.uniform(0, most)

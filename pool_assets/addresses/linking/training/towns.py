@@ -14,7 +14,10 @@ from pool_assets.addresses.linking.plane import Plane, as_columns, centres
 from pool_assets.addresses.records import COLUMNS
 from pool_assets.project.ground import WGS84
 
+Random = np.random.Generator
+
 POOL_NOISE_M = 0.75
+SET_ASIDE_SHARE = 0.3
 ANYWHERE = Plane.around(np.zeros((1, 2)))
 
 
@@ -22,8 +25,8 @@ ANYWHERE = Plane.around(np.zeros((1, 2)))
 class Town:
     """In metres. Every table has the `lot` of each row, which is the answer key."""
 
-    pools: pd.DataFrame  # place, lot
-    addresses: pd.DataFrame  # place, lot, number, street
+    pools: pd.DataFrame  # place, shape, lot
+    addresses: pd.DataFrame  # place, roof, middle, lot, number, street
     buildings: pd.DataFrame  # shape, lot, use
     lots: pd.DataFrame  # shape, block
     streets: np.ndarray
@@ -49,60 +52,89 @@ class Town:
             "streets": layer(self.streets, name="", kind=""),
         }
         addresses = layer(points(self.addresses), **text)
-        chosen = {name: layers[name] for name in evidence}
-        return layer(points(self.pools)), AddressLayers(addresses, **chosen)
+        chosen = {name: layers[name] for name in evidence if name != "outlines"}
+        pools = points(self.pools)
+        if "outlines" in evidence:
+            shapes = self.pools["shape"].to_numpy()
+            pools = _moved(shapes, self.pools["place"].to_numpy() - centres(shapes) @ [1, 1j])
+        return layer(pools), AddressLayers(addresses, **chosen)
 
-    def with_noisy_pools(self, random: np.random.Generator) -> "Town":
+    def with_noisy_pools(self, random: Random) -> "Town":
         place = self.pools["place"] + noise(random, len(self.pools), POOL_NOISE_M)
         return replace(self, pools=self.pools.assign(place=place))
 
     def with_addresses_on_roofs(self) -> "Town":
         """Each address moves onto the largest building of its lot, if it has one."""
-        largest = self.buildings.iloc[np.argsort(-shapely.area(self.buildings["shape"].to_numpy()))]
-        roofs = largest.drop_duplicates("lot").set_index("lot")["shape"]
-        return self._with_addresses_on(roofs)
+        return replace(self, addresses=self.addresses.assign(place=self.addresses["roof"]))
 
-    def with_addresses_mid_lot(self) -> "Town":
-        return self._with_addresses_on(self.lots["shape"])
+    def is_set_aside(self) -> np.ndarray:
+        """For each lot, whether it is in the north of the town, which is never fitted to."""
+        edge_m = np.quantile(self.pools["place"].to_numpy().imag, 1 - SET_ASIDE_SHARE)
+        return centres(self.lots["shape"].to_numpy())[:, 1] >= edge_m
 
-    def without_blocks(self, random: np.random.Generator, share: float) -> "Town":
+    def on_lots(self, lots: np.ndarray) -> "Town":
+        tables = {name: getattr(self, name) for name in ("pools", "addresses", "buildings")}
+        return replace(
+            self, **{name: rows[rows["lot"].isin(lots)] for name, rows in tables.items()}
+        )
+
+    def without_blocks(self, random: Random, share: float) -> "Town":
         """Deletes the addresses of whole street blocks, up to this share of all addresses."""
         return self._without(self.lots["block"].to_numpy()[self.addresses["lot"]], random, share)
 
-    def without_squares(self, random: np.random.Generator, share: float, side_m: float) -> "Town":
+    def without_squares(self, random: Random, share: float, side_m: float) -> "Town":
         """The same for the squares of a grid, which cut through blocks."""
         shifted = self.addresses["place"].to_numpy() + noise(random, 1, side_m)
         return self._without(pd.factorize(np.round(shifted / side_m))[0], random, share)
 
-    def transformed(self, factor: complex) -> "Town":
-        def move(shapes: np.ndarray) -> np.ndarray:
-            return shapely.transform(shapes, lambda xy: as_columns(xy @ [1, 1j] * factor))
-
-        return Town(
-            self.pools.assign(place=self.pools["place"] * factor),
-            self.addresses.assign(place=self.addresses["place"] * factor),
-            self.buildings.assign(shape=move(self.buildings["shape"].to_numpy())),
-            self.lots.assign(shape=move(self.lots["shape"].to_numpy())),
-            move(self.streets),
-            self.plane,
+    def scaled(self, factor: float) -> "Town":
+        """Lots grow or shrink. Pools keep their size, and buildings part of theirs."""
+        shapes = self.buildings["shape"].to_numpy()
+        middles = centres(shapes) @ [1, 1j]
+        shrunk = shapely.transform(_moved(shapes, -middles), lambda xy: xy * factor**0.7)
+        return replace(
+            self,
+            pools=self.pools.assign(place=self.pools["place"] * factor),
+            addresses=self.addresses.assign(**self.addresses[["place", "roof", "middle"]] * factor),
+            buildings=self.buildings.assign(shape=_moved(shrunk, middles * factor)),
+            streets=shapely.transform(self.streets, lambda xy: xy * factor),
         )
 
-    def _with_addresses_on(self, shapes: pd.Series) -> "Town":
-        middle = shapely.centroid(shapes.to_numpy())
-        inside = shapely.intersects(shapes.to_numpy(), middle)
-        spots = np.where(inside, middle, shapely.point_on_surface(shapes.to_numpy()))
-        place = self.addresses["lot"].map(pd.Series(centres(spots) @ [1, 1j], shapes.index))
-        place = np.where(place.isna(), self.addresses["place"], place)
-        return replace(self, addresses=self.addresses.assign(place=place))
+    @classmethod
+    def side_by_side(cls, towns: list["Town"], apart_m: float) -> "Town":
+        """One town made of several. It has no lot outlines."""
+        first_lots = np.cumsum([0, *(len(town.lots) for town in towns)])
 
-    def _without(self, group: np.ndarray, random: np.random.Generator, share: float) -> "Town":
+        def joined(name: str) -> tuple[pd.DataFrame, np.ndarray]:
+            table = pd.concat([getattr(town, name) for town in towns], ignore_index=True)
+            town = np.repeat(range(len(towns)), [len(getattr(each, name)) for each in towns])
+            return table.assign(lot=table["lot"] + first_lots[town]), apart_m * town
+
+        pools, addresses = (
+            table.assign(place=table["place"] + east_m)
+            for table, east_m in map(joined, ("pools", "addresses"))
+        )
+        buildings, east_m = joined("buildings")
+        buildings["shape"] = _moved(buildings["shape"].to_numpy(), east_m)
+        streets = [
+            _moved(town.streets, np.full(len(town.streets), apart_m * n))
+            for n, town in enumerate(towns)
+        ]
+        return cls(pools, addresses, buildings, pd.DataFrame(), np.concatenate(streets))
+
+    def _without(self, group: np.ndarray, random: Random, share: float) -> "Town":
         sizes = pd.Series(group).value_counts().sample(frac=1, random_state=random)
         sizes = sizes[sizes <= share * len(group)]
         gone = sizes.index[sizes.cumsum() - sizes / 2 <= share * len(group)]
         return replace(self, addresses=self.addresses[~np.isin(group, gone)])
 
 
-def noise(random: np.random.Generator, count: int, sigma_m: float) -> np.ndarray:
+def _moved(shapes: np.ndarray, by: np.ndarray) -> np.ndarray:
+    steps = as_columns(np.repeat(by, shapely.get_num_coordinates(shapes)))
+    return shapely.transform(shapes, lambda xy: xy + steps)
+
+
+def noise(random: Random, count: int, sigma_m: float) -> np.ndarray:
     return random.normal(0, sigma_m, (count, 2)) @ [1, 1j]
 
 
@@ -127,20 +159,34 @@ def read_town(path: Path, key_column: str, plane: Plane | None = None) -> Town:
         place = centres(layer.geometry.to_numpy()) @ [1, 1j]
         return pd.DataFrame({"place": place, "lot": lot_of(layer[key_column])})
 
+    built = pd.DataFrame(
+        {
+            "shape": footprints,
+            "lot": tree.nearest(shapely.point_on_surface(footprints)),
+            "use": buildings["use"].fillna(""),
+        }
+    )
+    largest = built.iloc[np.argsort(-shapely.area(footprints))].drop_duplicates("lot")
+    roofs = pd.Series(_inner_places(largest["shape"].to_numpy()), largest["lot"])
+    points = table(addresses).join(addresses[["number", "street"]].fillna(""))
+    roof = points["lot"].map(roofs)
     return Town(
-        table(pools),
-        table(addresses).join(addresses[["number", "street"]].fillna("")),
-        pd.DataFrame(
-            {
-                "shape": footprints,
-                "lot": tree.nearest(shapely.point_on_surface(footprints)),
-                "use": buildings["use"].fillna(""),
-            }
+        table(pools).assign(shape=pools.geometry.to_numpy()),
+        points.assign(
+            roof=np.where(roof.isna(), points["place"], roof),
+            middle=_inner_places(lots)[points["lot"]],
         ),
+        built,
         pd.DataFrame({"shape": lots, "block": block}),
         _centre_lines(blocks),
         plane,
     )
+
+
+def _inner_places(shapes: np.ndarray) -> np.ndarray:
+    middle = shapely.centroid(shapes)
+    inside = shapely.intersects(shapes, middle)
+    return centres(np.where(inside, middle, shapely.point_on_surface(shapes))) @ [1, 1j]
 
 
 def _centre_lines(blocks: np.ndarray) -> np.ndarray:

@@ -1,0 +1,86 @@
+"""What becomes of Redlands' labelled pools, and how often a missing address leads to a wrong one.
+
+python benchmarks/link_redlands.py [north|east]
+
+Redlands has no answer key. A pool's own address is taken to be the one that it is delivered to
+with buildings and streets.
+"""
+
+import sys
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from link_accuracy import print_table
+from link_towns import DATA
+
+from pool_assets.addresses.layers import AddressLayers, load_address_layers
+from pool_assets.addresses.linking import link_pools
+
+FOLDER = DATA / "redlands"
+UTM = 32611
+
+
+def load(part: str) -> tuple[gpd.GeoDataFrame, AddressLayers]:
+    pools = gpd.read_file(FOLDER / f"{part}_pools.geojson")
+    return pools, load_address_layers(
+        addresses=FOLDER / "addresses.csv",
+        buildings=f"{FOLDER / 'osm.gpkg'}:buildings",
+        streets=f"{FOLDER / 'osm.gpkg'}:streets",
+        within=shapely.box(*pools.total_bounds),
+    )
+
+
+def blocks_of(pools: gpd.GeoDataFrame, layers: AddressLayers) -> list[np.ndarray]:
+    """The street block of each pool, and of each address."""
+    streets = layers.streets[~layers.streets["kind"].isin(["service", "path", "track"])]
+    lines = shapely.get_parts(streets.to_crs(UTM).union_all())
+    blocks = shapely.STRtree(shapely.get_parts(shapely.polygonize(lines)))
+    return [blocks.nearest(f.to_crs(UTM).centroid.to_numpy()) for f in (pools, layers.addresses)]
+
+
+def is_delivered(links: pd.DataFrame) -> pd.Series:
+    return links["link_status"].eq("linked") & links["property_type"].eq("home")
+
+
+def main(part: str) -> None:
+    pools, full = load(part)
+    block, address_block = blocks_of(pools, full)
+    best = link_pools(pools, full)
+    homes = np.isin(block, address_block) & best["property_type"].isin(["home", "unknown"])
+    print(f"{homes.sum()} of {len(pools)} pools are homes' in blocks that have addresses.")
+    print(best["review_reason"].replace("", "Delivered")[homes].value_counts().to_string())
+
+    own_id = best["address_id"][is_delivered(best)]
+    own = pd.Index(full.addresses["address_id"]).get_indexer(own_id)
+    row = np.arange(len(full.addresses))
+    turns = {"Own address missing": (row % 10, 10), "Block missing": (address_block % 5, 5)}
+    rows = []
+    for name, layers in {
+        "buildings, streets": full,
+        "buildings": replace(full, streets=None),
+        "streets": replace(full, buildings=None),
+        "points alone": replace(full, buildings=None, streets=None),
+    }.items():
+        links = link_pools(pools, layers)
+        sent = is_delivered(links)
+        result = {
+            "Evidence": name,
+            "Delivered": sent[homes].mean(),
+            "To the same address": (links["address_id"][own_id.index] == own_id)[sent].mean(),
+        }
+        for title, (turn_of, count) in turns.items():
+            mailed = []
+            for turn in range(count):
+                holed = replace(layers, addresses=layers.addresses[turn_of != turn])
+                lost = own_id.index[turn_of[own] == turn]
+                mailed += list(is_delivered(link_pools(pools, holed))[lost])
+            result[title] = np.mean(mailed)
+        rows.append(result)
+    print_table("With less evidence", rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else "north")
