@@ -72,6 +72,7 @@ def time_views(page: Page, url: str, pace_ms: int) -> dict[str, list[float]]:
         page.wait_for_selector(selector)
         return [1000 * (time.perf_counter() - started)]
 
+    page.set_default_timeout(300_000)
     page.add_init_script(
         "localStorage.reviewer = 'bench'; performance.setResourceTimingBufferSize(1e4)"
     )

@@ -47,6 +47,7 @@ def test_a_completed_file_reaches_the_next_delivery_once(delivered, cli, store, 
 
 def test_an_unclear_file_is_refused_whole(delivered, cli, store, tmp_path):
     rows = to_review(delivered).assign(street="Oak Street", decision="ok")
+    rows["number"] = rows.index.astype(str)
     for column, value, cause in [
         ("decision", "no", "decision 'no'"),
         ("property_type", "castle", "property_type 'castle'"),
