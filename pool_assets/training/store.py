@@ -97,6 +97,7 @@ class NamedModel:
             "hash": self.model.hash,
             "name": self.name,
             "threshold": self.model.threshold,
+            "calibrated": "gain" in info["band"],
             "labels": labels,
             "precision": validation.get("precision"),
             "terms": ancestor and Model.shipped(ancestor).info.get("terms"),
