@@ -77,8 +77,9 @@ ROLE_NAMES = {
         "city": ADDRESS_NAMES["city"] + " PO_NAME",
         "region": ADDRESS_NAMES["region"] + " stusps",
     },
-    # Only for checking a mapping: `list_headings` has the names.
+    # Only for checking a mapping: `list_headings` and `tax_roll` have the names.
     "suppress": dict.fromkeys(ADDRESS_NAMES, ""),
+    "roll": dict.fromkeys(("parcel_key", "pool", "pool_values"), ""),
 }
 
 # Patterns over a name's words in lower case: `PropAddress_PreDir` is "prop address pre dir".

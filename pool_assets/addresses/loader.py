@@ -22,6 +22,7 @@ from pool_assets.addresses.columns import (
     require_addresses,
 )
 from pool_assets.addresses.cross_check import cross_check
+from pool_assets.addresses.parcel_keys import KeyMatcher
 from pool_assets.addresses.recognition import understand
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import NoPositionsError
@@ -103,7 +104,7 @@ class Loader:
         require_addresses(found, layer.header, layer.source)
         keys = pd.Series("", layer.frame.index, dtype="str")
         if parcels is not None and "parcel_key" in found:
-            keys = records.KeyMatcher(parcels["parcel_key"])(layer.frame[found["parcel_key"][0]])
+            keys = KeyMatcher(parcels["parcel_key"])(layer.frame[found["parcel_key"][0]])
         parts, warnings = self._parts("addresses", layer, found)
         homes, left_out = records.make_records(layer.frame, found, parts, keys, layer.source)
         if homes.empty:
@@ -193,7 +194,7 @@ class Loader:
         key = named or find_column(error.header, [parcels_own])
         if parcels is None or key is None:
             raise InputError(f"{error} Or give it a parcel_id column, and give parcels.") from None
-        match = records.KeyMatcher(parcels["parcel_key"])
+        match = KeyMatcher(parcels["parcel_key"])
         only = [*known_names("addresses", mapping), *error.header]
         table = read_table(source, role="addresses", only=only, where=lambda t: match(t[key]) != "")
         if table.frame.empty:

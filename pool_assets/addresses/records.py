@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from pool_assets.addresses.columns import Recognised, field_text, owner_addresses
 from pool_assets.addresses.identity import record_ids
 from pool_assets.addresses.normalising import address_key
-from pool_assets.addresses.text import PARTS, map_distinct, tidy_code
+from pool_assets.addresses.text import PARTS, map_distinct
 from pool_assets.project.ground import WGS84, Floats, earth_centred_m
 
 NO_TEXT = "no number and no street"
@@ -79,26 +79,6 @@ def lot_keys(parcels: gpd.GeoDataFrame, found: Recognised) -> pd.Series:
     points = inner_points(np.asarray(parcels.geometry.array)[blank])
     made = record_ids(parcels.loc[blank, []], shapely.get_x(points), shapely.get_y(points))
     return keys.mask(blank, "lot-" + made) if blank.any() else keys
-
-
-class KeyMatcher:
-    """Finds a parcel's key as another file spells it: `0171-053-12` is `17105312`."""
-
-    def __init__(self, parcel_keys: pd.Series) -> None:
-        exact = parcel_keys.drop_duplicates()
-        loose = pd.Series(exact.array, _loosely(exact).array)
-        self._exact = pd.Index(exact)
-        self._loose = loose[~loose.index.duplicated(keep=False) & (loose.index != "")]
-
-    def __call__(self, keys: pd.Series) -> pd.Series:
-        keys = map_distinct(keys, tidy_code)
-        unknown = self._exact.get_indexer(keys) < 0
-        matched = _loosely(keys[unknown]).map(self._loose).fillna("").astype("str")
-        return keys.mask(unknown, matched)
-
-
-def _loosely(keys: pd.Series) -> pd.Series:
-    return keys.str.lower().str.replace(r"[^a-z0-9]", "", regex=True).str.lstrip("0")
 
 
 def add_missing(

@@ -119,13 +119,13 @@ def _split_each(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _find_header(rows: Sequence[list[str]], known_names: Collection[str]) -> _Header:
-    """The row with the most known names; failing that, the first that is as full as most."""
+    """The row with the most known names, or else the first that is over half as full as most."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(filter(None, filled)).most_common(1)
     if not usual:
         return _Header(0, [], 0)
     known = [len(find_columns(row[: limits.MAX_COLUMNS], known_names)) for row in rows]
-    best = max(range(len(rows)), key=lambda i: (known[i], filled[i] >= usual[0][1]))
+    best = max(range(len(rows)), key=lambda i: (known[i], 2 * filled[i] > usual[0][0]))
     return _Header(best, [cell.strip() for cell in rows[best]], known[best])
 
 
