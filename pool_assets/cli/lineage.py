@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pool_assets.cli._options import project_option
+from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 
 _DESTINATIONS = {
@@ -18,23 +19,39 @@ _DESTINATIONS = {
 
 
 @click.command()
-@click.argument("row_id", metavar="ID")
+@click.argument("words", metavar="ID_OR_ADDRESS", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every detail.")
 @project_option
-def command(row_id: str, as_json: bool, project: Project) -> None:
+def command(words: tuple[str, ...], as_json: bool, project: Project) -> None:
     """Trace a row to its address source, verdict, detection, checkpoint, labels and imagery.
 
-    ID is a pool_id or a household_id from any delivered file.
+    Give a pool_id or a household_id from any delivered file, or an address such as 12 Main St.
     """
-    from pool_assets import lineage
-
-    origins = lineage.trace(project, row_id)
+    origins = _trace(project, " ".join(words))
     _add_reviewers(project, [origin["verdict"] for origin in origins if origin["verdict"]])
     if as_json:
         click.echo(json.dumps(origins, indent=1, default=str))
         return
     blocks = ("\n".join(f"{name:<11} {text}" for name, text in _lines(one)) for one in origins)
     click.echo("\n\n".join(blocks))
+
+
+def _trace(project: Project, text: str) -> list[dict[str, Any]]:
+    from pool_assets import lineage
+
+    if " " not in text.strip():
+        return lineage.trace(project, text)
+
+    from pool_assets.delivery.address_lookup import pools_at
+
+    pool_ids = pools_at(project, text)
+    if not pool_ids:
+        raise InputError(
+            f"No delivery in {project.root} has a pool or household with the ID or address "
+            f"'{text}'. Give the house number and street, or a pool_id. Addresses from Google are "
+            "not kept, so those rows are found only by ID."
+        )
+    return [origin for pool_id in pool_ids for origin in lineage.trace(project, pool_id)]
 
 
 def _add_reviewers(project: Project, verdicts: list[dict[str, Any]]) -> None:

@@ -46,6 +46,24 @@ def test_a_row_traces_to_its_source_verdict_checkpoints_labels_and_imagery(strip
         assert "has a pool or household with the ID" in cli("lineage", unknown).output
 
 
+def test_a_row_is_found_by_its_address_however_that_is_typed(strip, cli):
+    strip.deliver(
+        strip.pool(10, 7, street="North Fifth Street"),
+        strip.pool(100, 70, street="North Fifth Street"),
+        strip.pool(200, 7, street="North Fifth Street", city="Yucaipa", address_id="b"),
+        strip.pool(300, 9, unit="Apt 2"),
+        strip.pool(400, 9, unit="Apt 3", address_id="c"),
+    )
+
+    def found(*words):
+        return [origin["pool_id"] for origin in json.loads(cli("lineage", *words, "--json").output)]
+
+    assert found("7", "n", "5th", "st") == ["p10-100", "p200-100"]
+    assert found("7 N. 5th St, Yucaipa, CA") == ["p200-100"]
+    assert found("9 MAIN ST #3") == ["p400-100"]
+    assert "ID or address '7 Main St'" in cli("lineage", "7 Main St").output
+
+
 def test_the_manual_names_every_column_and_its_queries_answer(strip):
     project = strip.project
     tiles = project.artefacts.build("imagery_tiles", "east", lambda _: {})
