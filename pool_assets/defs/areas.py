@@ -1,11 +1,18 @@
 """The assets of a study area, derived from `pipeline`'s stages and sources, and their job."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dagster as dg
 
-from pool_assets.defs.events import UP_TO_DATE, observe_area, provenance_tags
+from pool_assets.defs.events import (
+    UP_TO_DATE,
+    check_outcome,
+    evaluation,
+    freshness,
+    observe_area,
+    provenance_tags,
+)
 from pool_assets.defs.metadata import result_metadata
 from pool_assets.defs.model import production_model, report_model
 from pool_assets.defs.partitions import study_areas
@@ -15,9 +22,6 @@ from pool_assets.pipeline.inputs import OBSERVED_ASSETS
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import GateError
-
-if TYPE_CHECKING:
-    from pool_assets.delivery.gates import Gate
 
 AREA_GROUP = "delivery"
 _FRESHNESS = Check(UP_TO_DATE, "Nothing that it rests on has changed since.", blocking=False)
@@ -68,7 +72,7 @@ def _area_asset(stage: Stage) -> dg.AssetsDefinition:
 
 
 def _materialize(context: dg.AssetExecutionContext, run: AreaRun, stage: Stage) -> Iterator[Any]:
-    from pool_assets.delivery.gates import Gate, enforce
+    from pool_assets.delivery.gates import enforce
 
     instance, key, parents = context.instance, dg.AssetKey(stage.name), _parents(stage)
     try:
@@ -76,7 +80,7 @@ def _materialize(context: dg.AssetExecutionContext, run: AreaRun, stage: Stage) 
     except GateError as error:
         own = {check.name for check in stage.checks}
         gates = [gate for gate in getattr(error, "gates", ()) if gate.name in own]
-        yield from (evaluation(stage, run.name, gate) for gate in gates)
+        yield from (evaluation(instance, stage.name, run.name, gate) for gate in gates)
         raise
     yield from observe_area(instance, run, (name for name in parents if name in OBSERVED_ASSETS))
     if "production_model" in parents:
@@ -84,36 +88,17 @@ def _materialize(context: dg.AssetExecutionContext, run: AreaRun, stage: Stage) 
     partitions = {name: None if name == "production_model" else run.name for name in parents}
     tags = provenance_tags(instance, result.fingerprint, stage.code_version, partitions)
     metadata = result_metadata(result, stage.locate(run.project, result), stage.table)
-    gates = [*run.gates(stage), Gate(UP_TO_DATE, *freshness(run.unfinished(stage, result)))]
+    gates = [*run.gates(stage), freshness(run.unfinished(stage, result))]
     if key == context.asset_key:
         wanted = {check.name for check in context.selected_asset_check_keys}
         gates = [gate for gate in gates if gate.name in wanted]
-        checks = [dg.AssetCheckResult(**_outcome(gate)) for gate in gates]
+        checks = [dg.AssetCheckResult(**check_outcome(gate)) for gate in gates]
         yield dg.MaterializeResult(metadata=metadata, tags=tags, check_results=checks)
     else:
         yield dg.AssetMaterialization(key, metadata=metadata, partition=run.name, tags=tags)
-        yield from (evaluation(stage, run.name, gate) for gate in gates)
+        yield from (evaluation(instance, stage.name, run.name, gate) for gate in gates)
     # Dagster would stop the run too, but without saying why.
     enforce(gates)
-
-
-def freshness(reason: str) -> tuple[bool, bool, str, dict[str, Any]]:
-    return not reason, False, f"Behind: {reason}." if reason else "Up to date.", {}
-
-
-def evaluation(stage: Stage, area: str, gate: "Gate") -> dg.AssetCheckEvaluation:
-    """A check's outcome, from outside the step that owns it."""
-    return dg.AssetCheckEvaluation(dg.AssetKey(stage.name), partition=area, **_outcome(gate))
-
-
-def _outcome(gate: "Gate") -> dict[str, Any]:
-    return {
-        "check_name": gate.name,
-        "passed": gate.passed,
-        "severity": dg.AssetCheckSeverity.ERROR if gate.blocking else dg.AssetCheckSeverity.WARN,
-        "description": gate.message,
-        "metadata": gate.figures,
-    }
 
 
 area_assets = [_area_asset(stage) for stage in area_stages()]

@@ -1,34 +1,46 @@
 """Telling Dagster what a run or the sensor found, in the terms by which it judges staleness."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from pool_assets.pipeline.graph import SOURCES, Facts
+# Not exported, although the public AssetCheckEvaluation takes one.
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as CheckTarget,
+)
+
+from pool_assets.pipeline.graph import SOURCES, STAGES, Facts
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.files import fingerprint
+
+if TYPE_CHECKING:
+    from pool_assets.delivery.gates import Gate
 
 DATA_VERSION_TAG = "dagster/data_version"
 UP_TO_DATE = "up_to_date"
 
 
-def shown_version(instance: dg.DagsterInstance, asset: str, area: str | None) -> tuple[str, Any]:
-    """The data version in an asset's latest event, and that event's ID."""
+def shown_version(instance: dg.DagsterInstance, asset: str, area: str | None) -> str:
+    """The data version in an asset's latest event."""
+    record = _latest(instance, asset, area)
+    tags = record and record.asset_event and record.asset_event.tags
+    return (tags or {}).get(DATA_VERSION_TAG, "INITIAL")
+
+
+def _latest(instance: dg.DagsterInstance, asset: str, area: str | None) -> dg.EventLogRecord | None:
     wanted = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[area] if area else None)
-    for fetch in (instance.fetch_observations, instance.fetch_materializations):
-        for record in fetch(wanted, limit=1).records:
-            tags = record.asset_event and record.asset_event.tags
-            return (tags or {}).get(DATA_VERSION_TAG, ""), record.storage_id
-    return "INITIAL", "NULL"
+    is_made = asset in STAGES or asset == "production_model"
+    fetch = instance.fetch_materializations if is_made else instance.fetch_observations
+    return next(iter(fetch(wanted, limit=1).records), None)
 
 
 def observation(
     instance: dg.DagsterInstance, asset: str, area: str | None, facts: Facts
 ) -> Iterator[dg.AssetObservation]:
     """An observation, unless the last one said the same."""
-    if (version := fingerprint(facts)) != shown_version(instance, asset, area)[0]:
+    if (version := fingerprint(facts)) != shown_version(instance, asset, area):
         tags = {DATA_VERSION_TAG: version}
         yield dg.AssetObservation(asset, partition=area, metadata=facts, tags=tags)
 
@@ -53,7 +65,43 @@ def provenance_tags(
     """`parents` gives each one's partition. Dagster's own tags predate what a step reports."""
     tags = {DATA_VERSION_TAG: version, "dagster/code_version": str(code_version)}
     for parent, area in parents.items():
-        parent_version, event_id = shown_version(instance, parent, area)
-        tags[f"dagster/input_data_version/{parent}"] = parent_version
-        tags[f"dagster/input_event_pointer/{parent}"] = str(event_id)
+        record = _latest(instance, parent, area)
+        tags[f"dagster/input_data_version/{parent}"] = shown_version(instance, parent, area)
+        tags[f"dagster/input_event_pointer/{parent}"] = str(record.storage_id if record else "NULL")
     return tags
+
+
+def freshness(reason: str) -> "Gate":
+    from pool_assets.delivery.gates import Gate
+
+    return Gate(
+        UP_TO_DATE, not reason, False, f"Behind: {reason}." if reason else "Up to date.", {}
+    )
+
+
+def check_outcome(gate: "Gate") -> dict[str, Any]:
+    return {
+        "check_name": gate.name,
+        "passed": gate.passed,
+        "severity": dg.AssetCheckSeverity.ERROR if gate.blocking else dg.AssetCheckSeverity.WARN,
+        "description": gate.message,
+        "metadata": gate.figures,
+    }
+
+
+def evaluation(
+    instance: dg.DagsterInstance, asset: str, area: str, gate: "Gate"
+) -> dg.AssetCheckEvaluation:
+    """A check's outcome, from outside its own step. The UI counts it only if it has a target."""
+    made = _latest(instance, asset, area)
+    target = None
+    if made:
+        target = CheckTarget(
+            storage_id=made.storage_id, run_id=made.run_id, timestamp=made.timestamp
+        )
+    return dg.AssetCheckEvaluation(
+        dg.AssetKey(asset),
+        partition=area,
+        target_materialization_data=target,
+        **check_outcome(gate),
+    )

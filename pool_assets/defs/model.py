@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from pool_assets.defs.events import DATA_VERSION_TAG, observation, provenance_tags
+from pool_assets.defs.events import observation, provenance_tags, shown_version
 from pool_assets.defs.resources import ProjectResource, reporting
 from pool_assets.project.folder import Project
 
@@ -39,9 +39,7 @@ def report_model(
 ) -> Iterator[Any]:
     """Events for a step that used or promoted a model, if the UI still shows another."""
     yield from observe_choice(instance, named)
-    shown = instance.get_latest_materialization_event(production_model.key)
-    tags = shown and shown.asset_materialization and shown.asset_materialization.tags
-    if not tags or tags.get(DATA_VERSION_TAG) != named.model.hash:
+    if shown_version(instance, "production_model", None) != named.model.hash:
         report = _model_report(instance, project, named)
         yield dg.AssetMaterialization(production_model.key, **report)
 

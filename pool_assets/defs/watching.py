@@ -8,9 +8,8 @@ from typing import Any
 import dagster as dg
 
 from pool_assets import lineage
-from pool_assets.defs.areas import evaluation, freshness
 from pool_assets.defs.cycles import CYCLES, cycle_key
-from pool_assets.defs.events import UP_TO_DATE, observe_area
+from pool_assets.defs.events import evaluation, freshness, observe_area
 from pool_assets.defs.model import observe_choice
 from pool_assets.defs.partitions import PARTITION_TAG, is_running, partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
@@ -72,8 +71,6 @@ def _look_at(
     instance: dg.DagsterInstance, project: Project, area: str, told: dict[str, Any]
 ) -> Iterator[Any]:
     """Events for what is new of an area. `told` is what earlier ticks said, and is updated."""
-    from pool_assets.delivery.gates import Gate
-
     runs = instance.get_run_ids(dg.RunsFilter(tags={PARTITION_TAG: area}), limit=1)
     stamp = area_stamp(project, area)
     if (told.get("stamp"), told.get("runs")) == (stamp, runs):
@@ -91,7 +88,7 @@ def _look_at(
         is_news = reason != told.get("reasons", {}).get(stage.name, "")
         is_news |= bool(reason) and runs != told.get("runs")
         if is_news and project.artefacts.current(stage.name, area):
-            yield evaluation(stage, area, Gate(UP_TO_DATE, *freshness(reason)))
+            yield evaluation(instance, stage.name, area, freshness(reason))
     if run:
         # With a new boundary, looking at open data would download it.
         assets = (a for a in OBSERVED_ASSETS if a != "address_files" or not reasons["study_area"])
