@@ -1,1 +1,1 @@
-pool_assets/defs/dagster.yaml
+pool_assets/launch/dagster.yaml

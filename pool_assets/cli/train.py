@@ -13,7 +13,9 @@ from pool_assets.project.folder import HOME_VARIABLE, Project
 @click.command()
 @click.option("--again", is_flag=True, help="Train although no label is new.")
 @click.option(
-    "--start", metavar="MODEL", help="starter, imagenet or cycle_N.  [default: the last cycle]"
+    "--start",
+    metavar="MODEL",
+    help="starter, open, imagenet or cycle_N.  [default: last cycle]",
 )
 @project_option
 def command(again: bool, start: str | None, project: Project) -> None:

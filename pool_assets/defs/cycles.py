@@ -25,7 +25,7 @@ class CycleConfig(dg.Config):
     )
     again: bool = Field(default=False, description="Train although no label is new.")
     start: str | None = Field(
-        default=None, description="`starter`, `imagenet` or `cycle_N`. Unset: the last cycle."
+        default=None, description="A shipped model, `imagenet` or `cycle_N`. Unset: the last cycle."
     )
 
 

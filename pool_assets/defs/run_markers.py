@@ -16,10 +16,14 @@ from pool_assets.project.folder import Project
 @contextmanager
 def running(project: Project, run_id: str) -> Iterator[None]:
     """Mark a run as alive with a lock, which the system frees if the process is killed."""
+    marker = project_lock(project, f"run-{run_id}")
     with ExitStack() as held:
         with project_lock(project, "instance"):
-            held.enter_context(project_lock(project, f"run-{run_id}"))
+            held.enter_context(marker)
         yield
+        # Dagster records a run's end a moment after this, and it must not pass for killed.
+        if marker.lock_counter == 1:
+            Path(marker.lock_file).unlink()
 
 
 def fail_dead_runs(project: Project, instance: dg.DagsterInstance) -> None:

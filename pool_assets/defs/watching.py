@@ -80,7 +80,7 @@ def _look_at(
     run, reasons = watching_run(project, area), {}
     for stage in area_stages():
         try:
-            reason = run.out_of_date(stage) if run else "its addresses are not downloaded yet"
+            reason = run.out_of_date(stage)
         except (PoolAssetsError, OSError) as error:
             reason = str(error).rstrip(".")
         reasons[stage.name] = reason
@@ -89,8 +89,5 @@ def _look_at(
         is_news |= bool(reason) and runs != told.get("runs")
         if is_news and project.artefacts.current(stage.name, area):
             yield evaluation(instance, stage.name, area, freshness(reason))
-    if run:
-        # With a new boundary, looking at open data would download it.
-        assets = (a for a in OBSERVED_ASSETS if a != "address_files" or not reasons["study_area"])
-        yield from observe_area(instance, run, assets)
+    yield from observe_area(instance, run, OBSERVED_ASSETS)
     told.update(stamp=stamp, runs=runs, reasons=reasons)

@@ -1,5 +1,53 @@
 """A project's own Dagster instance."""
 
-from pool_assets.defs.instance import project_instance
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-__all__ = ["project_instance"]
+import dagster as dg
+import yaml
+
+from pool_assets.defs.partitions import STUDY_AREAS, partition_changes
+from pool_assets.defs.run_markers import fail_dead_runs
+from pool_assets.pipeline.locks import project_lock
+from pool_assets.project.errors import InputError
+from pool_assets.project.files import atomic_file, atomic_folder
+from pool_assets.project.folder import Project
+
+DEFAULT_CONFIG = Path(__file__).with_name("dagster.yaml")
+
+
+@contextmanager
+def project_instance(project: Project) -> Iterator[dg.DagsterInstance]:
+    """Open the instance, creating it if need be, with a partition key for each area."""
+    home = project.dagster_home
+    with project_lock(project, "instance"):
+        if not home.exists():
+            # Dagster cannot open a database whose creation was cut short.
+            with atomic_folder(home) as scratch:
+                _open(scratch).dispose()
+        instance = _open(home)
+        added, removed = partition_changes(project, instance)
+        instance.add_dynamic_partitions(STUDY_AREAS, added)
+        for key in removed:
+            instance.delete_dynamic_partition(STUDY_AREAS, key)
+    with instance:
+        fail_dead_runs(project, instance)
+        yield instance
+
+
+def _open(home: Path) -> dg.DagsterInstance:
+    config = home / DEFAULT_CONFIG.name
+    if not config.exists():
+        with atomic_file(config) as scratch:
+            shutil.copyfile(DEFAULT_CONFIG, scratch)
+    try:
+        if "telemetry" not in (yaml.safe_load(config.read_bytes()) or {}):
+            with config.open("a", encoding="utf-8") as file:
+                file.write("\ntelemetry:\n  enabled: false\n")
+        return dg.DagsterInstance.from_config(str(home))
+    except Exception as error:  # Each storage backend and database driver has its own.
+        raise InputError(
+            f"Dagster cannot start with the settings in {config}: {error.__cause__ or error}"
+        ) from None

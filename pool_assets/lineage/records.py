@@ -28,7 +28,9 @@ def record_run(
     record(project, {"runs": [{**run, "started_at": now, "updated_at": now}]})
 
 
-def record_artefact(project: Project, artefact: Artefact, run_id: str) -> None:
+def record_artefact(
+    project: Project, artefact: Artefact, run_id: str, *, defer: bool = False
+) -> None:
     """An artefact, its parents, the numbers in its metadata, and that this run gave it."""
     key = {"fingerprint": artefact.fingerprint}
     described = {
@@ -48,6 +50,7 @@ def record_artefact(project: Project, artefact: Artefact, run_id: str) -> None:
             "materializations": [key | materialization],
             "metrics": _metric_rows(artefact.fingerprint, artefact.metadata),
         },
+        defer=defer,
     )
 
 

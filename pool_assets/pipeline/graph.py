@@ -91,9 +91,7 @@ class Stage:
 
     @property
     def ancestors(self) -> list["Stage"]:
-        """All that it rests on, each after its own parents."""
-        line = (each for parent in self.parents for each in (*parent.ancestors, parent))
-        return list({stage.name: stage for stage in line}.values())
+        return with_ancestors(self.parents)
 
     def check(self, *, blocking: bool) -> Callable[[Judge], Judge]:
         """Declare a gate. Its arguments name this stage, its ancestors or sources.
@@ -117,6 +115,12 @@ def stage(**details: Any) -> Callable[[Make], Stage]:
         return STAGES[name]
 
     return declare
+
+
+def with_ancestors(stages: list[Stage]) -> list[Stage]:
+    """The stages and all that they rest on, each after its parents."""
+    line = (each for stage in stages for each in (*stage.ancestors, stage))
+    return list({stage.name: stage for stage in line}.values())
 
 
 def arguments_of(function: Callable[..., Any]) -> tuple[str, ...]:

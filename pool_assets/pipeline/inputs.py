@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pool_assets.pipeline.graph import SOURCES, Facts, Source
 from pool_assets.pipeline.pool_stages import boundary_of
+from pool_assets.project.errors import InputError
 from pool_assets.project.files import file_sha256, fingerprint
 from pool_assets.project.folder import SHIPPED_MODELS
 
@@ -23,6 +24,12 @@ OBSERVED_ASSETS = {
 def _ground(run: "AreaRun") -> Any:
     """The stored boundary, which unlike the source's needs no imagery opened."""
     return boundary_of(run.project.artefacts.require("study_area", run.name))
+
+
+def _address_files(run: "AreaRun") -> Facts:
+    if not (run.may_download or run.sources.is_downloaded):
+        raise InputError("its address data is due to be downloaded")
+    return run.sources.address_inputs()
 
 
 def _link_verdicts(run: "AreaRun") -> Facts:
@@ -57,9 +64,7 @@ SOURCES.update(
         lambda run: run.sources.imagery,
         lambda run: {"imagery": run.sources.imagery.signature},
     ),
-    address_files=Source(
-        "address_files", lambda run: run.sources, lambda run: run.sources.address_inputs()
-    ),
+    address_files=Source("address_files", lambda run: run.sources, _address_files),
     production_model=Source(
         "production_model", lambda run: run.model, lambda run: {"model": run.model.model.hash}
     ),

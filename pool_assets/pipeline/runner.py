@@ -54,6 +54,7 @@ class AreaRun:
         project.settings().area(name)
         self.results: dict[str, Artefact] = {}
         self.failure = ""
+        self.may_download = True
         self._observed: dict[str, Facts | Exception] = {}
         self._gates: dict[str, list[Gate]] = {}
         self._reasons: dict[str, str] = {}
@@ -121,7 +122,7 @@ class AreaRun:
         if stage.name not in self.results:
             parents = [self.build(parent) for parent in stage.parents]
             result = self.results[stage.name] = self._build(stage, parents)
-            lineage.record_artefact(self.project, result, self.run_id)
+            lineage.record_artefact(self.project, result, self.run_id, defer=True)
             timing = "unchanged" if result.reused else f"{result.seconds:.1f} s"
             if not result.metadata.get("off"):
                 log.info("%-19s %s (%s)", stage.name, result.metadata["summary"], timing)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 # Importing a module declares its stages and sources.
 from pool_assets.pipeline import delivery_stage, inputs  # noqa: F401
-from pool_assets.pipeline.graph import STAGES, Stage
+from pool_assets.pipeline.graph import STAGES, Stage, with_ancestors
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.folder import Project
@@ -23,9 +23,7 @@ def __getattr__(name: str) -> Callable[[Project, str], Artefact]:
 
 def area_stages() -> list[Stage]:
     """All of them, each after its parents."""
-    ordered = [*STAGES["client_delivery"].ancestors, *STAGES.values()]
-    line = (each for stage in ordered for each in (*stage.ancestors, stage))
-    return list({stage.name: stage for stage in line}.values())
+    return with_ancestors([STAGES["client_delivery"], *STAGES.values()])
 
 
 def run_area(project: Project, area: str) -> Artefact:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import shapely
 
 from pool_assets import lineage
+from pool_assets.detector.model import SHIPPED_NAMES
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.pipeline.graph import Facts, Step
@@ -125,6 +126,7 @@ def mark_areas(
         except (PoolAssetsError, OSError) as error:
             problems[name] = str(error)
             log.warning("%s has no pseudo-labels. %s", name, error)
+    lineage.flush(project)
     return results, problems
 
 
@@ -167,8 +169,8 @@ def record_model(project: Project, named: store.NamedModel) -> None:
         labels=facts["labels"],
         info=named.model.info,
     )
-    if checkpoint and checkpoint.started_from == store.STARTER:
-        record_model(project, store.load_model(project, store.STARTER))
+    if checkpoint and checkpoint.started_from in SHIPPED_NAMES:
+        record_model(project, store.load_model(project, checkpoint.started_from))
 
 
 def _has_labels(project: Project, name: str, verdicts: VerdictStore) -> bool:

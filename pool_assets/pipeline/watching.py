@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
-from pool_assets.project.settings.area import OPEN_DATA_SOURCES
 
 if TYPE_CHECKING:
     from pool_assets.pipeline.sources import AreaSources
@@ -37,18 +36,13 @@ def area_stamp(project: Project, name: str) -> str:
     return _stamp([*files, *_named_files(project, [each.model_dump() for each in named])])
 
 
-def watching_run(project: Project, name: str) -> AreaRun | None:
-    """A view that opens the imagery again only if it may have changed.
-
-    None if looking would start a download of addresses, which only a run may do.
-    """
+def watching_run(project: Project, name: str) -> AreaRun:
+    """A view that downloads no addresses, and opens the imagery only if it may have changed."""
     run, area = AreaRun(project, name), project.area(name)
-    providers = set(_texts(area.model_dump(exclude={"imagery"}))) & set(OPEN_DATA_SOURCES)
-    if not all(any(project.extracts.glob(f"{name}/{each}*")) for each in providers):
-        return None
     tiles = project.artefacts.current("imagery_tiles", name)
     stamp = _stamp(list(_named_files(project, [area.imagery, area.boundary])))
     run.sources = _sources(project, name, fingerprint(area, stamp, tiles and tiles.fingerprint))
+    run.may_download = False
     return run
 
 

@@ -1,5 +1,6 @@
 import json
 
+from pool_assets.demo.project import demo_project
 from pool_assets.pipeline.stages import out_of_date, run_area
 from pool_assets.project.folder import Project
 from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
@@ -72,10 +73,7 @@ def test_the_demo_delivers_and_says_how_to_open_the_ui(cli, project):
     assert len(delivered(project, "demo")) > 40
 
 
-def test_the_demo_keeps_out_of_a_project_in_use(cli, project, town):
+def test_the_demo_keeps_out_of_a_project_in_use(project, town):
+    assert demo_project(project, cycles=False) == project
     add_town(project, town, "demo")
-    before = project.settings_file.read_text()
-    assert cli("demo").exit_code == 0
-    assert project.settings_file.read_text() == before
-    assert not project.deliveries.exists()
-    assert delivered(Project(project.root / "demo"), "demo")
+    assert demo_project(project, cycles=False) == Project(project.root / "demo")

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import dagster as dg
 import duckdb
+import pandas as pd
 import pytest
 
 from pool_assets.definitions import defs
+from pool_assets.defs.metadata import result_metadata
 from pool_assets.launch.instance import project_instance
 from pool_assets.launch.runs import execute
 from pool_assets.pipeline.graph import SOURCES
@@ -16,7 +18,6 @@ from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets_tests.pipeline.towns import (
     add_town,
-    copy_town,
     delivered,
     deliveries,
     rename_streets,
@@ -65,16 +66,24 @@ def test_telemetry_is_off_in_the_checkout_and_in_an_edited_project(project, tmp_
         assert not instance.telemetry_enabled
 
 
-def test_a_run_reports_metadata_checks_and_lineage(project, town):
-    add_town(project, town)
-    result = execute(project, "deliver_area", "town")
+def shown(result, asset):
+    [event] = (e for e in result.get_asset_materialization_events() if e.asset_key.path == [asset])
+    return {name: entry.value for name, entry in event.materialization.metadata.items()}
 
-    [pools] = result.asset_materializations_for_node("pool_points")
-    assert pools.partition == "town"
-    assert pools.metadata["pools"].value > 40
-    assert "data:image/jpeg" in pools.metadata["preview"].value
+
+def test_each_cycle_has_a_group_and_checks_that_only_warn_say_so():
+    graph = defs.resolve_asset_graph()
+    assert graph.get(dg.AssetKey(["cycle_2", "labels"])).group_name == "training/cycle_2"
+    specs = {key.name: graph.get_check_spec(key) for key in graph.asset_check_keys}
+    warnings = {name for name, spec in specs.items() if not spec.blocking}
+    assert warnings >= {"address_share", "mailable", "up_to_date"}
+    assert not warnings & {"coverage", "schema"}
+
+
+def test_a_run_reports_checks_lineage_and_its_log(first_run):
+    project, result = first_run
     checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
-    blocking = ("coverage", "pool_density", "no_duplicates", "address_share", "schema")
+    blocking = ("coverage", "pool_density", "no_duplicates", "schema", "up_to_date")
     assert all(checks[name].passed and checks[name].partition == "town" for name in blocking)
     with duckdb.connect(project.lineage_file, read_only=True) as lineage:
         recorded = lineage.execute(
@@ -83,36 +92,65 @@ def test_a_run_reports_metadata_checks_and_lineage(project, town):
         ).fetchall()
         assert lineage.sql("SELECT status FROM runs").fetchall() == [("succeeded",)]
     assert {asset for (asset,) in recorded} == {stage.name for stage in area_stages()}
+    with project_instance(project) as instance:
+        lines = [entry.user_message for entry in instance.all_logs(result.run_id)]
+    assert any(line.startswith("town: detections") and "pools" in line for line in lines)
 
 
-def test_a_delivery_launched_alone_is_never_stale_and_never_skips_a_gate(project, town, tmp_path):
-    town = copy_town(town, tmp_path / "town")
-    add_town(project, town)
-    execute(project, "deliver_area", "town")
+def test_every_table_shows_its_size_columns_and_first_rows(first_run):
+    project, result = first_run
+    for stage in (stage for stage in area_stages() if "outlines" not in stage.name):
+        metadata = shown(result, stage.name)
+        columns = [column.name for column in metadata["dagster/column_schema"].columns]
+        assert list(metadata["first_rows"].records[0].data) == columns
+        assert metadata["dagster/row_count"] >= len(metadata["first_rows"].records)
+    delivery, rows = shown(result, "client_delivery"), delivered(project)
+    assert delivery["dagster/row_count"] == len(rows)
+    assert delivery["first_rows"].records[0].data["postcode"] == rows[0]["postcode"]
+    assert Path(delivery["report"]) == deliveries(project)[0] / "report.html"
+    assert "data:image/jpeg" in shown(result, "pool_points")["preview"]
 
-    rename_streets(town)
+
+def test_a_preview_never_stores_googles_addresses(project):
+    def make(folder):
+        rows = {"street": ["Kept St", "Googled St"], "address_source": ["county.csv", "google"]}
+        pd.DataFrame(rows).to_parquet(folder / "links.parquet")
+        return {}
+
+    result = project.artefacts.build("links", "town", make)
+    preview = result_metadata(result, result.folder, "links")["first_rows"]
+    assert [record.data["street"] for record in preview.records] == ["Kept St"]
+
+
+def test_a_delivery_launched_alone_shows_what_it_delivered_and_skips_no_gate(project, own_town):
+    """The inputs go back to an earlier state, whose stored results are reused."""
+    before = own_town.addresses.read_text()
+    rename_streets(own_town)
+    execute(project, "deliver_area", "town", assets=only("address_layers"))
+    own_town.addresses.write_text(before)
     result = execute(project, "deliver_area", "town", assets=only("client_delivery"))
-    assert all(row["street"].startswith("Old ") for row in delivered(project))
-    shown = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
-    assert shown >= {"address_layers", "geocoded_addresses"}
 
-    os.truncate(town.imagery, town.imagery.stat().st_size * 2 // 3)
+    layers = shown(result, "address_layers")
+    assert layers["reused"]
+    assert not layers["first_rows"].records[0].data["street"].startswith("Old ")
+    checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
+    assert checks["coverage"].target_materialization_data.run_id == result.run_id
+
+    os.truncate(own_town.imagery, own_town.imagery.stat().st_size * 2 // 3)
     for assets in (None, only("client_delivery")):
         with pytest.raises(PoolAssetsError, match=r"imagery\.tif"):
             execute(project, "deliver_area", "town", assets=assets)
-    assert len(deliveries(project)) == 2
+    assert len(deliveries(project)) == 1
 
 
-def test_case_21_every_asset_over_three_areas_trains_nothing(project, town):
-    names = ["a", "b", "c"]
-    for name in names:
-        add_town(project, town, name)
-    everything = defs.resolve_implicit_global_asset_job_def().name
-    hashes = set()
-    for name in names:
+def test_every_asset_over_three_areas_trains_nothing(project, own_town):
+    everything, hashes = defs.resolve_implicit_global_asset_job_def().name, set()
+    for name in ("town", "b", "c"):
+        add_town(project, own_town, name)
         result = execute(project, everything, name)
-        [found] = result.asset_materializations_for_node("detections")
-        hashes.add(found.metadata["model_hash"].value)
+        hashes.add(shown(result, "detections")["model_hash"])
         assert delivered(project, name)
+        made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events()}
+        assert "checkpoint" not in made
     assert len(hashes) == 1
     assert not list(project.checkpoints.glob("cycle_*"))

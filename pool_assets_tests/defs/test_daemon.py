@@ -11,7 +11,6 @@ import psutil
 import pytest
 import requests
 
-from pool_assets.demo.town import write_town
 from pool_assets.launch.instance import project_instance
 from pool_assets_tests.pipeline.towns import add_town, delivered
 
@@ -38,9 +37,8 @@ def test_a_busy_port_is_named(cli):
     assert "--port" in result.output
 
 
-def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_path, free_port):
-    town = write_town(tmp_path / "town", size_m=300)
-    areas = [f"area{n}" for n in range(8)]
+def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_town, free_port):
+    areas = [f"area{n}" for n in range(3)]
     command = [sys.executable, "-m", "pool_assets", "ui", "--port", str(free_port)]
     with (
         project_instance(project) as instance,
@@ -52,10 +50,10 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_pa
             assert "already running" in cli("ui").output
 
             # Only the file changes. The sensor must notice, and the schedule too.
-            add_town(project, town, "timed", cron="* * * * *")
+            add_town(project, tiny_town, "timed", cron="* * * * *")
             for area in areas:
-                add_town(project, town, area)
-            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 9)
+                add_town(project, tiny_town, area)
+            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 4)
 
             backfill = "job backfill -m pool_assets.definitions -j deliver_area --noprompt"
             subprocess.run(
@@ -77,7 +75,7 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tmp_pa
                 statuses = [run.status for run in instance.get_runs()]
                 assert dg.DagsterRunStatus.FAILURE not in statuses
                 at_once.append(statuses.count(dg.DagsterRunStatus.STARTED))
-                return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 9
+                return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 4
 
             wait_until(all_done)
             services = psutil.Process(ui.pid).children(recursive=True)

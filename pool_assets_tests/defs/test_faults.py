@@ -11,7 +11,6 @@ import geopandas as gpd
 import pytest
 
 from pool_assets import lineage
-from pool_assets.demo.town import write_town
 from pool_assets.launch.instance import project_instance
 from pool_assets.launch.runs import execute
 from pool_assets.pipeline.stages import run_area
@@ -33,11 +32,6 @@ class Undisturbed:
 
     def copy_to(self, folder):
         return Project(shutil.copytree(self.start.root, folder, symlinks=True))
-
-
-@pytest.fixture(scope="module")
-def tiny_town(tmp_path_factory):
-    return write_town(tmp_path_factory.mktemp("tiny"), size_m=300)
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,19 @@ import os
 import select
 import shutil
 import socket
+import sys
+from dataclasses import replace
 
 import pytest
 import rasterio
 import shapely
 
+from pool_assets.delivery.gates import Gate
 from pool_assets.demo.drawing import draw_scene
 from pool_assets.pipeline import stages
 from pool_assets.pipeline.areas import add_area
+from pool_assets.pipeline.graph import STAGES, Check
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.errors import GateError
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import WGS84, reproject
@@ -95,35 +100,85 @@ def test_case_13_an_area_with_no_pools_delivers_a_header(project, cli, tmp_path)
     assert pools["pool_id"].dtype == "str"
 
 
-def test_a_rebuilt_project_delivers_the_same_rows(project, town, tmp_path):
-    rebuilt = Project(tmp_path / "rebuilt")
-    for each in (project, rebuilt):
-        add_town(each, town)
-        stages.run_area(each, "town")
-    assert len(delivered(project)) > 20
-    assert delivered(project) == delivered(rebuilt)
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory, town):
+    project = Project(tmp_path_factory.mktemp("delivered"))
+    add_town(project, town)
+    stages.run_area(project, "town")
+    return project
 
 
-def test_only_what_changed_is_made_again(project, town, tmp_path):
+@pytest.fixture
+def own_town(project, first_run, town, tmp_path):
+    """Makes `project` a copy of one that has delivered, on files that the test may change."""
+    shutil.copytree(first_run.root, project.root, symlinks=True)
     town = copy_town(town, tmp_path / "town")
+    add_town(project, town)
+    return town
+
+
+def test_a_rebuilt_project_delivers_the_same_rows(project, town, first_run):
     add_town(project, town)
     assert stages.out_of_date(project, "town") == "no study_area yet"
     stages.run_area(project, "town")
+    assert len(delivered(project)) > 20
+    assert delivered(project) == delivered(first_run)
+
+
+def test_a_new_linker_relinks_without_a_scan_and_a_mere_release_does_nothing(
+    project, own_town, monkeypatch
+):
+    for name, module in list(sys.modules.items()):
+        if name.startswith("pool_assets") and hasattr(module, "__version__"):
+            monkeypatch.setattr(module, "__version__", "9.9")
+    assert stages.run_area(project, "town").reused
+
+    linker = STAGES["geocoded_addresses"]
+    monkeypatch.setitem(STAGES, linker.name, replace(linker, code_version=linker.code_version + 1))
+    assert stages.out_of_date(project, "town") == "the code of geocoded_addresses changed"
+    with AreaRun(project, "town") as run:
+        run.build(linker := STAGES[linker.name])
+    assert [name for name, result in run.results.items() if not result.reused] == [linker.name]
+
+
+def test_the_scan_reads_the_tiles_of_the_index_and_no_others(project, tmp_path):
+    (tmp_path / "scenes").mkdir()
+    for name, west_m in (("a", WEST_M), ("b", WEST_M + 100)):
+        write_scene(tmp_path / f"scenes/{name}.tif", [(75, 40)], west_m)
+    add_area(project, "two", AreaSettings(imagery=str(tmp_path / "scenes")))
+    index = stages.imagery_tiles(project, "two")
+    tiles = index.read("tiles")
+    assert list(tiles["overlapped"]) == [False, True]
+
+    tiles[:1].to_parquet(index.folder / "tiles.parquet")
+    assert stages.detections(project, "two").metadata["pools"] == 1
+
+
+def test_a_gate_declared_on_any_stage_stops_the_delivery(project, own_town, monkeypatch):
+    def enough(address_layers):
+        return Gate("enough", False, True, f"Only {address_layers.metadata['addresses']}.", {})
+
+    strict = replace(STAGES["address_layers"], checks=[Check("enough", "", True, enough)])
+    monkeypatch.setitem(STAGES, strict.name, strict)
+    shutil.rmtree(project.deliveries)
+    with pytest.raises(GateError, match="enough check failed: Only"):
+        stages.run_area(project, "town")
+
+
+def test_only_what_changed_is_made_again(project, own_town):
     assert stages.out_of_date(project, "town") == ""
     assert stages.run_area(project, "town").reused
     assert len(deliveries(project)) == 1
 
     scan = project.artefacts.require("detections", "town")
-    rename_streets(town)
+    rename_streets(own_town)
     assert stages.out_of_date(project, "town") == "addresses changed"
     stages.run_area(project, "town")
     assert project.artefacts.require("detections", "town") == scan
     assert len(deliveries(project)) == 2
 
 
-def test_a_verdict_reaches_the_delivery_and_so_does_its_reversal(project, town):
-    add_town(project, town)
-    stages.run_area(project, "town")
+def test_a_verdict_reaches_the_delivery_and_so_does_its_reversal(project, own_town):
     before = delivered(project)
     place = float(before[0]["lon"]), float(before[0]["lat"])
     store = VerdictStore(project.verdicts_file)
@@ -138,9 +193,8 @@ def test_a_verdict_reaches_the_delivery_and_so_does_its_reversal(project, town):
     assert {row["pool_id"] for row in delivered(project)} == {row["pool_id"] for row in before}
 
 
-def test_settings_that_return_to_an_earlier_state_are_delivered_again(project, town):
-    add_town(project, town)
-    stages.run_area(project, "town")
+def test_settings_that_return_to_an_earlier_state_are_delivered_again(project, own_town):
+    town = own_town
     whole = len(delivered(project))
     west, south, east, north = project.artefacts.require("study_area", "town").metadata["bounds"]
     add_town(project, town, bbox=(west + 1e-4, south + 1e-4, (west + east) / 2, north - 1e-4))
@@ -157,12 +211,9 @@ def test_settings_that_return_to_an_earlier_state_are_delivered_again(project, t
     assert len(delivered(project)) == whole
 
 
-def test_case_14_a_cut_off_file_fails_coverage_and_the_last_delivery_stays(project, town, tmp_path):
-    town = copy_town(town, tmp_path / "town")
-    add_town(project, town)
-    stages.run_area(project, "town")
+def test_case_14_a_cut_off_file_fails_coverage_and_the_last_delivery_stays(project, own_town):
     before = delivered(project)
-    os.truncate(town.imagery, town.imagery.stat().st_size * 2 // 3)
+    os.truncate(own_town.imagery, own_town.imagery.stat().st_size * 2 // 3)
 
     with pytest.raises(GateError, match=r"imagery\.tif"):
         stages.run_area(project, "town")
