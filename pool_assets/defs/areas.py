@@ -7,6 +7,7 @@ import dagster as dg
 
 from pool_assets.defs.events import (
     UP_TO_DATE,
+    behind_file,
     check_outcome,
     evaluation,
     freshness,
@@ -14,7 +15,7 @@ from pool_assets.defs.events import (
     provenance_tags,
 )
 from pool_assets.defs.metadata import result_metadata
-from pool_assets.defs.model import production_model, report_model
+from pool_assets.defs.model import AREA_GROUP, production_model, report_model
 from pool_assets.defs.partitions import study_areas
 from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, reporting
 from pool_assets.pipeline.graph import SOURCES, Check, Stage
@@ -22,9 +23,9 @@ from pool_assets.pipeline.inputs import OBSERVED_ASSETS
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import GateError
+from pool_assets.project.files import read_json
 
-AREA_GROUP = "delivery"
-_FRESHNESS = Check(UP_TO_DATE, "Nothing that it rests on has changed since.", blocking=False)
+_FRESHNESS = Check(UP_TO_DATE, "Names the areas for which it is behind, and why.", blocking=False)
 
 
 def _parents(stage: Stage) -> list[str]:
@@ -38,7 +39,7 @@ def _area_asset(stage: Stage) -> dg.AssetsDefinition:
             asset=stage.name,
             description=check.description + ("" if check.blocking else " It only warns."),
             blocking=check.blocking,
-            partitions_def=study_areas,
+            partitions_def=None if check is _FRESHNESS else study_areas,
         )
         for check in (*stage.checks, _FRESHNESS)
     ]
@@ -88,7 +89,9 @@ def _materialize(context: dg.AssetExecutionContext, run: AreaRun, stage: Stage) 
     partitions = {name: None if name == "production_model" else run.name for name in parents}
     tags = provenance_tags(instance, result.fingerprint, stage.code_version, partitions)
     metadata = result_metadata(result, stage.locate(run.project, result), stage.table)
-    gates = [*run.gates(stage), freshness(run.unfinished(stage, result))]
+    reasons = read_json(file) if (file := behind_file(run.project)).exists() else {}
+    reasons[run.name] = {stage.name: run.unfinished(stage, result)}
+    gates = [*run.gates(stage), freshness(stage.name, reasons)]
     if key == context.asset_key:
         wanted = {check.name for check in context.selected_asset_check_keys}
         gates = [gate for gate in gates if gate.name in wanted]

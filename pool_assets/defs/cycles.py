@@ -8,7 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from pool_assets.defs.metadata import result_metadata
-from pool_assets.defs.model import MODEL_CHOICE, MODEL_GROUP, report_model
+from pool_assets.defs.model import AREA_GROUP, MODEL_CHOICE, report_model
 from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, reporting
 from pool_assets.pipeline.cycle_stages import CYCLE_STAGES, Cycle
 from pool_assets.pipeline.graph import description_of
@@ -67,7 +67,8 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, config: CycleConfig, project: ProjectResource
     ) -> Iterator[Any]:
         folder, run = project.locate(), context.run
-        cycle = Cycle(folder, number, run.run_id, run.job_name, **config.model_dump())
+        asked = config.model_dump() | {"is_last": number == CYCLES[-1]}
+        cycle = Cycle(folder, number, run.run_id, run.job_name, **asked)
         with reporting(context):
             try:
                 result = cycle.build(name)
@@ -76,8 +77,12 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
                     raise
                 # A delivery needs no training, so this must not fail a run of every asset.
                 context.log.warning(f"Left as it is: {error}")
-                return
+                result = None
             if result is None:
+                if "dagster/backfill" in run.tags:
+                    # Dagster fails a backfill that skips an asset. The sensor clears this after.
+                    facts: dict[str, Any] = {"trained": False, "summary": "Backfills never train."}
+                    yield dg.MaterializeResult(metadata=facts)
                 return
             metadata = result_metadata(result, result.folder, stage.table)
             version = dg.DataVersion(result.fingerprint)
@@ -97,7 +102,7 @@ model_choice = dg.AssetSpec(
     MODEL_CHOICE,
     description="Which model is chosen: by promotion, `model use` or `model rollback`.",
     deps=[cycle_key(number, "checkpoint") for number in CYCLES],
-    group_name=MODEL_GROUP,
+    group_name=AREA_GROUP,
 )
 
 train_next_cycle = dg.define_asset_job(

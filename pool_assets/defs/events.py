@@ -1,6 +1,7 @@
 """Telling Dagster what a run or the sensor found, in the terms by which it judges staleness."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
@@ -14,12 +15,14 @@ from pool_assets.pipeline.graph import SOURCES, STAGES, Facts
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.files import fingerprint
+from pool_assets.project.folder import Project
 
 if TYPE_CHECKING:
     from pool_assets.delivery.gates import Gate
 
 DATA_VERSION_TAG = "dagster/data_version"
 UP_TO_DATE = "up_to_date"
+_MOST_NAMED = 10
 
 
 def shown_version(instance: dg.DagsterInstance, asset: str, area: str | None) -> str:
@@ -71,12 +74,20 @@ def provenance_tags(
     return tags
 
 
-def freshness(reason: str) -> "Gate":
+def behind_file(project: Project) -> Path:
+    """The sensor's last word on each area: why each of its stages is behind."""
+    return project.cache / "behind.json"
+
+
+def freshness(stage: str, reasons: dict[str, dict[str, str]]) -> "Gate":
+    """One check for all areas, as Dagster stores only one report a partition from a sensor."""
     from pool_assets.delivery.gates import Gate
 
-    return Gate(
-        UP_TO_DATE, not reason, False, f"Behind: {reason}." if reason else "Up to date.", {}
-    )
+    behind = {area: each[stage] for area, each in sorted(reasons.items()) if each.get(stage)}
+    named = "; ".join(f"{area} ({reason})" for area, reason in list(behind.items())[:_MOST_NAMED])
+    others = f", and {len(behind) - _MOST_NAMED} more" if len(behind) > _MOST_NAMED else ""
+    message = f"Behind: {named}{others}." if behind else "No area is behind."
+    return Gate(UP_TO_DATE, not behind, False, message, behind)
 
 
 def check_outcome(gate: "Gate") -> dict[str, Any]:
@@ -90,9 +101,10 @@ def check_outcome(gate: "Gate") -> dict[str, Any]:
 
 
 def evaluation(
-    instance: dg.DagsterInstance, asset: str, area: str, gate: "Gate"
+    instance: dg.DagsterInstance, asset: str, area: str | None, gate: "Gate"
 ) -> dg.AssetCheckEvaluation:
     """A check's outcome, from outside its own step. The UI counts it only if it has a target."""
+    area = None if gate.name == UP_TO_DATE else area
     made = _latest(instance, asset, area)
     target = None
     if made:

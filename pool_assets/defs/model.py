@@ -12,11 +12,12 @@ from pool_assets.project.folder import Project
 if TYPE_CHECKING:
     from pool_assets.training.store import NamedModel
 
-MODEL_GROUP = "model"
+# With all its assets in one group, the job deliver_area opens with them in view.
+AREA_GROUP = "delivery"
 MODEL_CHOICE = "model_choice"
 
 
-@dg.asset(deps=[MODEL_CHOICE], group_name=MODEL_GROUP, code_version="1")
+@dg.asset(deps=[MODEL_CHOICE], group_name=AREA_GROUP, code_version="1")
 def production_model(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
     """The model that scans: a shipped one, until a checkpoint beats it on the validation ground."""
     from pool_assets.training import store

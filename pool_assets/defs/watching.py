@@ -6,18 +6,21 @@ from contextlib import suppress
 from typing import Any
 
 import dagster as dg
+from dagster._core.execution.backfill import BulkActionStatus
 
 from pool_assets import lineage
 from pool_assets.defs.cycles import CYCLES, cycle_key
-from pool_assets.defs.events import evaluation, freshness, observe_area
+from pool_assets.defs.events import behind_file, evaluation, freshness, observe_area
 from pool_assets.defs.model import observe_choice
-from pool_assets.defs.partitions import PARTITION_TAG, is_running, partition_changes, study_areas
+from pool_assets.defs.partitions import is_running, partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.defs.run_markers import fail_dead_runs
+from pool_assets.pipeline.cycle_stages import CYCLE_STAGES
 from pool_assets.pipeline.inputs import OBSERVED_ASSETS
 from pool_assets.pipeline.stages import area_stages
 from pool_assets.pipeline.watching import area_stamp, watching_run
 from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.files import write_json
 from pool_assets.project.folder import Project
 
 
@@ -39,7 +42,7 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
     forget_expired(folder)
     added, removed = partition_changes(folder, instance)
     before, events = json.loads(context.cursor or "{}"), list[Any]()
-    told = {area: before.get(area, {}) for area in folder.settings().areas if area not in added}
+    seen = {area: before.get(area, {}) for area in folder.settings().areas if area not in added}
     # A damaged checkpoint shows as each area's reason for being behind.
     with suppress(PoolAssetsError, OSError):
         events += observe_choice(instance, store.production_model(folder))
@@ -47,47 +50,62 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
             [cycle_key(number, "checkpoint") for number in CYCLES]
         ):
             _forget_untrained(instance, shown, store.next_cycle(folder))
-    for area, state in told.items():
-        events += _look_at(instance, folder, area, state)
+    for area, state in seen.items():
+        try:
+            events += _look_at(instance, folder, area, state)
+        except Exception:  # One damaged area must not stop the others from being followed.
+            context.log.exception(f"{area} cannot be looked at.")
+    reasons = {area: state.get("reasons", {}) for area, state in seen.items()}
+    if seen != json.loads(context.cursor or "{}"):
+        write_json(behind_file(folder), reasons)
+    events += _report_freshness(instance, reasons)
     return dg.SensorResult(
         dynamic_partitions_requests=[
             study_areas.build_add_request(added),
             study_areas.build_delete_request(removed),
         ],
         asset_events=events,
-        cursor=json.dumps(told),
+        cursor=json.dumps(seen),
     )
 
 
 def _forget_untrained(instance: dg.DagsterInstance, shown: Any, upcoming: int) -> None:
-    """A cycle with no checkpoint must look so, though one was deleted or 0.1.0 reported it."""
+    """A cycle with no checkpoint must look so, whatever a backfill or 0.1.0 reported of it."""
     for number in CYCLES[upcoming - 1 :]:
         if shown.get(cycle_key(number, "checkpoint")):
-            names = ("labels", "checkpoint", "pseudo_labels")
-            instance.wipe_assets([cycle_key(number, name) for name in names])
+            if instance.get_backfills(status=BulkActionStatus.REQUESTED):
+                return
+            instance.wipe_assets([cycle_key(number, name) for name in CYCLE_STAGES])
 
 
 def _look_at(
-    instance: dg.DagsterInstance, project: Project, area: str, told: dict[str, Any]
-) -> Iterator[Any]:
-    """Events for what is new of an area. `told` is what earlier ticks said, and is updated."""
-    runs = instance.get_run_ids(dg.RunsFilter(tags={PARTITION_TAG: area}), limit=1)
+    instance: dg.DagsterInstance, project: Project, area: str, seen: dict[str, Any]
+) -> Iterator[dg.AssetObservation]:
+    """Observe an area's sources if a file was written, and bring `seen` up to date."""
     stamp = area_stamp(project, area)
-    if (told.get("stamp"), told.get("runs")) == (stamp, runs):
-        return
     if is_running(instance, project, area) or not project.artefacts.current("study_area", area):
-        return
-    run, reasons = watching_run(project, area), {}
+        seen.clear()
+    elif stamp != seen.get("stamp"):
+        run, reasons = watching_run(project, area), {}
+        for stage in (each for each in area_stages() if project.artefacts.current(each.name, area)):
+            try:
+                reasons[stage.name] = run.out_of_date(stage)
+            except (PoolAssetsError, OSError) as error:
+                reasons[stage.name] = str(error).rstrip(".")
+        yield from observe_area(instance, run, OBSERVED_ASSETS)
+        seen.update(stamp=stamp, reasons=reasons)
+
+
+def _report_freshness(
+    instance: dg.DagsterInstance, reasons: dict[str, dict[str, str]]
+) -> Iterator[dg.AssetCheckEvaluation]:
+    """Each `up_to_date` check that the UI does not show as it is now."""
     for stage in area_stages():
-        try:
-            reason = run.out_of_date(stage)
-        except (PoolAssetsError, OSError) as error:
-            reason = str(error).rstrip(".")
-        reasons[stage.name] = reason
-        # A run reports its own checks, so after one every reason is news.
-        is_news = reason != told.get("reasons", {}).get(stage.name, "")
-        is_news |= bool(reason) and runs != told.get("runs")
-        if is_news and project.artefacts.current(stage.name, area):
-            yield evaluation(instance, stage.name, area, freshness(reason))
-    yield from observe_area(instance, run, OBSERVED_ASSETS)
-    told.update(stamp=stamp, runs=runs, reasons=reasons)
+        if not any(stage.name in each for each in reasons.values()):
+            continue
+        now = evaluation(instance, stage.name, None, freshness(stage.name, reasons))
+        record = instance.get_latest_asset_check_evaluation_record(now.asset_check_key)
+        shown = record and record.evaluation
+        facts = ("metadata", "target_materialization_data")
+        if any(getattr(shown, fact, None) != getattr(now, fact) for fact in facts):
+            yield now

@@ -41,8 +41,16 @@ class Cycle:
     train: bool = False
     again: bool = False
     start: str | None = None
+    is_last: bool = False
 
     def build(self, name: str) -> Artefact | None:
+        from pool_assets.training import store
+
+        trained = [each.cycle for each in store.checkpoints(self.project)]
+        if self.number < max(trained, default=0) and self.number not in trained:
+            # Dagster would skip every later cycle if this one gave nothing.
+            facts = {"summary": "This cycle's checkpoint has been deleted."}
+            return Artefact(name, "", "deleted", self.project.checkpoints, "", 0, metadata=facts)
         parents = [self.build(parent) for parent in CYCLE_STAGES[name].parents]
         return CYCLE_STAGES[name].make(self, *parents) if all(parents) else None
 
@@ -75,14 +83,14 @@ def labels(cycle: Cycle) -> Artefact | None:
 def checkpoint(cycle: Cycle, labels: Artefact) -> Artefact | None:
     """Both networks and their threshold. Only the job train_next_cycle trains one."""
     from pool_assets.pipeline import training
+    from pool_assets.training import store
 
     trained = training.checkpoint_of(cycle.project, cycle.number)
-    last = cycle.project.settings().training.cycles
     if cycle.train and not trained:
         trained = training.train(cycle, labels)
-    elif cycle.train and trained and cycle.number == last and trained.run_id != cycle.run_id:
+    elif cycle.train and trained and cycle.is_last and trained.run_id != cycle.run_id:
         # In case the run that trained it was killed before marking.
-        training.mark_areas(cycle.project, trained, cycle.run_id)
+        training.mark_areas(cycle.project, store.checkpoints(cycle.project)[-1], cycle.run_id)
         raise InputError(
             f"All {cycle.number} cycles are trained. To go on, raise `cycles` under [training] in "
             "pool_assets.toml, and reload the definitions if the UI is open."

@@ -80,7 +80,7 @@ class AreaRun:
             if failure := self.failure or (error and (str(error) or "The run was stopped.")):
                 write_json(failure_file(self.project, self.name), failure)
             else:
-                failure_file(self.project, self.name).unlink()
+                failure_file(self.project, self.name).unlink(missing_ok=True)
             self._record("failed" if failure else "succeeded")
 
     @cached_property

@@ -3,6 +3,7 @@
 import glob
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,9 +62,9 @@ def _named_files(project: Project, settings: Any) -> Iterator[Path]:
     """The files, side files, folders and globs that any text among some settings names."""
     for text in _texts(settings):
         path = project.root / Path(text).expanduser()
-        if path.is_dir():
-            yield from path.rglob("*")
-        else:
+        # Most texts name no file, and some are too long to.
+        with suppress(OSError):
+            yield from path.rglob("*") if path.is_dir() else ()
             yield from map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
             yield from path.parent.glob(f"{glob.escape(path.name.split(':')[0].split('.')[0])}.*")
 

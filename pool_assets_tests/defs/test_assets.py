@@ -83,7 +83,7 @@ def test_each_cycle_has_a_group_and_checks_that_only_warn_say_so():
 def test_a_run_reports_checks_lineage_and_its_log(first_run):
     project, result = first_run
     checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
-    blocking = ("coverage", "pool_density", "no_duplicates", "schema", "up_to_date")
+    blocking = ("coverage", "pool_density", "no_duplicates", "schema")
     assert all(checks[name].passed and checks[name].partition == "town" for name in blocking)
     with duckdb.connect(project.lineage_file, read_only=True) as lineage:
         recorded = lineage.execute(

@@ -83,7 +83,7 @@ def test_the_sensor_says_once_which_assets_are_behind_and_why(project, own_town,
     original = own_town.addresses.read_text()
     rename_streets(own_town)
     edited = tick(instance, quiet.cursor)
-    assert behind(edited)["client_delivery"] == "Behind: addresses changed."
+    assert behind(edited)["client_delivery"] == "Behind: town (addresses changed)."
     assert behind(edited).keys() & {"address_layers", "detections"} == {"address_layers"}
     [observed] = (each for each in edited.asset_events if isinstance(each, dg.AssetObservation))
     assert (observed.asset_key.path, observed.partition) == (["address_files"], "town")
@@ -93,7 +93,7 @@ def test_the_sensor_says_once_which_assets_are_behind_and_why(project, own_town,
     with project.settings_file.open("a") as file:
         file.write("[delivery]\nnearby_m = 123\n")
     restored = tick(instance, edited.cursor)
-    assert behind(restored) == {"client_delivery": "Behind: delivery settings changed."}
+    assert behind(restored) == {"client_delivery": "Behind: town (delivery settings changed)."}
     assert any(getattr(event, "passed", False) for event in restored.asset_events)
 
 
