@@ -67,7 +67,7 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, config: CycleConfig, project: ProjectResource
     ) -> Iterator[Any]:
         folder, run = project.locate(), context.run
-        asked = config.model_dump() | {"is_last": number == CYCLES[-1]}
+        asked: dict[str, Any] = config.model_dump() | {"is_last": number == CYCLES[-1]}
         cycle = Cycle(folder, number, run.run_id, run.job_name, **asked)
         with reporting(context):
             try:

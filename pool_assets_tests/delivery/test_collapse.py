@@ -6,9 +6,9 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from pool_assets.defs.instance import project_instance
 from pool_assets.delivery.acceptance import accept
 from pool_assets.delivery.store import latest_delivery
+from pool_assets.launch.instance import project_instance
 from pool_assets.project.errors import GateError, InputError
 from pool_assets_tests.delivery.conftest import MODEL
 from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered
