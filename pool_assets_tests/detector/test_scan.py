@@ -87,7 +87,10 @@ def test_a_failing_tile_ends_the_scan_with_its_error(town, small_tiles, monkeypa
         find(town.imagery)
 
 
-def test_the_gpu_steps_give_the_same_points_when_run_on_a_cpu(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "missing", ["pool_assets.detector.gpu_engine.read_picture", "torchvision.io.decode_jpeg"]
+)
+def test_the_gpu_steps_give_the_same_points_with_either_decoder(tmp_path, monkeypatch, missing):
     from pool_assets.detector.gpu_engine import GpuEngine
 
     pools = [(150, 150), (500, 270)]
@@ -96,7 +99,7 @@ def test_the_gpu_steps_give_the_same_points_when_run_on_a_cpu(tmp_path, monkeypa
     engine = GpuEngine(MODEL, "cpu")
     engine.crops_at_once = 2
     monkeypatch.setattr("pool_assets.detector.workers.load_engine", lambda *_: engine)
-    monkeypatch.setattr("pool_assets.detector.gpu_engine.read_picture", None)
+    monkeypatch.delattr(missing)
     assert_found(*find(path), pools)
 
 

@@ -222,3 +222,12 @@ print(result.asset_materializations_for_node("production_model")[0].metadata["mo
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert output.stdout.split() == ["24", "1", "starter"], output.stderr
+
+
+def test_a_project_that_chose_the_open_model_trains_on_its_terms(project, town, town_imagery, cli):
+    label_town(project, town, town_imagery.footprint)
+    cli("model", "use", "open")
+    assert cli("train").exit_code == 0
+    trained = store.load_model(project, "cycle_1")
+    assert trained.checkpoint.started_from == "open"
+    assert "openly licensed" in trained.provenance["terms"]

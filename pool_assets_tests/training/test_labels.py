@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import geopandas as gpd
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from pool_assets.review.entries import Check, Mark
 from pool_assets.review.verdicts import VerdictStore
 from pool_assets.training.label_set import cut_label_set
 from pool_assets.training.labels import centres
+from pool_assets.training.scenes import CONDITION, TYPE
 
 
 @pytest.fixture
@@ -192,3 +195,18 @@ def test_labels_and_checked_ground_end_at_the_areas_boundary(gather, truth, town
     labels = gather(truth, town_imagery.footprint, bbox=west.bounds)
     assert 0 < labels.metadata["pools"] == truth.intersects(west).sum() < len(truth)
     assert labels.read("ground").within(west.buffer(1e-7)).all()
+
+
+def test_types_and_conditions_come_from_files_and_from_corrections(
+    gather, truth, town_imagery, verdicts
+):
+    drawn = truth.assign(TYPE=["Above ground", *["kidney"] * (len(truth) - 1)])
+    before = gather(drawn, town_imagery.footprint).metadata["content"]
+    verdicts.record("ana", [replace(mark(truth, 1, "pool"), condition="green")])
+    labels = gather(drawn, town_imagery.footprint)
+    assert labels.metadata["content"] != before
+
+    parts = cut_label_set(labels, lambda _area: town_imagery, 8, 0).values()
+    pools = np.vstack([scene.pools[scene.counts] for scenes in parts for scene in scenes])
+    classes = np.nan_to_num(pools[:, [TYPE, CONDITION]], nan=-1)
+    assert sorted(row for row in classes.tolist() if row != [-1, -1]) == [[-1, 1], [1, -1]]
