@@ -51,6 +51,7 @@ class ImageryChoice:
     crs: str | None
     bands: Colours | None = None
     check_colours: bool = True
+    year: int | None = None
 
     def check_outputs(
         self, outputs: Iterable[Path | None], others: Iterable[str | Path | None] = ()
@@ -61,7 +62,7 @@ class ImageryChoice:
 
         check_no_overwrite(outputs, [*list_inputs(self.source), self.boundary_file, *others])
 
-    def open(self) -> tuple["Imagery", "shapely.Geometry | None"]:
+    def open(self, cache_dir: Path | None = None) -> tuple["Imagery", "shapely.Geometry | None"]:
         """The imagery, and the boundary in EPSG:4326 if one was given."""
         import shapely
 
@@ -74,8 +75,10 @@ class ImageryChoice:
 
             boundary = read_boundary(self.boundary_file)
         bounds = None if boundary is None else boundary.bounds
-        reading = ImagerySettings(crs=self.crs, bands=self.bands, check_colours=self.check_colours)
-        imagery = open_imagery(self.source, reading, bounds=bounds)
+        reading = ImagerySettings(
+            crs=self.crs, bands=self.bands, check_colours=self.check_colours, year=self.year
+        )
+        imagery = open_imagery(self.source, reading, bounds=bounds, cache_dir=cache_dir)
         for note in imagery.notes:
             click.echo(note, err=True)
         return imagery, boundary

@@ -25,6 +25,7 @@ def command() -> None:
 @click.option("--bbox", type=BoundingBox(), help="A boundary in degrees.")
 @address_options
 @click.option("--postcodes", metavar="F", help="Polygons that give a postcode, city or region.")
+@click.option("--roll", metavar="F", help="The tax roll, to compare with the pools on the parcels.")
 @click.option("--labels", metavar="F", help="Pool labels for training.")
 @click.option("--checked", metavar="F", help="Ground on which every pool is labelled.")
 @click.option("--population", metavar="F", help="A Kontur GeoPackage, to rank review cells.")
@@ -36,6 +37,9 @@ def command() -> None:
     metavar="DATE",
     help="When the imagery was flown: a day, a month or a year.  [default: from its tags or names]",
 )
+@click.option("--earlier", metavar="SRC", help="An earlier flight, to tell which pools are new.")
+@click.option("--earlier-date", metavar="DATE", help="When that was flown.")
+@click.option("--earlier-year", type=int, help="An earlier year of NAIP or STAC imagery.")
 @click.option("--crs", "reading_crs", help="The CRS of imagery that states none.")
 @click.option(
     "--bands",

@@ -25,6 +25,13 @@ def estimate_errors(homes: pd.DataFrame, precision: float | None) -> dict[str, f
     }
 
 
+def estimate_change_errors(pools: pd.DataFrame, dropped: pd.DataFrame) -> float | None:
+    """The share of the pools called built or removed that are not, by the judge's own chances."""
+    rows = pd.concat([table[["pool_change", "change_confidence"]] for table in (pools, dropped)])
+    right = rows["change_confidence"][rows["pool_change"].isin(["built", "removed"])].dropna()
+    return round(1 - float(right.mean()), 4) if len(right) else None
+
+
 def audited_errors(
     audit: Mapping[str, Any] | None, deliveries: Path, basis: str
 ) -> dict[str, Any] | None:

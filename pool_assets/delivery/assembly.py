@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ import shapely
 
 from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
-from pool_assets.delivery.accuracy import estimate_errors
-from pool_assets.delivery.changes import CHANGES, compare
+from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors
+from pool_assets.delivery.baseline import baseline, identities, imagery_date
+from pool_assets.delivery.changes import CHANGES, compare, keep_first_listed
 from pool_assets.delivery.columns import one_line, rounded, select
 from pool_assets.delivery.households import gather_homes, in_street_order
+from pool_assets.delivery.id_changes import ID_CHANGES_NAME, id_changes
 from pool_assets.delivery.mailing import mail_tables
 from pool_assets.delivery.properties import gather_properties
 from pool_assets.delivery.report.page import write_report
@@ -51,6 +53,8 @@ class Draft:
     provenance: Mapping[str, Any]
     addresses: gpd.GeoDataFrame | None = None
     rejected: pd.DataFrame | None = None
+    # The places at which the register saw a change, each with its `picture_before`.
+    changed: pd.DataFrame | None = None
     # The gates that rest on the last delivery. A merge's parts have passed them already.
     safeguards: Safeguards | None = None
 
@@ -63,11 +67,13 @@ def check_size(pool_count: int) -> None:
         )
 
 
-def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | None) -> Delivery:
+def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | None) -> Delivery:
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
     settings = project.settings().delivery
-    homes = gather_homes(draft.pools, settings)
-    same_imagery = bool(previous and _identities(previous.manifest) == _identities(draft.facts))
+    previous = baseline(project, folder.parent.name, draft.facts, latest)
+    draft = replace(draft, pools=_built_since(draft.pools, previous))
+    homes, changed = gather_homes(draft.pools, settings), draft.changed
+    same_imagery = bool(previous and identities(previous.manifest) == identities(draft.facts))
     homes, dropped = compare(
         homes,
         draft.pools,
@@ -77,7 +83,11 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
         folder.name,
         rejected=draft.rejected,
         same_imagery=same_imagery,
+        removed=None if changed is None else changed[changed["is_removed"]],
     )
+    if latest and previous and latest.name != previous.name:
+        homes = keep_first_listed(homes, latest)
+    dropped = dropped.assign(imagery_date=imagery_date(draft.facts))
     mail = mail_tables(rounded(homes), settings.country, settings.crm_columns)
     hidden = draft.pools["destination"] == "suppressed"
     tables = _tables(in_street_order(draft.pools[~hidden]), homes, dropped)
@@ -103,6 +113,7 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
         "ground_km2": {k: round(v, 4) for k, v in gates.ground_km2(draft.coverage).items()},
         "nearby_m": settings.nearby_m,
         "estimated_errors": estimate_errors(homes, min(precisions) if all(precisions) else None),
+        "estimated_change_error": estimate_change_errors(tables["pools"], dropped),
         **draft.facts,
         "checks": [asdict(gate) for gate in checks if gate.name not in PRIVATE_CHECKS],
     }
@@ -110,6 +121,7 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
         with atomic_folder(folder) as scratch:
             for name, table in mail.items():
                 write_csv(table, scratch / name)
+            write_csv(id_changes(homes, tables["pools"], previous), scratch / ID_CHANGES_NAME)
             _write(scratch, tables, draft, manifest)
         # Google's terms limit how long its addresses are kept, and lineage is for ever.
         from_google = draft.pools["address_source"] == "google"
@@ -125,8 +137,14 @@ def assemble(project: Project, folder: Path, draft: Draft, previous: Delivery | 
     return Delivery(folder, manifest, reused=False, notes=notes)
 
 
-def _identities(facts: Mapping[str, Any]) -> set[str]:
-    return {imagery["identity"] for imagery in facts["imagery"]}
+def _built_since(pools: pd.DataFrame, previous: Delivery | None) -> pd.DataFrame:
+    """A pool built a flight ago is still news to a client who was not sent that flight."""
+    then = imagery_date(previous.manifest) if previous else ""
+    is_news = (pools["pool_change"] == "unchanged") & (pools["built_after"] >= then) & bool(then)
+    return pools.assign(
+        pool_change=pools["pool_change"].mask(is_news, "built"),
+        change_confidence=pools["change_confidence"].mask(is_news),
+    )
 
 
 def _tables(
@@ -157,6 +175,8 @@ def _counts(
         "mail": len(mail["mail.csv"]),
         "mail_new": len(mail["mail_new.csv"]),
         "suppressed": suppressed,
+        "built": int((tables["pools"]["pool_change"] == "built").sum()),
+        "removed": int((tables["changes"]["pool_change"] == "removed").sum()),
         **{change: int((changes == change).sum()) for change in CHANGES},
     }
 
@@ -180,6 +200,7 @@ def _write(
             draft.streets,
             manifest,
             draft.addresses,
+            draft.changed if draft.views else None,
         )
         written.result()
     manifest["files"] = {

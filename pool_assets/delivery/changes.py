@@ -6,12 +6,13 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from pool_assets.delivery.columns import TABLES
+from pool_assets.delivery.columns import HISTORY_TEXT, TABLES
 from pool_assets.delivery.households import in_street_order, street_key
 from pool_assets.delivery.mailing import to_be_mailed
 from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, earth_centred_m
+from pool_assets.seasons.alignment import REACH_M
 
 SAME_ADDRESS_M = 100.0
 # A pool this near the edge of the imagery may have been cut in half.
@@ -38,10 +39,12 @@ def compare(
     *,
     rejected: pd.DataFrame | None = None,
     same_imagery: bool = False,
+    removed: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The homes with a `change` each, and the earlier homes that are no longer listed.
 
     A home whose ground was not imaged is remembered until it is, however many deliveries later.
+    `removed` are the pools that were seen to be gone, each with its `change_confidence`.
     """
     homes = homes.assign(change="new", change_note="", first_listed=name, mailed_before=False)
     if previous is None:
@@ -51,7 +54,8 @@ def compare(
     listed = previous.read("homes", [*TABLES["changes"], "mailable"])
     before = pd.concat([listed, carried.assign(mailable=True)], ignore_index=True)
     before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
-    for column in ("type", "condition", "parcel_key"):  # which the first release did not write
+    # The first release did not write these.
+    for column in ("type", "condition", "parcel_key", *HISTORY_TEXT):
         before[column] = (
             before.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
         )
@@ -79,12 +83,35 @@ def compare(
     waiting = pools[pools["destination"] == "needs_review"]
     reasons = np.append(" " + waiting["review_reason"].to_numpy(object), "")
     reason = reasons[_nearest(_places(dropped), _places(waiting), FLIGHT_OFFSET_M)]
+    confidence = _removal_confidence(dropped, sites, removed).where(fate == "gone")
     dropped = dropped.assign(
+        pool_change=pd.Series(np.where(confidence.notna(), "removed", ""), fate.index, dtype=str),
+        change_confidence=confidence,
+        condition_before=dropped["condition"],
         change=fate.where(fate.isin(CHANGES), "unlisted"),
         change_note=cause.map(_NOTES).astype(str)
         + pd.Series(reason, fate.index, dtype=str).where(fate == "needs_review", ""),
     )
     return homes, in_street_order(dropped[fate != "suppressed"])
+
+
+def _removal_confidence(
+    dropped: pd.DataFrame, sites: pd.DataFrame, removed: pd.DataFrame | None
+) -> pd.Series:
+    if removed is None:
+        return pd.Series(np.nan, dropped.index)
+    found = _nearest(_places(sites), _places(removed), REACH_M)
+    at_sites = pd.Series(np.append(removed["change_confidence"], np.nan)[found], dtype=float)
+    by_household = at_sites.groupby(sites["household_id"].to_numpy()).max()
+    return dropped["household_id"].map(by_household).astype(float)
+
+
+def keep_first_listed(homes: pd.DataFrame, latest: Delivery) -> pd.DataFrame:
+    """A home that is new to the client may have been listed in a delivery that was not sent."""
+    listed = latest.read("homes", ["household_id", "first_listed"]).set_index("household_id")
+    earlier = homes["household_id"].map(listed["first_listed"]).fillna(homes["first_listed"])
+    first = homes["first_listed"].mask(homes["change"] == "new", earlier)
+    return homes.assign(first_listed=first.astype(str))
 
 
 def _same_household(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
@@ -93,11 +120,11 @@ def _same_household(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     By ID, else by text and place, since a fresh address file gives its records new IDs.
     """
     found = pd.Index(others["household_id"]).get_indexer(rows["household_id"])
-    found[found < 0] = _same_address(rows[found < 0], others)
+    found[found < 0] = same_address(rows[found < 0], others)
     return found
 
 
-def _same_address(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+def same_address(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     code, _ = pd.factorize(pd.concat([rows["key"], others["key"]]))
     # A fourth axis sets different texts too far apart to match.
     axis_m = code * 2 * SAME_ADDRESS_M
@@ -112,7 +139,7 @@ def _fates(
     """Where each dropped home's pool went: a destination, not_imaged, or failing those gone."""
     destinations = np.append(pools["destination"].to_numpy(object), "")
     at_site = destinations[_nearest(_places(sites), _places(pools), FLIGHT_OFFSET_M)]
-    at_address = destinations[_same_address(dropped, pools)]
+    at_address = destinations[same_address(dropped, pools)]
 
     def any_site(flags: np.ndarray) -> np.ndarray:
         return dropped["household_id"].isin(sites["household_id"][flags]).to_numpy()

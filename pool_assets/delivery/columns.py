@@ -9,6 +9,8 @@ _LINK = ["lon", "lat", "link_method", "link_confidence"]
 _RUNNER_UP = ["runner_up_address", "runner_up_confidence"]
 _KIND = ["type", "condition", "type_confidence", "condition_confidence"]
 _OWNER = ["parcel_key", "owner_address"]
+HISTORY_TEXT = ["imagery_date", "first_seen", "built_after", "pool_change", "condition_before"]
+_HISTORY = [*HISTORY_TEXT, "change_confidence"]
 # The parcel columns that a user asks for follow a table's own, under this prefix.
 PARCEL_PREFIX = "parcel_"
 
@@ -18,25 +20,26 @@ TABLES = {
         *PARTS, "mailable", "missing_parts", "pool_count", "area_m2", "pool_homes_nearby", "change",
         "first_listed", "property_type", *_LINK, "score", "confirmed", "address_source",
         "filled_parts", "address_lon", "address_lat", "study_area", "household_id", "pool_id",
-        *_KIND, *_OWNER,
+        *_KIND, *_OWNER, *_HISTORY,
     ],
     "needs_review": [
         *PARTS, "review_reason", *_RUNNER_UP, "area_m2", "property_type", *_LINK, "link_status",
-        "score", "address_source", "study_area", "pool_id", *_KIND, *_OWNER,
+        "score", "address_source", "study_area", "pool_id", *_KIND, *_OWNER, *_HISTORY,
     ],
     "shared": [
         *PARTS, "property_type", "area_m2", *_LINK, "link_status", "score", "address_source",
         "study_area", "pool_id", "pool_count", "property_id", *_KIND, *_OWNER,
+        *_HISTORY,
     ],
     "changes": [
         "change", *PARTS, "change_note", "first_listed", "lon", "lat", "household_id", "study_area",
-        *_KIND[:2], "parcel_key",
+        *_KIND[:2], "parcel_key", *_HISTORY,
     ],
     "pools": [
         "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
         "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
         "address_source", "filled_parts", "address_lon", "address_lat", "study_area",
-        "property_id", *_KIND, *_OWNER, "addressee",
+        "property_id", *_KIND, *_OWNER, "addressee", *_HISTORY,
     ],
 }  # fmt: skip
 OPTIONAL = {"area_m2", "study_area"}
@@ -49,7 +52,7 @@ CSV_NAMES = {
 DECIMALS = {
     "lon": 7, "lat": 7, "address_lon": 7, "address_lat": 7, "link_confidence": 3,
     "runner_up_confidence": 3, "score": 3, "area_m2": 1, "type_confidence": 3,
-    "condition_confidence": 3,
+    "condition_confidence": 3, "change_confidence": 3,
 }  # fmt: skip
 
 MEANINGS = {
@@ -66,8 +69,8 @@ MEANINGS = {
     "area_m2": "Water area in square metres, summed for a household. Empty if not outlined.",
     "pool_homes_nearby": "Other homes of this list within the manifest's nearby_m metres.",
     "change": (
-        "Against the previous delivery: new or unchanged. In changes.csv also gone (the ground was "
-        "imaged and shows no pool), not_imaged, or unlisted (the pool is still there)."
+        "Against the manifest's previous delivery: new or unchanged. In changes.csv also gone (the "
+        "ground was imaged and shows no pool), not_imaged, or unlisted (the pool is still there)."
     ),
     "change_note": "The reason for the change, in words.",
     "first_listed": "The delivery, named by its date and time, that first listed this household.",
@@ -88,13 +91,22 @@ MEANINGS = {
     "address_id": "ID of the address record.",
     "study_area": "The area that this row came from. In merged deliveries only.",
     "destination": "The list that holds this pool: homes, needs_review or shared.",
-    "household_id": "ID of the household. It lasts as long as its address record is unchanged.",
+    "household_id": "ID of the household. It lasts; id_changes.csv maps the few that change.",
     "pool_id": "ID of the pool (a household's surest). Quote it to ask where a row came from.",
     "property_id": "ID of a shared or non-residential property: the first of its pools' IDs.",
     "type": "in_ground, above_ground or spa; empty if unknown. A home is spa if it has no other.",
     "condition": "clear, green, empty or covered, in the imagery; empty if unknown.",
     "type_confidence": "Estimated chance, from 0 to 1, that the type is right.",
     "condition_confidence": "Estimated chance, from 0 to 1, that the condition is right.",
+    "imagery_date": "When the imagery was flown: a day, a month or a year. Empty if unknown.",
+    "first_seen": "The date of the first imagery that shows the pool. Empty if unknown.",
+    "built_after": "The date of the last imagery that shows this ground without the pool, if any.",
+    "pool_change": (
+        "Against the flight before: built, removed, unchanged or unclear. Empty where there is no "
+        "earlier imagery. A new home need not have a newly built pool."
+    ),
+    "change_confidence": "Estimated chance that pool_change is right or, if unclear, of a change.",
+    "condition_before": "The condition in the flight before; empty if unknown.",
     "parcel_key": "The parcel's ID, as the county writes it. Empty without parcels.",
     "owner_address": "Where the county writes to the owner. It may not be the pool's address.",
     "addressee": "The name to write to, if the analyst chose a column for it.",

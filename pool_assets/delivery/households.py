@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from pool_assets.addresses.normalising import address_key
-from pool_assets.delivery.columns import PARTS, chosen_parcel_columns
+from pool_assets.delivery.columns import HISTORY_TEXT, PARTS, chosen_parcel_columns
 from pool_assets.delivery.completion import fill_parts, mark_mailable
 from pool_assets.project.ground import earth_centred_m
 from pool_assets.project.settings.delivery import DeliverySettings
@@ -21,11 +21,11 @@ _PLACE = ["city", "postcode", "address_lon", "address_lat"]
 _TEXT_COLUMNS = [
     *PARTS, "pool_id", "address_id", "address_source", "link_method", "link_status",
     "review_reason", "runner_up_id", "runner_up_address", "property_type", "origin", "verdict",
-    "verdict_id", "type", "condition", "parcel_key", "owner_address", "addressee",
+    "verdict_id", "type", "condition", "parcel_key", "owner_address", "addressee", *HISTORY_TEXT,
 ]  # fmt: skip
 _NUMBER_COLUMNS = [
     "lon", "lat", "address_lon", "address_lat", "score", "link_confidence", "runner_up_confidence",
-    "type_confidence", "condition_confidence",
+    "type_confidence", "condition_confidence", "change_confidence",
 ]  # fmt: skip
 
 

@@ -57,6 +57,7 @@ def deliver(
     streets: gpd.GeoDataFrame | None = None,
     parcels: pd.DataFrame | None = None,
     rejected: pd.DataFrame | None = None,
+    changed: pd.DataFrame | None = None,
     provenance: Mapping[str, Any],
     audit: Mapping[str, Any] | None = None,
     fingerprint: str,
@@ -67,7 +68,7 @@ def deliver(
     `provenance` may hold `model` (hash, name, threshold, labels, precision, terms), `sources` by
     role, `artefacts` by asset, `address_files` (their signatures),
     `credits`, `coverage_errors` and `run_id`. `rejected` are the
-    `lon` and `lat` at which reviewers found no pool.
+    `lon` and `lat` at which reviewers found no pool, and `changed` are the register's changes.
     """
     check_area_name(area)
     check_size(len(links))
@@ -113,6 +114,7 @@ def deliver(
             checks=checks,
             addresses=_unsuppressed(addresses, pools),
             rejected=rejected,
+            changed=changed,
             safeguards=Safeguards(project, area, previous, suppression, pools, addresses),
             facts={**facts, "fingerprint": fingerprint},
             provenance={

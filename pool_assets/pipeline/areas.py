@@ -55,6 +55,8 @@ def revised_area(
     ):
         reading = values.get("reading", {}).items()
         values["reading"] = {key: value for key, value in reading if key not in _OF_ONE_FLIGHT}
+    if "earlier" in changes.keys() | set(unset):
+        values = {key: value for key, value in values.items() if not key.startswith("earlier")}
     for key, value in changes.items():
         if key in SOURCE_FIELDS:
             given = [value] if isinstance(value, str) else value

@@ -10,6 +10,7 @@ from pool_assets.pipeline.address_stages import ORIGINS_NAME
 from pool_assets.pipeline.graph import Check, Facts, Step, stage
 from pool_assets.pipeline.outline_stages import with_areas
 from pool_assets.pipeline.pool_stages import MODEL_FACTS_NAME, boundary_of
+from pool_assets.pipeline.register_stage import CHANGES_NAME
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint, read_json
 from pool_assets.project.folder import Project
@@ -31,7 +32,7 @@ def _not_the_latest(project: Project, result: Artefact) -> str:
 
 
 @stage(
-    code_version=2,
+    code_version=3,
     table=f"{GEOPACKAGE_NAME}:homes",
     locate=lambda project, result: project.deliveries / result.area / result.metadata["delivery"],
     unfinished=_not_the_latest,
@@ -48,6 +49,7 @@ def client_delivery(
     study_area: Artefact,
     address_layers: Artefact,
     detections: Artefact,
+    pool_register: Artefact,
     geocoded_addresses: Artefact,
     pool_outlines: Artefact,
     imagery: Imagery,
@@ -57,6 +59,8 @@ def client_delivery(
     suppression_lists: Facts,
 ) -> Facts:
     """The dated folder for the client, with one row for each household that has a pool."""
+    import pandas as pd
+
     from pool_assets.delivery.gates import enforce
     from pool_assets.delivery.publish import deliver
 
@@ -77,7 +81,8 @@ def client_delivery(
         imagery=imagery,
         **layers,
         parcels=_parcel_addresses(address_layers),
-        rejected=_rejected(detections, links),
+        rejected=_rejected(pool_register, links),
+        changed=pd.read_parquet(pool_register.folder / CHANGES_NAME),
         provenance=_provenance(step, address_layers, detections),
         audit=audit,
         fingerprint=fingerprint(step.ancestors, step.inputs),
@@ -85,6 +90,8 @@ def client_delivery(
     summary = "{homes:,} homes"
     if delivery.counts["unchanged"] or delivery.counts["gone"]:
         summary += ", {new:,} new, {gone:,} gone"
+    if delivery.counts["built"]:
+        summary += ", {built:,} newly built"
     if delivery.counts["suppressed"]:
         summary += ", {suppressed:,} suppressed"
     return {
@@ -104,13 +111,13 @@ def _parcel_addresses(address_layers: Artefact) -> pd.DataFrame | None:
     return parcels.read(["parcel_key", "site_number", "site_street"]).to_pandas()
 
 
-def _rejected(detections: Artefact, pools: gpd.GeoDataFrame) -> pd.DataFrame:
+def _rejected(pool_register: Artefact, pools: gpd.GeoDataFrame) -> pd.DataFrame:
     """The model's pools that reviewers took away."""
     from pool_assets.delivery.changes import near_any
     from pool_assets.delivery.safeguards import places_of
 
-    candidates = detections.read("candidates")
-    found = places_of(candidates[candidates["score"] >= detections.metadata["threshold"]])
+    candidates = pool_register.read("candidates")
+    found = places_of(candidates[candidates["score"] >= pool_register.metadata["threshold"]])
     return found[~near_any(found, places_of(pools))]
 
 

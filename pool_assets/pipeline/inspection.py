@@ -23,13 +23,16 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     yield "imagery", facts.pop("source")
     yield from _details(facts)
 
+    if earlier := sources.earlier_imagery:
+        yield "earlier", f"{earlier.label}, flown {earlier.date or 'on an unknown date'}"
+
     km2 = area_km2(boundary)
     imaged = area_km2(shapely.intersection(boundary, imagery.footprint)) / km2
     given = area.boundary or area.bbox
     origin = f"{imaged:.1%} of it within the imagery" if given else "the imagery's footprint"
     yield "boundary", f"{km2:,.2f} km², {origin}"
 
-    layers = sources.address_layers()
+    layers = sources.read_address_layers()
     for (role, note), line in zip(layers.notes.items(), layers.describe(), strict=True):
         yield role.partition("_")[0], line
         yield from _details({"columns": note["columns"]})

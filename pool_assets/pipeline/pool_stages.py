@@ -125,11 +125,12 @@ def coverage(detections: Artefact, imagery: Imagery, delivery_settings: Delivery
     return gates.coverage(detections.read("coverage"), imagery, delivery_settings, errors)
 
 
-@stage(code_version=2, table="pools")
+@stage(code_version=3, table="pools")
 def pool_points(
     step: Step,
     study_area: Artefact,
     detections: Artefact,
+    pool_register: Artefact,
     address_layers: Artefact,
     imagery: Imagery,
     verdicts: VerdictStore,
@@ -138,8 +139,11 @@ def pool_points(
     from pool_assets.addresses.layers import AddressLayers
     from pool_assets.addresses.map_evidence import weigh_by_map
     from pool_assets.imagery.preview import draw_preview
+    from pool_assets.pipeline.flight_history import dated_pools
     from pool_assets.pipeline.pool_ids import assign_pool_ids
+    from pool_assets.review.aligned_verdicts import AlignedVerdicts
     from pool_assets.review.apply import apply_verdicts
+    from pool_assets.seasons.register import Register
 
     boundary, scanned = boundary_of(study_area), detections.metadata
     ground = {
@@ -147,13 +151,16 @@ def pool_points(
         for role in ("streets", "buildings")
         if address_layers.has(role)
     }
-    candidates = weigh_by_map(detections.read("candidates"), AddressLayers(**ground))
+    candidates = weigh_by_map(pool_register.read("candidates"), AddressLayers(**ground))
     threshold = scanned["threshold"]
-    pools = apply_verdicts(candidates, verdicts, threshold, boundary, imagery=imagery.identity)
+    register = Register(step.project.root, step.area)
+    aligned = AlignedVerdicts(verdicts.path, register, imagery.identity)
+    pools = apply_verdicts(candidates, aligned, threshold, boundary, imagery=imagery.identity)
     # A mark that a reviewer dragged keeps the ID of its first place.
     lon, lat = (pools.pop(f"anchor_{axis}").to_numpy(float) for axis in ("lon", "lat"))
-    pools.insert(0, "pool_id", assign_pool_ids(step.project.root / POOL_IDS_NAME, lon, lat))
-    pools = pools.astype({"pool_id": str})
+    ids = assign_pool_ids(step.project.root / POOL_IDS_NAME, lon, lat, imagery.identity)
+    pools.insert(0, "pool_id", ids)
+    pools = dated_pools(pools.astype({"pool_id": str}), register, imagery)
     pools.to_parquet(step.folder / "pools.parquet")
     (step.folder / "preview.jpg").write_bytes(draw_preview(imagery, boundary, pools))
     added = int((pools["origin"] == "reviewer").sum())

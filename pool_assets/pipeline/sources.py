@@ -1,6 +1,6 @@
 """An area's settings, turned into its imagery, its boundary and its address files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,16 @@ import shapely
 
 from pool_assets.addresses.layers import ROLES, AddressLayers
 from pool_assets.addresses.local_files import Sources, is_downloaded, load_files, local_files
-from pool_assets.imagery import Imagery
+from pool_assets.imagery import Imagery, open_imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import Bounds
-from pool_assets.project.settings.area import AreaSettings
+from pool_assets.project.settings.area import AreaSettings, anchor_source
+from pool_assets.seasons.address_ids import lasting_ids
+from pool_assets.seasons.flights import check_order
+from pool_assets.seasons.register import Register
 from pool_assets.vectors.read import source_signature
 
 
@@ -45,6 +48,32 @@ class AreaSources:
         return self._ground[1]
 
     @cached_property
+    def earlier_imagery(self) -> Imagery | None:
+        """None if the area names none, or if its files are gone and the register has it."""
+        if not self.area.earlier_flight:
+            return None
+        source, reading = self.area.earlier_flight
+        bounds = self.boundary.bounds if self.area.boundary or self.area.bbox else None
+        if not Path(source).is_absolute():
+            bounds = self.boundary.bounds
+        try:
+            earlier = open_imagery(source, reading, bounds=bounds, cache_dir=self.project.cache)
+        except (InputError, OSError):
+            known = (each.source for each in Register(self.project.root, self.name).flights())
+            if source in (
+                anchor_source(way.get("imagery", ""), self.project.root) for way in known
+            ):
+                return None
+            raise
+        if earlier.identity == self.imagery.identity:
+            raise InputError(
+                f"The earlier flight, {earlier.label}, is the area's own imagery. Give another "
+                "with --earlier or --earlier-year, or drop it with --unset earlier."
+            )
+        check_order(earlier, self.imagery)
+        return earlier
+
+    @cached_property
     def address_sources(self) -> dict[str, str]:
         """The file for each role, and for each further source of addresses."""
         return local_files(*self._wanted)
@@ -65,9 +94,22 @@ class AreaSources:
             role: fingerprint(Path(file).name, source_signature(file, self.project.cache))
             for role, file in self.address_sources.items()
         }
-        columns = {k: v for k, v in self.area.columns.items() if not k.startswith("suppress.")}
+        columns = {
+            k: v for k, v in self.area.columns.items() if not k.startswith(("suppress.", "roll."))
+        }
         return {**signatures, "columns": columns, "parcel_columns": list(self.area.parcel_columns)}
 
     def address_layers(self) -> AddressLayers:
+        """With the IDs that the area's records have had before, which are then remembered."""
+        memory = self.project.root / "address_ids" / f"{self.name}.parquet"
+        if not memory.exists() and (
+            last := self.project.artefacts.current("address_layers", self.name)
+        ):
+            lasting_ids(memory, last.read("addresses"))
+        layers = self.read_address_layers()
+        addresses = layers.addresses.assign(address_id=lasting_ids(memory, layers.addresses))
+        return replace(layers, addresses=addresses)
+
+    def read_address_layers(self) -> AddressLayers:
         area = self.area
         return load_files(self.address_sources, self.boundary, area.columns, area.parcel_columns)

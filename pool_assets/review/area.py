@@ -17,6 +17,7 @@ from pool_assets.project.artefacts import RECORD_NAME, Artefact
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.area import AreaSettings
+from pool_assets.review.aligned_verdicts import AlignedVerdicts
 from pool_assets.review.apply import merge_marks
 from pool_assets.review.edits import Edit, entries_for
 from pool_assets.review.entries import TRAITS, Assignment, Entry
@@ -24,10 +25,11 @@ from pool_assets.review.grid import add_progress, build_grid, share_out
 from pool_assets.review.likeness import Looks
 from pool_assets.review.team import active_team, read_team
 from pool_assets.review.verdicts import MARGIN_DEGREES, VerdictStore
+from pool_assets.seasons.register import Register
 from pool_assets.vectors.names import find_column
 from pool_assets.vectors.read import read_layer
 
-CANDIDATE_ASSETS = ("detections", "pseudo_labels", "proposals")
+CANDIDATE_ASSETS = ("detections", "pool_register", "pseudo_labels", "proposals")
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ class ReviewArea:
         # Testing points against a shape indexes it in place, which threads cannot share.
         return copy(self._ground[1])
 
-    @property
+    @cached_property
     def store(self) -> VerdictStore:
-        return VerdictStore(self.project.verdicts_file)
+        register = Register(self.project.root, self.name)
+        return AlignedVerdicts(self.project.verdicts_file, register, self.imagery.identity)
 
     @property
     def threshold(self) -> float:

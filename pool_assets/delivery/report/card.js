@@ -27,6 +27,7 @@ export function showCard(tab, row) {
     "Water area": areaOf(row),
     Nearby: nearby !== null && `${nearby} more within ${data.nearbyM} m`,
     "First listed": data.compared && pools.first_listed[row]?.slice(0, 10),
+    "First seen": pools.first_seen[row],
     Pool: pools.confirmed[row] && "confirmed by a reviewer",
     Position: `${pools.lat[row].toFixed(5)}, ${pools.lon[row].toFixed(5)}`,
     Parcel: pools.parcel_key?.[row],

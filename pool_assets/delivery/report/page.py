@@ -13,7 +13,12 @@ import geopandas as gpd
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from pool_assets.delivery.report.pictures import View, cut_pictures, draw_overviews
+from pool_assets.delivery.report.pictures import (
+    View,
+    cut_pictures,
+    draw_overviews,
+    earlier_pictures,
+)
 from pool_assets.delivery.report.rows import filters, packed_columns, report_rows
 from pool_assets.delivery.report.search_words import search_words
 from pool_assets.delivery.report.shapes import lines_between_addresses, rings, street_lines
@@ -36,10 +41,12 @@ def write_report(
     streets: gpd.GeoDataFrame | None,
     manifest: Mapping[str, Any],
     addresses: gpd.GeoDataFrame | None = None,
+    changed: pd.DataFrame | None = None,
 ) -> None:
     """Without `streets`, the map names them from `addresses`, or else from the pools' addresses."""
     rows = report_rows(tables)
     flights = {"latest": cut_pictures(rows[rows["change"] != "not_imaged"], views, len(rows))}
+    flights["earlier"] = earlier_pictures(rows, changed)
     columns = packed_columns(rows)
     coverage = shapes["coverage"]
     bounds = shapes["boundary"].total_bounds.tolist()

@@ -15,8 +15,12 @@ import shapely
 
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.preview import render_overview
-from pool_assets.project.ground import ELLIPSOID
+from pool_assets.project.ground import ELLIPSOID, SAME_POOL_M
+from pool_assets.project.pairing import pair_nearest
 from pool_assets.project.progress import progress_bar
+from pool_assets.seasons import likeness
+from pool_assets.seasons.alignment import REACH_M, in_metres
+from pool_assets.seasons.flights import decode_pictures, places_of
 
 SHEET_COLUMNS = 16
 SHEET_PICTURES = SHEET_COLUMNS**2
@@ -80,6 +84,20 @@ def cut_pictures(pools: pd.DataFrame, views: Sequence[View], row_count: int) -> 
             slots[pools.index[rows]] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
             sheets += made
     return Pictures(sheets, slots, side_px, pixel_m)
+
+
+def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictures:
+    """The register's pictures from the flight before, of the rows that lie at a change."""
+    slots, sheets = np.full(len(rows), -1), []
+    if changed is not None:
+        changed = changed[changed["picture_before"].map(bool).astype(bool)]
+        # A home that is no longer listed has its place from the earlier flight.
+        reach_m = np.where(rows["destination"] == "dropped", REACH_M, SAME_POOL_M)
+        found = pair_nearest(in_metres(places_of(rows)), in_metres(places_of(changed)), reach_m)
+        slots[found >= 0] = np.arange((found >= 0).sum())
+        for batch in _batches(found[found >= 0], SHEET_PICTURES):
+            sheets.append(_jpeg(_sheet(decode_pictures(changed["picture_before"].iloc[batch]))))
+    return Pictures(sheets, slots, likeness.SIDE_PX, likeness.PIXEL_M)
 
 
 def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from pool_assets.delivery.columns import PARTS
+from pool_assets.delivery.columns import HISTORY_TEXT, PARTS
 from pool_assets.detector.marks import CONDITIONS, POOL_TYPES
 
 _POOL_COLUMNS = [
     *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
     "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed", "type",
-    "condition", "study_area", "parcel_key",
+    "condition", "study_area", "parcel_key", *HISTORY_TEXT, "change_confidence",
 ]  # fmt: skip
 _HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
 _CHANGE_COLUMNS = ["change", "change_note", "first_listed"]
@@ -29,6 +29,8 @@ def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     pools["row"] = _leading_rows(tables)
     dropped = changes[~listed].filter([*pools]).drop(columns=[*_FILTERS], errors="ignore")
     rows = pd.concat([pools, dropped.assign(destination="dropped")], ignore_index=True)
+    # Most are of unchanged pools, which the page does not show.
+    rows["change_confidence"] = rows["change_confidence"].mask(rows["pool_change"] == "unchanged")
     return rows.fillna(dict.fromkeys([*PARTS, "pool_id"], "")).round({"lon": 6, "lat": 6})
 
 

@@ -20,6 +20,22 @@ const sizeRemarks = (row) => [
   areaOf(row),
 ];
 
+const BEFORE_AND_AFTER = { earlier: "Before", latest: "After" };
+const wasBuilt = (pool) => pools.pool_change[pool] === "built";
+const hasTurned = (pool) => {
+  const [before, now] = [pools.condition_before[pool], pools.condition[pool]];
+  return Boolean(before && now) && before !== now;
+};
+const changeFacts = (pool) => {
+  const chance = pools.change_confidence[pool];
+  return { "Chance of this change": chance !== null && `${Math.floor(chance * 100)}%` };
+};
+
+function whenBuilt(pool) {
+  const [after, by] = [pools.built_after[pool], pools.first_seen[pool]];
+  return after && by ? `Built between ${after} and ${by}.` : "Built since the earlier imagery.";
+}
+
 export const TABS = [
   {
     name: "homes",
@@ -37,6 +53,35 @@ export const TABS = [
     holds: (row) => data.compared && pools.change[row] === "new",
     remarks: sizeRemarks,
     reason: (row) => pools.change_note[row],
+  },
+  {
+    name: "built",
+    label: "Built",
+    colour: "#f4f05a",
+    pictures: BEFORE_AND_AFTER,
+    holds: (row) => poolsOf(row).some(wasBuilt),
+    reason: (row) => whenBuilt(poolsOf(row).find(wasBuilt)),
+    facts: (row) => changeFacts(poolsOf(row).find(wasBuilt)),
+  },
+  {
+    name: "gone",
+    label: "Gone",
+    colour: "#ff5a4f",
+    pictures: BEFORE_AND_AFTER,
+    holds: (row) => pools.pool_change[row] === "removed",
+    reason: (row) => pools.change_note[row],
+    facts: changeFacts,
+  },
+  {
+    name: "condition",
+    label: "Condition",
+    colour: "#9ccc3c",
+    pictures: BEFORE_AND_AFTER,
+    holds: (row) => poolsOf(row).some(hasTurned),
+    reason: (row) => {
+      const pool = poolsOf(row).find(hasTurned);
+      return `It was ${pools.condition_before[pool]}, and is now ${pools.condition[pool]}.`;
+    },
   },
   {
     name: "needs_review",

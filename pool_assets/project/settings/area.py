@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from pool_assets.project.dates import parse_date
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets.project.settings.pipeline import Cron
 from pool_assets.project.settings.section import Section
@@ -12,12 +13,14 @@ from pool_assets.project.settings.section import Section
 OPEN_DATA_SOURCES = ("naip", "osm", "overture")
 SOURCE_FIELDS = (
     "imagery",
+    "earlier",
     "boundary",
     "addresses",
     "parcels",
     "buildings",
     "streets",
     "postcodes",
+    "roll",
     "labels",
     "checked",
     "population",
@@ -29,6 +32,13 @@ class AreaSettings(Section):
 
     imagery: str = Field(description="A file, folder, glob, URL or service.")
     reading: ImagerySettings = Field(ImagerySettings(), description="How to read the imagery.")
+    earlier: str | None = Field(None, description="An earlier flight, to tell what was built.")
+    earlier_date: str | None = Field(
+        None, description="When that was flown. Unset: from its tags or names."
+    )
+    earlier_year: int | None = Field(
+        None, description="The earlier year of STAC or NAIP imagery. It needs no `earlier`."
+    )
     boundary: str | None = Field(None, description="Polygons. Unset: the imagery's footprint.")
     bbox: tuple[float, float, float, float] | None = Field(
         None, description="West, south, east, north in degrees, in place of a boundary file."
@@ -42,6 +52,7 @@ class AreaSettings(Section):
     parcel_columns: tuple[str, ...] = Field(
         (), description="Columns of the parcels to deliver, each as `parcel_NAME`."
     )
+    roll: str | None = Field(None, description="The tax roll: parcel keys, with a pool column.")
     buildings: str | None = Field(
         None, description="Footprints, from any source that addresses take."
     )
@@ -66,6 +77,21 @@ class AreaSettings(Section):
         if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
             raise ValueError("a bbox is west, south, east, north, in degrees and longitude first")
         return self
+
+    @field_validator("earlier_date", mode="before")
+    @classmethod
+    def _as_iso_date(cls, value: object) -> str | None:
+        return None if value in (None, "") else parse_date(str(value))
+
+    @property
+    def earlier_flight(self) -> tuple[str, ImagerySettings] | None:
+        """The earlier flight's source, if there is one, and how to read it."""
+        if not (self.earlier or self.earlier_year):
+            return None
+        own = {"date": self.earlier_date, "year": self.earlier_year}
+        if self.earlier:
+            own |= {"bands": None, "value_range": None}
+        return self.earlier or self.imagery, self.reading.model_copy(update=own)
 
     def anchored(self, folder: Path) -> Self:
         """The same area, with its relative paths started at `folder`."""

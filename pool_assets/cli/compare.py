@@ -1,0 +1,91 @@
+"""`pool-assets compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from pool_assets.cli._imagery import ImageryChoice, imagery_options
+from pool_assets.cli._options import output_option
+from pool_assets.project.errors import GateError, InputError
+
+_COLUMNS = [
+    "change", "confidence", "condition_before", "condition", "type", "score_before", "score", "note"
+]  # fmt: skip
+
+
+@click.command("compare")
+@click.argument("earlier")
+@imagery_options
+@output_option
+@click.option(
+    "--model",
+    "model_name",
+    default="starter",
+    metavar="NAME|DIR",
+    help="`starter`, `open` (for commercial use) or a checkpoint folder.  [default: starter]",
+)
+@click.option("--earlier-year", type=int, help="EARLIER's year, if it is `naip` or a STAC service.")
+@click.option("--year", type=int, help="The same for IMAGERY.  [default: newest]")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
+def command(
+    choice: ImageryChoice,
+    earlier: str,
+    output: Path,
+    model_name: str,
+    earlier_year: int | None,
+    year: int | None,
+    device: str,
+) -> None:
+    """Find the pools that were built or removed between two flights, with no project.
+
+    EARLIER and the later IMAGERY are each a file, a folder, a quoted glob or a URL. The output has
+    one point for each pool, in EPSG:4326, with its change (built, removed, unchanged or unclear), a
+    confidence, and its condition in both flights.
+    """
+    import numpy as np
+
+    from pool_assets.detector.model import SHIPPED_NAMES, Model
+    from pool_assets.detector.scan import scan, scan_device
+    from pool_assets.project.ground import area_km2
+    from pool_assets.project.settings.detector import DetectorSettings
+    from pool_assets.seasons.comparison import CHANGES, compare_flights
+    from pool_assets.seasons.flights import Flight, check_order
+    from pool_assets.vectors.write import check_output, write_points
+
+    check_output(output)
+    settings = DetectorSettings.model_validate({"device": device})
+    model = (Model.shipped if model_name in SHIPPED_NAMES else Model.load)(model_name)
+    choices = replace(choice, source=earlier, year=earlier_year), replace(choice, year=year)
+    for each in choices:
+        each.check_outputs([output], [model.folder])
+    (before, boundary), (after, _) = (each.open() for each in choices)
+    check_order(before, after)
+
+    scans = [scan(each, model, boundary=boundary, settings=settings) for each in (before, after)]
+    for found in scans:
+        if not found.coverage.unreadable.is_empty:
+            raise GateError(
+                f"{area_km2(found.coverage.unreadable):,.3f} km² could not be read. Repair the "
+                f"source and run again. {'; '.join(found.coverage.errors[:3])}"
+            )
+    shared = scans[0].coverage.covered.intersection(scans[1].coverage.covered)
+    if not shared.area:
+        raise InputError(f"{before.label} and {after.label} have data on none of the same ground.")
+    flights = (
+        Flight.of_scan(scans[0], before, model.hash),
+        Flight.of_scan(scans[1], after, model.hash),
+    )
+    pools = compare_flights(*flights, model, scan_device(settings)).round({"confidence": 3})
+    unseen = np.where(pools["earlier"] < 0, "earlier", "later")
+    notes = [f"The {flight} imagery does not show this ground." for flight in unseen]
+    pools["note"] = np.where(pools["compared"], "", notes)
+    columns = {name: np.array(pools[name].tolist()) for name in _COLUMNS}
+    lon, lat = pools[["lon", "lat"]].to_numpy(float).round(7).T
+    write_points(output, lon, lat, columns)
+
+    judged = pools["change"][pools["compared"]]
+    counts = ", ".join(f"{(judged == change).sum():,} {change}" for change in CHANGES)
+    click.echo(f"{counts} in the {area_km2(shared):,.2f} km² that both flights show: {output}")
+    if outside := len(pools) - len(judged):
+        click.echo(f"{outside:,} more pools are on ground that only one shows, and are unclear.")

@@ -1,0 +1,79 @@
+"""The stage that compares an area's flight with the one before, and enters it in the register."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pool_assets.pipeline.graph import SOURCES, Facts, Source, Step, stage
+from pool_assets.pipeline.pool_stages import boundary_of
+from pool_assets.project.artefacts import Artefact
+from pool_assets.project.folder import Project
+
+if TYPE_CHECKING:
+    from pool_assets.imagery import Imagery
+    from pool_assets.training.store import NamedModel
+
+CHANGES_NAME = "changes.parquet"
+
+SOURCES["earlier_imagery"] = Source(
+    "imagery",
+    lambda run: run.sources.earlier_imagery,
+    lambda run: {"earlier_imagery": getattr(run.sources.earlier_imagery, "signature", None)},
+)
+
+
+def _not_registered(project: Project, result: Artefact) -> str:
+    from pool_assets.seasons.register import Register
+
+    known = [flight.imagery for flight in Register(project.root, result.area).flights()]
+    return "" if result.metadata["imagery"] in known else "the register lacks this flight"
+
+
+@stage(code_version=1, table="candidates", unfinished=_not_registered)
+def pool_register(
+    step: Step,
+    study_area: Artefact,
+    detections: Artefact,
+    imagery: Imagery,
+    earlier_imagery: Imagery | None,
+    production_model: NamedModel,
+) -> Facts:
+    """The detections with each pool's history, and the known pools that this scan missed."""
+    import geopandas as gpd
+
+    from pool_assets.delivery.changes import covered_ground
+    from pool_assets.pipeline.flight_history import FlightHistory
+    from pool_assets.project.ground import WGS84
+    from pool_assets.seasons.flights import Flight
+    from pool_assets.seasons.history import HISTORY, changed_places
+
+    found, threshold = detections.read("candidates"), detections.metadata["threshold"]
+    marks = found.get_coordinates().set_axis(["lon", "lat"], axis=1)
+    marks = marks.join(found.drop(columns="geometry")).assign(is_pool=found["score"] >= threshold)
+    model, ground = production_model.model, covered_ground(detections.read("coverage"))
+    flight = Flight(marks, ground, imagery, model.hash, imagery.date or "")
+    history = FlightHistory(step.project, step.area, boundary_of(study_area), model)
+    marks = history.enter(flight, imagery, earlier_imagery).marks
+    changed_places(marks).to_parquet(step.folder / CHANGES_NAME)
+
+    # A known pool stays on the lists until it is seen to be gone, if its ground was imaged.
+    missed = marks["is_pool"] & ~marks["is_marked"] & (marks["pool_change"] != "")
+    marks["score"] = marks["score"].mask(missed, marks["score"].clip(lower=threshold))
+    listed = marks[marks["is_marked"] | missed].reset_index(drop=True)
+    points = gpd.points_from_xy(listed["lon"], listed["lat"], crs=WGS84)
+    columns = [*found.columns.drop("geometry"), *HISTORY, "is_marked"]
+    candidates = gpd.GeoDataFrame(listed[columns], geometry=points)
+    candidates.to_parquet(step.folder / "candidates.parquet")
+
+    changes = marks["pool_change"]
+    counts = {name: int((changes == name).sum()) for name in ("built", "removed", "unclear")}
+    summary = "{built:,} built, {removed:,} removed, {unclear:,} unclear".format(**counts)
+    return {
+        "summary": summary if changes.ne("").any() else "no earlier flight to compare with",
+        **counts,
+        "missed": int(missed.sum()),
+        "imagery": imagery.identity,
+        # As for any candidates that can be reviewed.
+        "threshold": threshold,
+        "label": "Detections",
+    }

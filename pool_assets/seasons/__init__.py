@@ -1,0 +1,1 @@
+"""Follows each pool from one flight of imagery to the next, and tells what really changed."""

@@ -1,0 +1,1 @@
+"""Fits the pair judge to labelled pairs of NAIP years."""

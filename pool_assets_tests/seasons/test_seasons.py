@@ -1,0 +1,168 @@
+"""An area followed through several flights."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+
+from pool_assets.delivery.store import latest_delivery
+from pool_assets.pipeline import stages
+from pool_assets.pipeline.areas import add_area, revised_area
+from pool_assets.project.errors import FormatVersionError
+from pool_assets.project.sqlite import open_sqlite
+from pool_assets.review.area import open_review
+from pool_assets.review.entries import LinkChoice, Mark
+from pool_assets.review.verdicts import VerdictStore
+from pool_assets.seasons.register import Register
+from pool_assets_tests.seasons.flights import YARDS_M, place, write_flight, yards_of
+
+
+class Suburb:
+    """The house in yard N is number N + 1, on a lot of its own."""
+
+    def __init__(self, project, folder):
+        self.project, self.folder = project, folder
+        self.verdicts = VerdictStore(project.verdicts_file)
+
+    def addresses(self, street="Main Street", nudge_m=0, yards=range(16)):
+        points = [place(YARDS_M[n][0] + nudge_m, YARDS_M[n][1] - 12 + nudge_m) for n in yards]
+        table = pd.DataFrame(points, columns=["lon", "lat"]).assign(
+            number=[n + 1 for n in yards], street=street, city="Town", region="CA", postcode=92373
+        )
+        table.to_csv(self.folder / "addresses.csv", index=False)
+        lots = gpd.GeoSeries.from_xy(*zip(*(place(*YARDS_M[n]) for n in yards), strict=True))
+        lots = lots.buffer(1.8e-4, cap_style="square").set_crs(4326)
+        lots.to_frame("geometry").assign(parcel_id=list(yards)).to_file(self.folder / "lots.gpkg")
+        return {"addresses": "addresses.csv", "parcels": "lots.gpkg"}
+
+    def flight(self, year, offset_m=(0, 0), **looks):
+        return write_flight(self.folder / f"flight-{year}.tif", offset_m, **looks)
+
+    def run(self, **changes):
+        area = revised_area(self.project, "town", changes, (), start=self.folder)
+        add_area(self.project, "town", area)
+        stages.run_area(self.project, "town")
+        return latest_delivery(self.project, "town")
+
+    def table(self, name):
+        file = self.project.deliveries / "town" / "latest" / name
+        return pd.read_csv(file, dtype=str, keep_default_na=False)
+
+    def changes(self):
+        rows = self.table("changes.csv").query("change != 'unchanged'")
+        return {int(row.number) - 1: (row.change, row.pool_change) for row in rows.itertuples()}
+
+    def pools(self):
+        pools = latest_delivery(self.project, "town").read("pools")
+        return pools.set_axis(yards_of(pools["lon"], pools["lat"])).sort_index()
+
+    def say(self, entry):
+        self.verdicts.record(
+            "ana", [entry], imagery=open_review(self.project, "town").imagery.identity
+        )
+
+
+@pytest.fixture
+def suburb(project, tmp_path):
+    return Suburb(project, tmp_path)
+
+
+def test_case_41_changes_outlast_reruns_until_a_delivery_is_sent(suburb, cli):
+    first = suburb.run(imagery=suburb.flight(2024, lawn=[1]), **suburb.addresses())
+    suburb.say(Mark(*place(*YARDS_M[5]), "pool", was_found=True))
+    second = suburb.run(imagery=suburb.flight(2025, (3, 0), lawn=[5]))
+    season = {1: ("new", "built"), 5: ("gone", "removed")}
+    assert suburb.changes() == season
+    dates = suburb.pools().loc[[0, 1], ["imagery_date", "first_seen", "built_after"]]
+    assert dates.to_numpy().tolist() == [["2025", "2024", ""], ["2025", "2025", "2024"]]
+
+    suburb.say(Mark(*suburb.pools().loc[0, ["lon", "lat"]], "pool"))
+    (suburb.folder / "opt_outs.csv").write_text("number,street\n16,Main St\n")
+    (suburb.folder / "flight-2024.tif").unlink()
+    third = suburb.run(suppress=["opt_outs.csv"])
+    assert (suburb.changes(), third.manifest["previous"]) == (season, first.name)
+    assert list(suburb.table("new_addresses.csv")["first_listed"]) == [second.name]
+    assert list(suburb.table("mail_new.csv")["Address1"]) == ["2 MAIN ST"]
+
+    assert third.name in cli("sent", "town").output
+    assert suburb.run().name == third.name
+    suburb.say(Mark(*suburb.pools().loc[2, ["lon", "lat"]], "not_pool"))
+    suburb.run()
+    assert suburb.changes() == {2: ("gone", "")}
+
+
+def test_case_42_a_pool_that_one_flight_hides_is_one_pool_throughout(suburb):
+    suburb.run(imagery=suburb.flight(2023), **suburb.addresses())
+    first = suburb.pools()["pool_id"]
+    for year, looks in ((2024, {"shaded": [1], "green": [6], "empty": [11]}), (2025, {})):
+        # The register's own pictures are enough.
+        (suburb.folder / f"flight-{year - 1}.tif").unlink()
+        suburb.run(imagery=suburb.flight(year, (year - 2023, 0), **looks))
+        pools = suburb.pools()
+        assert pools["pool_id"].equals(first)
+        assert (suburb.changes(), set(pools["first_seen"])) == ({}, {"2023"})
+
+
+def test_case_43_ids_verdicts_and_choices_hold_when_imagery_and_addresses_move(suburb):
+    suburb.run(imagery=suburb.flight(2024), **suburb.addresses())
+    pools = suburb.pools()
+    suburb.say(Mark(*pools.loc[3, ["lon", "lat"]], "not_pool"))
+    suburb.say(Mark(*place(42, 85), "pool"))
+    chosen = pools.loc[8, "pool_id"], pools.loc[9, "address_id"], *pools.loc[8, ["lon", "lat"]]
+    suburb.say(LinkChoice(*chosen))
+    kept = ["pool_id", "household_id", "number", "confirmed"]
+    before = suburb.run().read("pools", kept).sort_values("pool_id", ignore_index=True)
+
+    moved = suburb.addresses("MAINE ST", nudge_m=0.5)
+    after = suburb.run(imagery=suburb.flight(2025, (-4.2, 4.2)), **moved).read("pools", kept)
+    after = after.sort_values("pool_id")
+    assert after[kept].to_numpy().tolist() == before[kept].to_numpy().tolist()
+    assert suburb.pools().loc[8, "number"] == "10"
+    assert suburb.changes() == {8: ("unlisted", "")}
+    assert suburb.table("id_changes.csv").empty
+    assert (open_review(suburb.project, "town").marks()["verdict"] == "not_pool").sum() == 1
+
+
+def test_case_44_more_addresses_or_another_model_build_nothing(suburb, cli):
+    flights = {"imagery": suburb.flight(2025), "earlier": suburb.flight(2023, (2, 2), lawn=[0])}
+    first = suburb.run(**flights, **suburb.addresses(yards=range(12)))
+    assert (first.counts["built"], suburb.pools().loc[0, "built_after"]) == (1, "2023")
+    assert set(suburb.pools()["first_seen"][1:]) == {"2023"}
+
+    Path(flights["earlier"]).unlink()
+    assert cli("model", "use", "open").exit_code == 0
+    suburb.run(**suburb.addresses())
+    assert suburb.changes() == dict.fromkeys(range(12, 16), ("new", "unchanged"))
+    assert list(suburb.pools().query("pool_change == 'built'").index) == [0]
+
+
+def test_a_project_without_a_register_gets_one_from_its_deliveries(suburb):
+    suburb.run(imagery=suburb.flight(2024, lawn=[1]), **suburb.addresses())
+    Register(suburb.project.root, "town").path.unlink()
+    suburb.run(imagery=suburb.flight(2025, (0, 5), lawn=[5]))
+    assert suburb.pools()["first_seen"].value_counts().to_dict()["2025"] == 1
+    assert suburb.changes()[1][0] == "new"
+
+
+def test_a_household_whose_id_must_change_is_mapped_to_its_new_one(suburb):
+    suburb.run(imagery=suburb.flight(2024), **suburb.addresses())
+    old = suburb.pools()["household_id"]
+    (suburb.project.root / "address_ids" / "town.parquet").unlink()
+    for stored in (suburb.project.artefacts.root / "town" / "address_layers").glob("current.json"):
+        stored.unlink()
+    suburb.run(**suburb.addresses("Main St"))
+    mapped = suburb.table("id_changes.csv").set_index("old_id")["new_id"]
+    assert list(old.map(mapped)) == list(suburb.pools()["household_id"])
+
+
+def test_a_register_from_a_later_release_is_refused(tmp_path):
+    register = Register(tmp_path, "town")
+    with open_sqlite(register.path, 1) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(FormatVersionError):
+        register.flights()
+
+
+def test_sent_needs_a_delivery(cli):
+    assert "has no delivery yet" in cli("sent", "town").output
