@@ -99,8 +99,9 @@ def test_a_run_reports_checks_lineage_and_its_log(first_run):
 
 def test_every_table_shows_its_size_columns_and_first_rows(first_run):
     project, result = first_run
-    for stage in (stage for stage in area_stages() if "outlines" not in stage.name):
-        metadata = shown(result, stage.name)
+    for metadata in (shown(result, stage.name) for stage in area_stages()):
+        if metadata.get("off"):
+            continue
         columns = [column.name for column in metadata["dagster/column_schema"].columns]
         assert list(metadata["first_rows"].records[0].data) == columns
         assert metadata["dagster/row_count"] >= len(metadata["first_rows"].records)
