@@ -76,10 +76,13 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
         sources = AreaSources(project, name, area.anchored(project.root))
         for subject, finding in inspect_area(sources):
             click.echo(f"{subject:<11}{finding}")
-    existed = name in project.settings().areas
+    areas = project.settings().areas
     add_area(project, name, area)
     _register(project)
-    click.echo(f"\n{'Changed' if existed else 'Added'} '{name}' in {project.settings_file}")
+    click.echo(f"\n{'Changed' if name in areas else 'Added'} '{name}' in {project.settings_file}")
+    if not areas and not project.checkpoints.exists():
+        advice = "The starter model is not for commercial use. For that, choose the open one"
+        click.echo(f"{advice}: {command_line(project, 'model use open')}")
     click.echo(f"Next: {command_line(project, f'run {name}')}")
 
 

@@ -89,7 +89,7 @@ def compare(
         change_confidence=confidence,
         condition_before=dropped["condition"],
         change=fate.where(fate.isin(CHANGES), "unlisted"),
-        change_note=cause.map(_NOTES).astype(str)
+        change_note=cause.mask(confidence.notna(), "gone").map(_NOTES).astype(str)
         + pd.Series(reason, fate.index, dtype=str).where(fate == "needs_review", ""),
     )
     return homes, in_street_order(dropped[fate != "suppressed"])

@@ -10,7 +10,6 @@ from pool_assets.pipeline.address_stages import ORIGINS_NAME
 from pool_assets.pipeline.graph import Check, Facts, Step, stage
 from pool_assets.pipeline.outline_stages import with_areas
 from pool_assets.pipeline.pool_stages import MODEL_FACTS_NAME, boundary_of
-from pool_assets.pipeline.register_stage import CHANGES_NAME
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint, read_json
 from pool_assets.project.folder import Project
@@ -50,6 +49,7 @@ def client_delivery(
     address_layers: Artefact,
     detections: Artefact,
     pool_register: Artefact,
+    pool_points: Artefact,
     geocoded_addresses: Artefact,
     pool_outlines: Artefact,
     imagery: Imagery,
@@ -63,6 +63,7 @@ def client_delivery(
 
     from pool_assets.delivery.gates import enforce
     from pool_assets.delivery.publish import deliver
+    from pool_assets.seasons.history import CHANGES_NAME
 
     enforce(step.upstream_gates())
     # The shapes of parcels and buildings would only add to the run's peak of memory.
@@ -82,7 +83,7 @@ def client_delivery(
         **layers,
         parcels=_parcel_addresses(address_layers),
         rejected=_rejected(pool_register, links),
-        changed=pd.read_parquet(pool_register.folder / CHANGES_NAME),
+        changed=pd.read_parquet(pool_points.folder / CHANGES_NAME),
         provenance=_provenance(step, address_layers, detections),
         audit=audit,
         fingerprint=fingerprint(step.ancestors, step.inputs),

@@ -132,10 +132,12 @@ def _address(record: FlightRecord) -> tuple[Any, ...]:
     return record.source.get("imagery"), reading.get("year"), reading.get("layer")
 
 
-def dated_pools(pools: gpd.GeoDataFrame, register: Register, imagery: Imagery) -> gpd.GeoDataFrame:
-    """Pools with their IDs, each with its whole history, which the register then keeps.
+def dated_pools(
+    pools: gpd.GeoDataFrame, register: Register, imagery: Imagery, spots: pd.DataFrame
+) -> gpd.GeoDataFrame:
+    """Pools with their IDs, each with its history as reviewers left it, which the register keeps.
 
-    Only here is it known what reviewers added, on this flight and the one before.
+    `spots` are the verdicts that were given on this flight.
     """
     here = Flight(pools, shapely.Polygon(), imagery, "", imagery.date or "")
     dates = pd.Series(here.dates_at(places(pools.geometry.x, pools.geometry.y)), pools.index)
@@ -147,12 +149,20 @@ def dated_pools(pools: gpd.GeoDataFrame, register: Register, imagery: Imagery) -
     now = next((flight for flight in flights if flight.imagery == imagery.identity), None)
     if before := now and flight_before(flights, now):
         listed = register.read("sightings", before.imagery).set_index("pool_id")
-        added = pools["pool_id"].map(listed["first_seen"][listed["verdict"] == "pool"])
-        pools["first_seen"] = added.astype(object).fillna(pools["first_seen"])
+        was_listed = pools["pool_id"].isin(listed.index)
+        for name in ("first_seen", "built_after"):
+            pools.loc[was_listed, name] = listed[name][pools["pool_id"][was_listed]].to_numpy()
         if before.date != imagery.date or not before.date:
-            was_there = added.notna() & (pools["pool_change"] == BUILT)
-            pools.loc[was_there, ["pool_change", "built_after"]] = UNCHANGED, ""
-            pools.loc[was_there, "change_confidence"] = np.nan
+            # A reviewer added it on that flight, where the model saw nothing.
+            was_added = was_listed & (pools["pool_change"] == BUILT)
+            pools.loc[was_added, ["pool_change", "change_confidence"]] = UNCHANGED, np.nan
+        said = pools["verdict_id"].map(spots.set_index("verdict_id")["reason"])
+        built, unchanged = said == BUILT, said == UNCHANGED
+        pools.loc[built, "built_after"] = before.date
+        pools.loc[built, "first_seen"] = dates[built]
+        pools.loc[unchanged & ~was_listed, ["first_seen", "built_after"]] = before.date, ""
+        pools["pool_change"] = pools["pool_change"].mask(built | unchanged, said)
+        pools.loc[built | unchanged, "change_confidence"] = 1.0
     texts = ["imagery_date", *(name for name, blank in HISTORY.items() if blank == "")]
     pools = pools.astype(dict.fromkeys(texts, str))
     register.save_sightings(

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from pool_assets.pipeline import register_stage  # noqa: F401
 from pool_assets.pipeline.graph import SOURCES, Facts, Source
 from pool_assets.pipeline.pool_stages import boundary_of
 from pool_assets.project.errors import InputError

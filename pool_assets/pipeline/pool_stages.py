@@ -136,6 +136,8 @@ def pool_points(
     verdicts: VerdictStore,
 ) -> Facts:
     """One row for each pool, with a lasting ID: detections, weighed by the map and reviewers."""
+    import pandas as pd
+
     from pool_assets.addresses.layers import AddressLayers
     from pool_assets.addresses.map_evidence import weigh_by_map
     from pool_assets.imagery.preview import draw_preview
@@ -143,6 +145,8 @@ def pool_points(
     from pool_assets.pipeline.pool_ids import assign_pool_ids
     from pool_assets.review.aligned_verdicts import AlignedVerdicts
     from pool_assets.review.apply import apply_verdicts
+    from pool_assets.review.changes import with_removals
+    from pool_assets.seasons.history import CHANGES_NAME
     from pool_assets.seasons.register import Register
 
     boundary, scanned = boundary_of(study_area), detections.metadata
@@ -160,7 +164,11 @@ def pool_points(
     lon, lat = (pools.pop(f"anchor_{axis}").to_numpy(float) for axis in ("lon", "lat"))
     ids = assign_pool_ids(step.project.root / POOL_IDS_NAME, lon, lat, imagery.identity)
     pools.insert(0, "pool_id", ids)
-    pools = dated_pools(pools.astype({"pool_id": str}), register, imagery)
+    spots = aligned.spots(boundary)
+    spots = spots[spots["imagery"] == imagery.identity]
+    pools = dated_pools(pools.astype({"pool_id": str}), register, imagery, spots)
+    changes = pd.read_parquet(pool_register.folder / CHANGES_NAME)
+    with_removals(changes, spots).to_parquet(step.folder / CHANGES_NAME)
     pools.to_parquet(step.folder / "pools.parquet")
     (step.folder / "preview.jpg").write_bytes(draw_preview(imagery, boundary, pools))
     added = int((pools["origin"] == "reviewer").sum())

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
     from pool_assets.training.store import NamedModel
 
-CHANGES_NAME = "changes.parquet"
-
 SOURCES["earlier_imagery"] = Source(
     "imagery",
     lambda run: run.sources.earlier_imagery,
@@ -45,7 +43,7 @@ def pool_register(
     from pool_assets.pipeline.flight_history import FlightHistory
     from pool_assets.project.ground import WGS84
     from pool_assets.seasons.flights import Flight
-    from pool_assets.seasons.history import HISTORY, changed_places
+    from pool_assets.seasons.history import CHANGES_NAME, HISTORY, changed_places
 
     found, threshold = detections.read("candidates"), detections.metadata["threshold"]
     marks = found.get_coordinates().set_axis(["lon", "lat"], axis=1)

@@ -21,6 +21,7 @@ HISTORY = {
     "condition_before": "",
 }
 """The columns that a pool's history adds to its row, as they are with no earlier flight."""
+CHANGES_NAME = "changes.parquet"
 _PLACES_AT_ONCE = 8192
 
 

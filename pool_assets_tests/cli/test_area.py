@@ -23,6 +23,8 @@ def test_add_says_what_it_understood_and_registers_the_area(cli, project, town, 
     assert "0.20 km²" in result.output
     assert project.area("north").addresses == str(town.addresses)
     assert partitions(project) == ["north"]
+    second = cli("area", "add", "south", "--imagery", "imagery.tif")
+    assert ["model use open" in each.output for each in (result, second)] == [True, False]
 
 
 def test_changing_an_area_keeps_its_other_settings_and_the_comments(cli, project, town):

@@ -115,19 +115,19 @@ def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[li
 def edit(area: ReviewArea, arguments: _Editing) -> None:
     change = arguments.edit
     marks = area.marks(near=shapely.MultiPoint([change.place, change.end]))
-    _refuse_outside(area, [change])
+    refuse_outside(area, [change])
     _refuse_own_dispute(area, marks, arguments)
     arguments.save(area, [*entries_for([change], marks, area.threshold)[0]])
 
 
 def judge(area: ReviewArea, arguments: _Judging) -> None:
     """A whole sheet. It is undone as one, and later each verdict can be taken back alone."""
-    _refuse_outside(area, arguments.edits)
+    refuse_outside(area, arguments.edits)
     groups = entries_for(arguments.edits, area.marks(), area.threshold)
     area.store.record_each(arguments.reviewer, groups, **arguments.details(area))
 
 
-def _refuse_outside(area: ReviewArea, edits: list[Edit]) -> None:
+def refuse_outside(area: ReviewArea, edits: list[Edit]) -> None:
     ends = shapely.points([change.end for change in edits])
     if not shapely.dwithin(area.boundary, ends, MARGIN_DEGREES / 1000).all():
         raise InputError(f"That place is outside area '{area.name}'.")

@@ -18,6 +18,7 @@ from pool_assets.project.folder import Project
 from pool_assets.review.app import (
     audit_api,
     cells_api,
+    changes_api,
     decisions_api,
     links_api,
     marks_api,
@@ -60,6 +61,7 @@ def create_app(project: Project) -> ASGIApp:
             Route("/api/hold", hold, methods=["POST"]),
             *marks_api.routes,
             *cells_api.routes,
+            *changes_api.routes,
             *links_api.routes,
             *audit_api.routes,
             *decisions_api.routes,

@@ -1,6 +1,7 @@
 // Finds any past decision, by text or on the map, to change it or take it back.
 
 import { COLOURS, imageryMap } from "./basemap.js";
+import { ANSWERS } from "./changes.js";
 import { addressText, complain, count, fill, h, plural } from "./dom.js";
 import { buttons, listenForKeys } from "./keys.js";
 import { PROPERTIES } from "./links.js";
@@ -10,6 +11,8 @@ const CLOSE_UP_M = 70;
 const TYPING_MS = 250;
 
 function describeMark(row) {
+  const change = ANSWERS.find(({ answer }) => answer === row.reason);
+  if (change) return [change.label, change.tone];
   if (row.verdict === "pool") return [["Pool", ...traitLabels(row)].join(", "), "good"];
   if (row.verdict === "unsure") return ["Unsure", "unsure"];
   const why = VERDICTS.find(({ reason }) => reason && reason === row.reason)?.label ?? "Other";

@@ -3,6 +3,7 @@
 import { AreaApi } from "./api.js";
 import { audit } from "./audit.js";
 import { cells } from "./cells.js";
+import { changes } from "./changes.js";
 import { heartbeat, keepInTouch, request, signIn } from "./connection.js";
 import { decisions } from "./decisions.js";
 import { advice, fill, h, notice } from "./dom.js";
@@ -14,6 +15,7 @@ const VIEWS = new Map([
   ["Sheet", sheet],
   ["Gallery", gallery],
   ["Map", cells],
+  ["Changes", changes],
   ["Links", links],
   ["Audit", audit],
   ["Decisions", decisions],
