@@ -62,7 +62,7 @@ def command(
     )
     model = (Model.shipped if model_name in SHIPPED_NAMES else Model.load)(model_name)
     choice.check_outputs([output], [model.folder])
-    imagery, boundary = choice.open()
+    imagery, boundary = choice.open(shard_dir)
     found = scan(imagery, model, boundary=boundary, settings=settings, shard_dir=shard_dir)
     pools, coverage = found.pools, found.coverage
     if coverage.covered.is_empty and coverage.unreadable.is_empty:
