@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pool_assets.addresses.free_text import POST_BOX, Found
+from pool_assets.addresses.free_text import POST_BOX, Found, addresses_in
 from pool_assets.addresses.list_headings import KNOWN_NAMES, Group, read_header
 from pool_assets.addresses.list_rows import (
     BARE_NUMBER,
@@ -21,9 +21,7 @@ from pool_assets.addresses.list_rows import (
     needs_address,
     read_row,
 )
-from pool_assets.addresses.text import (
-    PARTS,
-)
+from pool_assets.addresses.text import PARTS
 from pool_assets.project.errors import InputError
 from pool_assets.vectors import limits
 from pool_assets.vectors.names import columns_for
@@ -72,13 +70,16 @@ def read_entries(source: str | Path, columns: Mapping[str, str] | None = None) -
             "Complete or remove the rows, or name the house numbers' column with "
             "--column suppress.number=HEADING."
         )
-    if (row := reader.first_unread) and not reader.has_header and not entries["sure"].any():
-        raise InputError(
-            f"No address was found in the suppression list {source}. {row.sheet}, row "
-            f"{row.number:,}, holds: {', '.join(row.cells)[:200]}. Head the columns number and "
-            "street, or address, or name them with --column suppress.address=HEADING."
-        )
-    return entries
+    if reader.has_header or entries["sure"].any() or not reader.unsure:
+        return entries
+    # "12 Broadway" has no street type, but a list of little else is a list of addresses.
+    if 2 * reader.untyped >= reader.unsure:
+        return entries.assign(sure=True)
+    raise InputError(
+        f"No address was found in the suppression list {source}. {reader.first_unsure}. Head the "
+        "columns number and street, or address, or name them with "
+        "--column suppress.address=HEADING."
+    )
 
 
 def _within_limits(rows: Iterable[Row]) -> Iterator[Row]:
@@ -99,7 +100,7 @@ class _Reader:
         self.mapping = mapping
         self.entries: list[tuple[str | int | bool, ...]] = []
         self.unclear: list[tuple[Row, str]] = []
-        self.first_unread: Row | None = None
+        self.unsure, self.untyped, self.first_unsure = 0, 0, ""
         self.has_header = False
 
     def read_sheet(self, rows: Iterable[Row]) -> None:
@@ -126,7 +127,11 @@ class _Reader:
             elif not sure and (box := POST_BOX.search(" ".join(row.cells))):
                 sure = [Found(("", box[0], "", "", "", ""), typed=False)]
             elif not sure:
-                self.first_unread = self.first_unread or row
+                self.unsure += 1
+                self.untyped += bool(maybe) and any(map(addresses_in, row.cells))
+                self.first_unsure = self.first_unsure or (
+                    f"{row.sheet}, row {row.number:,}, holds: {', '.join(row.cells)[:200]}"
+                )
                 without_address += [row] if held and not maybe else []
             for found, is_sure in [(f, True) for f in sure] + [(f, False) for f in maybe]:
                 self.entries.append((*found.parts, row.sheet, row.number, is_sure))

@@ -141,7 +141,7 @@ class Column:
         numbered = self.sample[self.sample.str.contains(r"\d")]
         if len(numbered) < 0.3 * len(self.sample):
             return False
-        number_first = self.sample[self.sample.str.match(r"\d")]
+        number_first = self.sample[self.sample.str.match(r"[NSEW]?\d")]
         if len(number_first) >= 0.4 * len(self.sample) and hold_numbers(number_first):
             return True
         return self.holds_leading_types and len(numbered) >= 0.7 * len(self.sample)

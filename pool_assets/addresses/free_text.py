@@ -23,7 +23,10 @@ POST_BOX = re.compile(
     re.I,
 )
 _BREAK = re.compile(r"\s*[\n\r\t;|]\s*")
-_START = re.compile(rf"(?<![\w#/.$-])(?:{HOUSE_NUMBER}),? (?=\S)", re.I)
+# A number may follow "Smith-" or "Oak Pl/", but not "US-" or "1/".
+_START = re.compile(
+    rf"(?:(?<![\w#/.$-])|(?<=[a-z]/)|(?<=[a-z]{{4}}-))(?:{HOUSE_NUMBER}),? (?=\S)", re.I
+)
 _AFTER_LABEL = re.compile(rf"(?:\b(?:{'|'.join(UNIT_WORDS)}|floor)\.?|#) ?$", re.I)
 _AFTER_BREAK = re.compile(r"(?:[,:(&/+]|\b(?:and|or|to|at|also|was|now|from)) ?$", re.I)
 _UNSPACED = re.compile(r"^#\s*(?=\d+ [^\W\d])|^(\d+)(?=[nsew]\.|[ns][ew] |[^\W\d]{3})(?!ter)", re.I)
@@ -63,7 +66,8 @@ def whole_address(parts: tuple[str, ...]) -> Found | None:
     """None for the "42 St" of "W 42 St", and for the "County Road" of "County Road 12"."""
     number, street, *_, postcode = parts
     is_street, typed = _street_kind(street)
-    return Found(parts, typed or bool(postcode)) if is_street and number[:1].isdigit() else None
+    is_numbered = any(map(str.isdigit, number[:2]))
+    return Found(parts, typed or bool(postcode)) if is_street and is_numbered else None
 
 
 @lru_cache(maxsize=65_536)

@@ -12,7 +12,7 @@ _STREET = "(?:street|str|st|road)"
 _ADDRESS = "(?:address|addr|adress|adresse|direccion|domicilio)"
 # Tried in order on a heading without spaces. What stands before the match names the group.
 _FIELDS = {
-    "": "(?:e?mail|web|ip|mac)(?<!^mail)(?:address|addr)|phone.*",
+    "": r"(?:e?mail\d?|web(?:site)?|(?<!sh)ip|mac)(?<!^mail)(?:address|addr)\d?|phone.*",
     "house_number": rf"(?:{_STREET}|{_ADDRESS}|add|house|hse|building){_NUMBER}|hausnummer",
     "unit": rf"(?:unit|apartment|apt|flat|suite){{1,2}}{_NUMBER}?",
     "piece": rf"{_STREET}?(?:(?:pre|post?|num|number)?(?:dir|direction|directional|type?|suf|sfx"
@@ -89,6 +89,9 @@ def _heading(name: str) -> tuple[str, str]:
     for kind, pattern in _PATTERNS.items():
         if found := pattern.fullmatch(name):
             group = found[1]
+            # The "st" of "First Name" and "Cust No" is no street.
+            if re.match("st(?!reet|ate)", name[len(group) :]) and not _USUAL_GROUP.fullmatch(group):
+                continue
             # A customer's number is not a house's.
             return group, "" if kind == "number" and group not in ("", "site", "situs") else kind
     return "", ""

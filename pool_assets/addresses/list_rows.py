@@ -25,6 +25,9 @@ _FORMATTED_NUMBER = re.compile(r"(?:\d{1,2}[,.\s]\d{3}|\d+)(?:[.,]00)?|\d[.,]\d+
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
 _MAY_HOLD_ADDRESS = re.compile(r"\d\w?\W+\w*[^\W\d]|[^\W\d]{2}\W* \d")
 _NO_ADDRESS = re.compile(r"unknown|no address|not? (?:given|known)|na|tbd|same(?: as .*)?", re.I)
+_FILLERS = {*map(str.lower, US_STATES), "us", "usa", "united", "states"}
+_FILLERS |= {"yes", "no", "y", "n", "true", "false"}  # under "Same as billing address"
+_OPENS_STREET = re.compile(r"(?:avenida|avenue|broadway|calle|camino|paseo|rue|via)\b", re.I)
 _SHORT_UNIT = re.compile(r"\w{1,5}(?: \w{1,5}){0,2}")
 
 
@@ -55,11 +58,22 @@ def read_row(
                 elif leads or len(number) < 4:  # "Camino Real 12", but not "Spring 2024"
                     maybe.append(one)
     for one in _across_cells(row.cells, read, anywhere=not sure and not read):
-        (sure if one.typed and not read else maybe).append(one)
+        typed = one.typed or _may_be_street(one.parts[1])
+        (sure if typed and not read else maybe).append(one)
     if shifted and not sure and not maybe and not POST_BOX.search(" ".join(row.cells)):
         lacking.append(", ".join(row.cells))
     # Beside a service address, a billing address of "Paperless" is harmless.
-    return sure, maybe, lacking + [text for text in postal if not sure or is_street(text)]
+    lacking += [text for text in postal if not sure or is_street(text)]
+    others = [cell for place, cell in enumerate(row.cells) if lacking and place not in read]
+    return sure, maybe, [text for text in lacking if not _is_filler(text, others)]
+
+
+def _is_filler(text: str, others: Sequence[str]) -> bool:
+    """Accounting programs fill an empty address with the customer's name, state or country."""
+    if _may_be_street(text) or any(map(str.isdigit, text)):
+        return False
+    known = {*folded_words(" ".join(others)), *_FILLERS}
+    return known.issuperset(folded_words(text))
 
 
 def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
@@ -95,12 +109,23 @@ def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
     postcode = tidy_code(postcode) if any(map(str.isdigit, postcode)) else ""
     if region in US_STATES and postcode.isdigit():  # spreadsheets drop a ZIP code's zeros
         postcode = postcode.zfill(5)
-    # A town and a postcode beside a box are the box's.
-    if any(map(POST_BOX.search, texts)):
+    # A town and a postcode are those of the box or the address that they follow.
+    if any(map(POST_BOX.search, texts)) or _is_interrupted(cells, group):
         city = region = postcode = ""
     given = ("", "", next(units, ""), city, region, postcode)
     parts = tuple(own or other for own, other in zip(found[0].parts, given, strict=True))
     return [Found(parts, found[0].typed)], maybe, ""
+
+
+def _is_interrupted(cells: Sequence[str], group: Group) -> bool:
+    """Whether another address stands between a group's street and its town or postcode."""
+    end = max(group.only("city") or 0, group.only("postcode") or 0)
+    between = cells[group.lines[-1] + 1 : end]
+    return any(
+        POST_BOX.search(cell) or any(one.typed for one in addresses_in(cell))
+        for cell in between
+        if _MAY_HOLD_ADDRESS.search(cell)
+    )
 
 
 def _with_pieces(cells: Sequence[str], group: Group, number_at: int, name: str) -> str:
@@ -139,7 +164,7 @@ def _across_cells(cells: Sequence[str], read: set[int], *, anywhere: bool) -> It
             tail = [text for text in words[end + 1 : end + 3] if _is_direction_or_type(text)]
             streets.append(" ".join(words[: end + 1] + tail))
         if anywhere:
-            streets += [tidy(other) for other in cells if is_street(other)]
+            streets += [tidy(other) for other in cells if _may_be_street(other)]
         for street in dict.fromkeys(streets):
             if any(map(str.isalpha, street)) and not any(f.typed for f in addresses_in(street)):
                 yield from filter(None, [_numbered(number, street)])
@@ -153,6 +178,10 @@ def _is_direction_or_type(text: str) -> bool:
 def is_street(text: str) -> bool:
     words = folded_words(text.partition(",")[0])
     return len(words) > 1 and ends_street(words[-1])
+
+
+def _may_be_street(text: str) -> bool:
+    return is_street(text) or bool(_OPENS_STREET.match(text))
 
 
 def _is_unit(text: str) -> bool:

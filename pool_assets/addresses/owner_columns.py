@@ -1,16 +1,18 @@
 """Setting the owner's mailing address aside, so that the property's takes no part of it."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from pool_assets.addresses.column_names import ADDRESS_NAMES, PLACE_FIELDS
 from pool_assets.addresses.column_values import Column, named, within
 from pool_assets.addresses.neighbourhood import Neighbourhood, holds_boxes
-from pool_assets.addresses.place_columns import following_places, place_field
+from pool_assets.addresses.place_columns import following_places, place_field, repeated_places
 from pool_assets.addresses.street_columns import find_street, span
 
 # With fewer rows, a file of owners' addresses may by chance show no sign of being one.
 _ROWS_THAT_CLEAR_AN_ADDRESS = 50
 _NEARLY_ALWAYS = 0.97
+_NUMBER_LAST = re.compile(r"(?!(?:co(?:unty)?|state|us) )\D\S* \D+ \d{1,4}[a-z]?", re.I)
 
 
 class OwnerSplit:
@@ -46,6 +48,7 @@ class OwnerSplit:
     def _give_address(self, address: Column) -> None:
         """With its other parts, and the plain city and postcode that follow it."""
         own = [address, *following_places(address, self.columns).values()]
+        own += repeated_places(own[1:], self.columns)
         own += self._own(address) if address.holds_words else []
         first, last = min(c.place for c in own), max(c.place for c in own)
         self.give([address, *(c for c in self.columns[first : last + 1] if not c.says("site"))])
@@ -150,6 +153,9 @@ def _holds_streets(column: Column) -> bool:
 def _holds_addresses(column: Column, is_known: bool) -> bool:
     if holds_boxes(column):
         return True
+    # Some rolls put the number last, to sort by street: "OAK ST 12".
+    if column.says("address") and column.common_types >= 0.5 <= column.matching(_NUMBER_LAST):
+        return not column.says("name")
     if is_known and not column.holds_lines:
         # Such as "Hauptstraße 5", or "Rose Cottage, Mill Lane".
         marked = column.sample.str.contains(r"[^\W\d] \d|,").mean() >= 0.5

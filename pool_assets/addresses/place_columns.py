@@ -1,9 +1,14 @@
 """Finding the columns that hold an address's unit, city, region and postcode."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from pool_assets.addresses.column_names import PLACE_FIELDS
 from pool_assets.addresses.column_values import Column, named
+
+_POSTAL = re.compile("post|zip|usps|^po_?name", re.I)
+_TOWN_CODE = re.compile(r"[A-Z]{1,3}|\d+|[a-z]+(?:-[a-z]+)+")
 
 
 def place_choices(free: Sequence[Column], following: dict[str, Column]) -> dict[str, list[Column]]:
@@ -13,8 +18,15 @@ def place_choices(free: Sequence[Column], following: dict[str, Column]) -> dict[
         hinted = [c for c in free if place_field(c) == ours and c.says(ours, "site")]
         columns = dict.fromkeys([*named(free, ours), *hinted, following.get(ours)])
         fitting = [c for c in columns if c and c.holds_last_lines == (ours == "last_line")]
-        choices[ours] = sorted(fitting, key=lambda column: not column.says("site"))
+        choices[ours] = sorted(fitting, key=lambda c: (not c.says("site"), _town_rank(c)))
     return choices
+
+
+def _town_rank(column: Column) -> int:
+    """Mail goes to the post office's town before a township, and to a code such as RAL last."""
+    if not column.says("city"):
+        return 0
+    return 2 if column.matching(_TOWN_CODE) >= 0.9 else int(not _POSTAL.search(column.name))
 
 
 def unit_columns(free: Sequence[Column]) -> list[Column]:
@@ -46,6 +58,18 @@ def following_places(address: Column, columns: Sequence[Column]) -> dict[str, Co
         elif found or not _continues_address(column):
             break
     return found
+
+
+def repeated_places(places: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
+    """Those that say a place's part again, straight after it: ZIP5 after ZIP_CODE."""
+    following = [c for c in columns if places and c.place > places[-1].place and not c.is_blank]
+
+    def repeats(column: Column) -> bool:
+        rows = column.sample.index
+        pairs = (zip(column.sample, place.at(rows), strict=True) for place in places)
+        return not column.says("site") and any(all(a in b for a, b in each) for each in pairs)
+
+    return list(takewhile(lambda column: place_field(column) and repeats(column), following))
 
 
 def _continues_address(column: Column) -> bool:

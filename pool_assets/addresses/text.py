@@ -25,13 +25,18 @@ _UNIT_VALUE = (
     rf"(?:[a-z]{{0,2}}-?\d[\w-]*|(?!(?:{_SHORT_TYPES})\b)[a-z]{{1,2}}|rear|front|upper|lower)"
 )
 _UNIT = rf"(?:(?:{_UNIT_WORDS})(?:\.? ?# ?|\.? |\.?(?=\d))|# ?){_UNIT_VALUE}\b"
-HOUSE_NUMBER = r"\d+(?:[-–/]\d+)?(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?"
+# Wisconsin and Illinois number homes on a grid: N1234, W180N8085, 5S123.
+GRID_NUMBER = r"(?:[nsew]\d{1,4} ?|\d{1,2})?[nsew]\d{3,5}"
+HOUSE_NUMBER = (
+    rf"{GRID_NUMBER}|\d+(?:[ -]\d/\d\b|\.5\b|(?:[-–/]\d+)?"
+    r"(?: ?[½¼¾]| \d/\d\b|-?[a-z]\b| ?(?:bis|ter|quater)\b)?)"
+)
 _POSTCODE = r"\d{5}(?:[- ]?\d{4})?|\d{4}|[a-z]\d[a-z] ?\d[a-z]\d|[a-z]{1,2}\d[a-z\d]? \d[a-z]{2}"
 _NUMBER_FIRST = re.compile(rf"({HOUSE_NUMBER}),? (.*)", re.I)
 _REAR = re.compile(r"(r|rear) (?=\S+ )(.*)", re.I)
 # Five digits after a name are a ZIP code.
 _NUMBER_LAST = re.compile(
-    rf"(\D.*?),? (?:n[oº°]\.? ?)?(?!\d{{5}})({HOUSE_NUMBER}|s/n)(?:, ?(.*)|$)", re.I
+    rf"(\D.*?),? (?:n[oº°]\.? ?)?(?!\d{{5}}|[nsew]\d)({HOUSE_NUMBER}|s/n)(?:, ?(.*)|$)", re.I
 )
 _UNIT_FIRST = re.compile(rf"({_UNIT}),? (?=\d)", re.I)
 _UNIT_INSIDE = re.compile(rf"(?:,? |,|(?=#))({_UNIT})(?=[, ]|$)", re.I)

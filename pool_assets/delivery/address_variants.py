@@ -58,7 +58,7 @@ _unit_key = lru_cache(maxsize=4096)(unit_key)
 @lru_cache(maxsize=65_536)
 def _numbers(number: str) -> tuple[tuple[str, bool], ...]:
     """The number, both ends of "12-16" or "12 & 16", and a range's numbers on that side."""
-    own = [(number_key(number).replace("rear", "r"), False)]
+    own = [(number_key(number.replace(".5", " 1/2")).replace("rear", "r"), False)]
     if not (pair := _PAIR.fullmatch(number)):
         return tuple(own)
     first, last = int(pair[1]), int(pair[4])

@@ -77,7 +77,8 @@ def _comparable(texts: pd.Series) -> np.ndarray:
 
 
 def mark_mailable(addresses: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
-    blank = {part: (addresses[part] == "").to_numpy() for part in needed}
+    """Counties write 0 or -1 for a lot that has no number yet."""
+    blank = {part: addresses[part].str.fullmatch("0*|-1").to_numpy(bool) for part in needed}
     missing = _names_where(blank, addresses.index)
     return addresses.assign(missing_parts=missing, mailable=(missing == "").to_numpy(bool))
 

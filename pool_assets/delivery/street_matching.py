@@ -19,6 +19,9 @@ _ONE_EDIT_LETTERS, _TWO_EDIT_LETTERS = 3, 10
 # A name this long may be both misspelt and of the wrong type.
 _DISTINCTIVE_LETTERS = 7
 _NUMBERED_ROAD = re.compile(r"\b(?:(?:county|farm|township) )?(?:road|highway) (?=\d)")
+# What people leave out or shorten: "Dr" Martin Luther King, "The" Oaks, "Mt" for Mountain.
+_TITLE = re.compile(r"^(?:the|drive|rev|reverend) (?=\S+ \S)")
+_SHORTENED = {"mountain": "mount", "camino": "cam"}
 # Words that normalising replaces, so that a slip in them would leave no likeness.
 _RESPELT = {
     **{word: str(number) for word, number in NUMBER_WORDS.items() if word.endswith(("th", "d"))},
@@ -113,7 +116,8 @@ def _nearest(word: str) -> str:
 
 def _names(words: Sequence[str], listed: bool) -> list[Name]:
     # A county road is often called a highway.
-    words = _NUMBERED_ROAD.sub("route ", " ".join(words)).split()
+    text = _NUMBERED_ROAD.sub("route ", _TITLE.sub("", " ".join(words)))
+    words = [_SHORTENED.get(word, word) for word in text.split()]
     ends = [end for end in range(1, len(words)) if words[end] in STREET_TYPES]
     closing = [end for end in ends if ends_street(words[end])]
     cuts = [(words[:end], words[end]) for end in closing or ends[-1:] if end == len(words) - 1]

@@ -47,7 +47,8 @@ class Evidence:
         has_crimson_plants = self.crimson_share > max(0.04, 4 * self.green_share)
         if has_crimson_plants and self.first_band_apart > 0.5 + 0.4 / self.samples:
             return Verdict.INFRARED
-        if self.red_first < -_CLEAR - 4 / self.samples:
+        # A wrong correction is worse than a refusal, so it takes several hectares.
+        if self.red_first < -_CLEAR - 16 / self.samples:
             return Verdict.BLUE_FIRST
         if self.red_first < -0.8 - 4.7 / self.samples:
             return Verdict.MAYBE_BLUE_FIRST

@@ -68,6 +68,11 @@ def test_a_list_needs_no_coordinates(save, text):
         "Address,Spent\n12 Main St,5\n14 Elm Rd,7\nTotal,12\n2 rows,",
         "Number,Street\n12,Main St\n14,Elm Rd\nTotal,2",
         "Name,Number,Street\nDoe, Ann,12,Main St\nBob,14,Elm Rd",
+        "First Name,Last Name,Cust No,Address\nAnn,Doe,7,12 Main St\nBob,Roe,8,14 Elm Rd",
+        "Customer,Ship Address\nAnn,12 Main St\nBob,14 Elm Rd\nCy Poe,Cy Poe\nDi,CA US",
+        "Address,Same as billing address,Email Address 2\n12 Main St,Yes,a@b.c\n14 Elm Rd,No,",
+        "Address\n12 Main St/14 Elm Rd",
+        "Address\nSmith-12 Main St\nRoe/14 Elm Rd",
         "Name,Address\nAnn,12 Main St, Allston\nBob,#14 Elm Rd\nCy,\nDi,unknown",
     ],
 )
@@ -83,6 +88,16 @@ def test_one_address_never_takes_the_town_or_postcode_of_another(save):
     ]
     boxed = save("Address 1,Address 2,Zip\nPO Box 7,12 Main St,92375")
     assert read_address_list(boxed)["postcode"].tolist() == [""]
+    for other in ("PO Box 7", "14 Elm Rd"):
+        billed = save(f"Pool Address,Bill To,City,Zip\n12 Main St,{other},Rye,10580")
+        assert set(read_address_list(billed)["postcode"]) == {""}
+
+
+@pytest.mark.parametrize(
+    "text", ["A Customer, 12 Broadway, Redlands CA 92373", "12 Broadway", "Wo,Tür\nBroadway,12"]
+)
+def test_a_list_with_no_known_header_needs_no_street_types(save, text):
+    assert lines(save(text)) == ["12 Broadway"]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +115,10 @@ def test_one_address_never_takes_the_town_or_postcode_of_another(save):
         ("One Park Pl", ["1 Park Pl"]),
         ("12Main St", ["12 Main St"]),
         ("1940 E 5625 S", ["1940 E 5625 S"]),
+        ("N1234 County Road K", ["N1234 County Road K"]),
+        ("A Customer, W180 N8085 Town Hall Rd", ["W180 N8085 Town Hall Rd"]),
+        ("5S123 Elm Ct", ["5S123 Elm Ct"]),
+        ("123-1/2 Main St", ["123-1/2 Main St"]),
     ],
 )
 def test_a_name_a_unit_or_a_postcode_is_not_the_house_number(save, cell, found):

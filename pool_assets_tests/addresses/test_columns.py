@@ -83,6 +83,10 @@ def offered_options(error):
         ("No,Street;1,12 Main St", "12 Main St"),
         ("ADDRNUM,PREADDRNUM,FULLNAME,KIND;12,W,FERN,AVE", "12 W FERN AVE"),
         ("NO,DIR,DIR_SUFFIX,NAME,KIND;5,N,HWY,59,;7,,,OAK,DR;9,,,ELM,ST", "5 N HWY 59"),
+        ("ADDRESS;N1234 County Road K;W180N8085 Town Hall Rd", "N1234 County Road K"),
+        ("PROP_LOC;OAK ST 12;MAIN ST N 7", "12 OAK ST"),
+        ("NUM,STREET,TOWN,ZIP_CITY;5,Oak St,Penn Twp,Irwin", "5 Oak St Irwin"),
+        ("NUM,STREET,CITY,CITY_DECODE;5,Oak St,RAL,RALEIGH", "5 Oak St RALEIGH"),
         ("Location;18 R Ash St", "18 R Ash St"),
         ("Location;12 Oak Flat Rd", "12 Oak Flat Rd"),
         ("SITUS1,SITUS2;12 Main St,REDLANDS CA 92373", "12 Main St REDLANDS CA 92373"),
@@ -219,6 +223,14 @@ def test_an_owners_address_in_parts_is_set_aside_whole(tmp_path):
     layers = load(tmp_path, pd.DataFrame(owner).join(site), "parcels")
     assert mailed(layers) == town()
     assert layers.addresses["owner_address"][1] == "9 Palm Way, Miami, FL"
+
+
+def test_a_second_copy_of_the_owners_postcode_is_not_the_sites(tmp_path):
+    line, city, state, postcode = mailing()
+    place = [f"{name}, {code}" for name, code in zip(city, state, strict=True)]
+    owner = {"OWNER_NAME": "", "ST_ADDRESS": line, "CITY_STATE": place, "ZIP_CODE": postcode}
+    rows = pd.DataFrame({"PROP_LOC": town()} | owner | {"ZIP5": postcode})
+    assert mailed(load(tmp_path, rows, "parcels")) == town()
 
 
 def test_a_site_keeps_its_own_town_beside_the_owners(tmp_path):

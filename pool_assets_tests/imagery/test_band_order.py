@@ -66,3 +66,9 @@ def test_real_naip_is_told_from_its_infrared_and_its_reverse(real_data, tmp_path
     assert opened([2, 1, 0]).rasters[0].source.bands.colours == (3, 2, 1)
     with pytest.raises(InputError, match="false-colour infrared"):
         opened([3, 0, 1])
+
+
+def test_too_little_ground_is_refused_rather_than_corrected(tmp_path):
+    image = save(tmp_path / "a.tif", suburb()[::-1, :384, :384])
+    with pytest.raises(InputError, match="--bands 3,2,1"):
+        open_imagery(image)
