@@ -86,9 +86,12 @@ ROLE_NAMES = {
 _HINTS = {
     "owner": (
         r"\bown|owner|\bmail|mailing|\btax ?(?:p|nam|add|city|state|zip)|\bbill|grantee|\bm ?addr"
-        r"|propietari"
+        r"|propietari|\bm(?:city|state|zip|unit)\b"
     ),
-    "site": r"situs|\bsite|\bsit\b|\bprop(?!ietari)|\bloc(?!al)|\bphy|\bprem(?:ise|\b)|\bservice",
+    "site": (
+        r"situs|\bsite|\bsit\b|\bprop(?!ietari)|\bloc(?!al)|\bphy|\bprem(?:ise|\b)|\bservice"
+        r"|\bs(?:city|state|zip|unit)\b"
+    ),
     # Another address than the present one, or a range of them.
     "former": (
         r"\b(?:alt|alias|aka|old|prev|prior|former|cross|xst|from|low|high|min|max)"
@@ -110,7 +113,7 @@ _HINTS = {
     "type": r"typ|\btipo",
     "modifier": r"mod(?:ifier|\b)|sep(?:arator|\b)|\bext(?:ension|\b)|qualifier",
     "unit": r"(?<!comm)(?<!opport)unit(?!s| ?(?:typ|count|cnt|price|val))|\bapt(?!s)|suite|subadd",
-    "city": r"(?<!capa)city|\btown\b|\bmuni|community|\b(?:po|zip) ?name",
+    "city": r"(?<!capa)city|\btown\b|\bmuni|community|\b(?:po|zip) ?name|postal ?cty",
     "region": r"state\b|\bprov|\bst$",
     "postcode": r"zip(?! ?(?:4|ext|plus|name|suf))|post(?:al)? ?co?de?",
     "key": r"parc|\bapn|pin\b|folio|strap|\bsbl|\btms|\bbbl|tax ?(?:id|lot|key)|map ?(?:lot|par)",
