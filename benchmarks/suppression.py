@@ -87,11 +87,13 @@ def measure(folder: Path, home_count: int, name: str, with_records: bool) -> Non
     pairs = suppression.pairs(homes)
     report_rows(suppression, homes, pairs)
     removed, listed = homes.index.isin(pairs["row"]), homes["listed"].to_numpy()
+    named = homes.index.isin(pairs["row"][~pairs["near"]])
     print(
         f"| {name} | {'yes' if with_records else 'no'} | {time.perf_counter() - started:.0f} "
         f"| {time.process_time() - cpu_started:.0f} "
         f"| {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} "
-        f"| {(~removed[listed]).mean():.2%} | {removed[~listed].mean():.2%} |"
+        f"| {(~removed[listed]).mean():.2%} | {removed[~listed].mean():.2%} "
+        f"| {(removed & ~named)[~listed].mean():.2%} |"
     )
 
 
@@ -106,8 +108,8 @@ def main() -> None:
         if name == "prepare":
             return prepare(Path(folder), options.homes, options.opt_outs)
         return measure(Path(folder), options.homes, name, records == "yes")
-    print("| List | Address data | Seconds | CPU seconds | Peak MB | Missed | Wrongly removed |")
-    print("|---|---|--:|--:|--:|--:|--:|", flush=True)
+    print("| List | Address data | Seconds | CPU seconds | Peak MB | Missed | Others | As near |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|", flush=True)
     steps = [("prepare", ""), ("with towns", "yes"), ("with towns", "no"), ("streets alone", "yes")]
     with tempfile.TemporaryDirectory() as folder:
         # A process each, so that each has a peak memory of its own.

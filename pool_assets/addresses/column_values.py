@@ -18,7 +18,7 @@ from pool_assets.addresses.spellings import (
     UNIT_WORDS,
     US_STATES,
 )
-from pool_assets.addresses.text import folded_words, hold_numbers, tidy_code
+from pool_assets.addresses.text import folded_words, hold_numbers, tidy_code, tidy_number
 from pool_assets.vectors.names import find_columns
 
 SAMPLE_ROWS = 200
@@ -34,8 +34,8 @@ _MODIFIERS = {"old", "new", "of", "the", "de", "del", "la", "las", "los", "du", 
 _MODIFIERS |= {"extension", "extended", "business", "bus", "alt", "alternate", "upper", "lower"}
 _REGIONS = {*US_STATES, "AB", "BC", "MB", "NB", "NL", "NS", "ON", "PE", "QC", "SK"}
 _HOUSE_NUMBER = re.compile(
-    r"(?:[NSEW]\d{0,4} ?[NSEW]?)?\d{1,6}(?:[-–/]\d+[A-Z]?)*(?:\.5| ?-?[A-Z]{1,2}| ?[½¼¾]| \d/\d"
-    r"| ?bis| ?ter)?(?<!st|nd|rd|th)",
+    r"(?!\d{4}-\d\d-\d\d|\d+/\d+/\d{4})(?:[NSEW]\d{0,4} ?[NSEW]?)?\d{1,6}(?:[-–/]\d+[A-Z]?)*"
+    r"(?:\.5| ?-?[A-Z]{1,2}| ?[½¼¾]| \d/\d| ?bis| ?ter)?(?<!st|nd|rd|th)",
     re.I,
 )
 _NUMBER_SUFFIX = re.compile(r"[A-Z]|\d/\d|[½¼¾]|0?\.5|bis|ter|quater|rear", re.I)
@@ -84,7 +84,10 @@ class Column:
 
     @cached_property
     def holds_numbers(self) -> bool:
-        return self.matching(_HOUSE_NUMBER) >= 0.6
+        """1.189 is a measurement, unless the name says that it is a number."""
+        values = map(tidy_number, self.sample) if self.says("number") else self.sample
+        numbers = sum(bool(_HOUSE_NUMBER.fullmatch(value[:300])) for value in values)
+        return numbers >= 0.6 * max(len(self.sample), 1)
 
     @cached_property
     def counts_rows(self) -> bool:

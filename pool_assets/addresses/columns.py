@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pool_assets.addresses.column_names import BAN_STREET, PLACE_FIELDS, ROLE_NAMES, STREET_PIECES
-from pool_assets.addresses.spellings import UNIT_WORDS
+from pool_assets.addresses.spellings import UNIT_WORDS, US_STATES
 from pool_assets.addresses.text import (
     PARTS,
     hold_numbers,
@@ -19,6 +19,7 @@ from pool_assets.addresses.text import (
     split_lines,
     tidy,
     tidy_code,
+    tidy_number,
 )
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import POSITION_SETTINGS
@@ -30,6 +31,7 @@ _STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", 
 _MORE_THAN_A_STREET = rf",|#|\D \d{{5}}| (?:{'|'.join(UNIT_WORDS)})\b"
 # Split lines are Python strings for a while, which take ten times the memory.
 _SPLIT_ROWS = 50_000
+_STATE_LAST = rf"\w,? (?:{'|'.join(US_STATES)})$"
 _LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
 
 Recognised = dict[str, list[str]]
@@ -94,7 +96,7 @@ def as_text(cells: pd.Series, convert: Callable[[str], str] = tidy_code) -> pd.S
 
 def field_text(frame: pd.DataFrame, found: Recognised, field: str) -> pd.Series:
     """One of our fields as tidy text: the first of its columns that is filled in each row."""
-    convert = {"city": _tidy_city, "use": _tidy_use}.get(field, tidy_code)
+    convert = {"number": tidy_number, "city": _tidy_city, "use": _tidy_use}.get(field, tidy_code)
     texts = [as_text(frame[column], convert) for column in found.get(field, [])]
     return reduce(_or_else, texts) if texts else pd.Series("", frame.index, dtype="str")
 
@@ -117,6 +119,11 @@ def address_parts(frame: pd.DataFrame, found: Recognised) -> pd.DataFrame:
         levels = _levels_text(frame[found["address_levels"][0]])
         parts["region"] = _or_else(parts["region"], map_distinct(levels, _largest_level))
         parts["city"] = _or_else(parts["city"], map_distinct(levels, _smallest_level))
+    # Los Angeles writes "PASADENA CA" as the city, and many rolls write 0 for no postcode.
+    stated = parts["city"].str.contains(_STATE_LAST) & (parts["region"] == "")
+    parts["region"] = parts["region"].mask(stated, parts["city"].str[-2:])
+    parts["city"] = parts["city"].mask(stated, parts["city"].str[:-2].str.rstrip(", "))
+    parts["postcode"] = parts["postcode"].mask(parts["postcode"].str.fullmatch("[0-]+"), "")
     five_digits = parts["region"].isin(_STATES_WITH_ZERO_ZIPS) | _in_five_digit_country(frame)
     restored = map_distinct(parts["postcode"], _with_leading_zeros)
     parts["postcode"] = restored.where(five_digits, parts["postcode"])

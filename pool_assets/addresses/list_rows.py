@@ -15,13 +15,12 @@ from pool_assets.addresses.text import (
     split_line,
     tidy,
     tidy_code,
+    tidy_number,
 )
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.rows import Row
 
 BARE_NUMBER = re.compile(r"\d{1,6}(?:[,.]\d{3}| ?[-&/] ?\d+| \d/\d| ?[a-z½])?", re.I)
-# A spreadsheet's number formats: 1,189 and 1.189E+03.
-_FORMATTED_NUMBER = re.compile(r"(?:\d{1,2}[,.\s]\d{3}|\d+)(?:[.,]00)?|\d[.,]\d+[eE]\+?0?\d")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
 _MAY_HOLD_ADDRESS = re.compile(r"\d\w?\W+\w*[^\W\d]|[^\W\d]{2}\W* \d")
 _NO_ADDRESS = re.compile(r"unknown|no address|not? (?:given|known)|na|tbd|same(?: as .*)?", re.I)
@@ -145,10 +144,7 @@ def _with_pieces(cells: Sequence[str], group: Group, number_at: int, name: str) 
 def _numbered(number: str, street: str) -> Found | None:
     """The number stays as it is written, where splitting a line would cut "12 & 16"."""
     zero, *parts = split_line(f"0 {street}")
-    if _FORMATTED_NUMBER.fullmatch(number):
-        plain = float(number.replace(",", ".")) if "e" in number.lower() else None
-        number = re.sub(r"[.,]00$|\D", "", number) if plain is None else f"{plain:.0f}"
-    return whole_address((number + zero[1:], *parts))
+    return whole_address((tidy_number(number) + zero[1:], *parts))
 
 
 def _across_cells(cells: Sequence[str], read: set[int], *, anywhere: bool) -> Iterator[Found]:

@@ -51,6 +51,8 @@ _UNMARKED_PLACE = re.compile(
     rf" (?:(?:(?:{_STATE}) )?\d{{5}}(?:-\d{{4}})?|{_PLAIN_STATE}|\d{{5}} \D+)$", re.I
 )
 _SURE_TYPES = {*CLOSING_TYPES, "cl", "rue"}
+# 1,189, 12.00 and 1.189E+03.
+_FORMATTED_NUMBER = re.compile(r"(?:\d{1,2}[,.\s]\d{3}|\d+)(?:[.,]00)?|\d[.,]\d+[eE]\+?0?\d")
 _SAMPLE_ROWS = 200
 _LONGEST_LINE = 300
 
@@ -78,6 +80,16 @@ def tidy_code(text: str) -> str:
     """A number or postcode that went through a float column loses its `.0`."""
     text = tidy(text)
     return text[:-2] if text.endswith((".0", ",0")) and text[:-2].isdigit() else text
+
+
+def tidy_number(text: str) -> str:
+    """A house number without a spreadsheet's number format."""
+    text = tidy_code(text)
+    if not _FORMATTED_NUMBER.fullmatch(text):
+        return text
+    if "e" in text.lower():
+        return f"{float(text.replace(',', '.')):.0f}"
+    return re.sub(r"[.,]00$|\D", "", text)
 
 
 def folded_words(text: str) -> list[str]:

@@ -92,6 +92,13 @@ def _needs_reversing(flight: list[Raster], reading: ImagerySettings) -> bool:
             f"Bands {used} of {label} look like false-colour infrared, with red plants, and pools "
             f"are found by their true colour. {fix}. {_OVERRULE}"
         )
+    if verdict == Verdict.RED_SECOND:
+        first, second, third = bands.colours
+        raise InputError(
+            f"Bands {used} of {label} look out of order, with red second, and pools are found by "
+            f"their true colour. Give `--bands {_listed((second, first, third))}`, or "
+            f"{_listed((second, third, first))} if blue is first. {_OVERRULE}"
+        )
     if verdict not in (Verdict.BLUE_FIRST, Verdict.MAYBE_BLUE_FIRST):
         return False
     if verdict == Verdict.BLUE_FIRST and not is_set:
@@ -116,7 +123,7 @@ def _weigh(flight: list[Raster], colours: tuple[int, ...]) -> Evidence:
     if scaling is None or len(set(scaling.white)) == 1:
         return weigh(None)
     # Stretching each band alone takes out the blue of haze and shade, which tells their order.
-    return replace(weigh(None), red_first=weigh(scaling).red_first)
+    return replace(weigh(None), red_first=weigh(scaling).red_first, magenta_over_cyan=0)
 
 
 def _samples(

@@ -27,6 +27,7 @@ class Verdict(Enum):
     MAYBE_BLUE_FIRST = "maybe blue first"
     BLUE_FIRST = "blue first"
     INFRARED = "infrared"
+    RED_SECOND = "red second"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Evidence:
     crimson_share: float = 0
     green_share: float = 0
     first_band_apart: float = 0
+    second_band_apart: float = 0
+    magenta_over_cyan: float = 0
 
     @property
     def verdict(self) -> Verdict:
@@ -47,12 +50,16 @@ class Evidence:
         has_crimson_plants = self.crimson_share > max(0.04, 4 * self.green_share)
         if has_crimson_plants and self.first_band_apart > 0.5 + 0.4 / self.samples:
             return Verdict.INFRARED
+        # Green lies between red and blue, and is like both. With red there, pools are magenta.
+        is_magenta = self.second_band_apart > 0 and self.magenta_over_cyan > 0.3
+        if is_magenta and self.second_band_apart > 0.05 + 2.5 / self.samples:
+            return Verdict.RED_SECOND
         # A wrong correction is worse than a refusal, so it takes several hectares.
         if self.red_first < -_CLEAR - 16 / self.samples:
             return Verdict.BLUE_FIRST
         if self.red_first < -0.8 - 4.7 / self.samples:
             return Verdict.MAYBE_BLUE_FIRST
-        return Verdict.NATURAL if self.red_first > _CLEAR else Verdict.UNKNOWN
+        return Verdict.NATURAL if self.red_first > _CLEAR and not is_magenta else Verdict.UNKNOWN
 
 
 def weigh_colours(samples: Iterable[NDArray[np.uint8]], pixel_m: float) -> Evidence:
@@ -67,7 +74,7 @@ def weigh_colours(samples: Iterable[NDArray[np.uint8]], pixel_m: float) -> Evide
         contrast = np.median(np.abs(_detail(np.log(picture + 10)).mean(axis=0)))
         if contrast > _LEAST_CONTRAST:
             weights.append(min(1, contrast / _FULL_CONTRAST) ** 2 * min(1, np.prod(size) / 50**2))
-            cues.append((_red_first(picture), *_infrared_cues(picture)))
+            cues.append((_red_first(picture), *_infrared_cues(picture), *_red_second_cues(picture)))
             evidence = Evidence(sum(weights), *np.average(cues, axis=0, weights=weights))
         if evidence.samples >= _ENOUGH_SAMPLES and evidence.verdict == Verdict.NATURAL:
             break
@@ -108,6 +115,18 @@ def _infrared_cues(picture: NDArray[np.float32]) -> tuple[float, float, float]:
     first, second, third = _detail(np.log(picture + 10))
     apart = np.log(((first - second).std() + 0.005) / ((second - third).std() + 0.005))
     return crimson.mean(), verdant.mean(), apart
+
+
+def _red_second_cues(picture: NDArray[np.float32]) -> tuple[float, float]:
+    first, second, third = _detail(np.log(picture + 10))
+    inner = min((first - second).std(), (second - third).std())
+    apart = np.log((inner + 0.005) / ((first - third).std() + 0.005))
+    red, green, blue = picture - np.median(picture, axis=(1, 2), keepdims=True)
+    cyan, magenta = (
+        np.mean((lesser > 0) & (lesser - weak > 30))
+        for lesser, weak in ((np.minimum(green, blue), red), (np.minimum(red, blue), green))
+    )
+    return apart, (magenta - cyan) / (magenta + cyan + 0.001)
 
 
 def _detail(picture: NDArray[np.float32]) -> NDArray[np.float32]:

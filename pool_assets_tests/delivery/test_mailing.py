@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from pool_assets.delivery.completion import fill_parts
+from pool_assets.delivery.completion import fill_parts, mark_mailable
 from pool_assets.delivery.households import pool_table
 from pool_assets.delivery.mailing import mail_columns, postal_street, postal_unit
 from pool_assets.delivery.merging import merge_areas
@@ -152,3 +152,8 @@ def test_every_list_carries_the_type_the_parcel_and_the_owner_even_when_merged(s
             assert row[list(known)].to_dict() == known | {"type_confidence": "0.912"}
     assert list(strip.latest(area="county")["owner_address"])[1:] == ["", ""]
     assert "parcel_Zone" in set(strip.latest("data_dictionary.csv")["column"])
+
+
+def test_a_lot_with_a_placeholder_for_its_number_is_not_mailable():
+    lots = pd.DataFrame({"number": ["0", "-1", "", "10"]})
+    assert mark_mailable(lots, ["number"])["mailable"].tolist() == [False, False, False, True]

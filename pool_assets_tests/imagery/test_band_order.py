@@ -72,3 +72,11 @@ def test_too_little_ground_is_refused_rather_than_corrected(tmp_path):
     image = save(tmp_path / "a.tif", suburb()[::-1, :384, :384])
     with pytest.raises(InputError, match="--bands 3,2,1"):
         open_imagery(image)
+
+
+@pytest.mark.parametrize("order", [[2, 1, 3], [3, 1, 2]])
+def test_a_real_town_with_red_second_is_refused(real_data, tmp_path, order):
+    with rasterio.open(real_data / "redlands/east.tif") as file:
+        values = file.read(order, window=((4096, 6144), (4096, 6144)))
+    with pytest.raises(InputError, match="--bands"):
+        open_imagery(save(tmp_path / "a.tif", values))
