@@ -1,13 +1,24 @@
 """`pool-assets grid`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from pool_assets.cli._options import project_option
 from pool_assets.project.folder import Project
+from pool_assets.project.settings.area import SOURCE_FIELDS, anchor_source
 
 _COLUMNS = ["rank", "cell", "reviewer", "status", "pools", "population", "doubt"]
+
+
+def _inputs(project: Project) -> Iterator[str]:
+    settings = project.settings()
+    yield from (anchor_source(source, project.root) for source in settings.delivery.suppress)
+    for area in settings.areas.values():
+        for field in (*SOURCE_FIELDS, "suppress"):
+            given = getattr(area.anchored(project.root), field)
+            yield from [given] if isinstance(given, str) else given or ()
 
 
 @click.command("grid")
@@ -32,8 +43,7 @@ def command(name: str, project: Project, share: str | None, output: Path | None)
     from pool_assets.vectors.write import write_layer
 
     area = open_review(project, name)
-    sources = area.settings.model_dump().values()
-    check_no_overwrite([output], [source for source in sources if isinstance(source, str)])
+    check_no_overwrite([output], _inputs(project))
     if share is not None:
         area.share(share, login_name(), source="command")
     grid = area.grid()

@@ -7,6 +7,7 @@ from typing import Any
 import geopandas as gpd
 import pandas as pd
 
+from pool_assets.addresses.address_lists import read_entries
 from pool_assets.delivery.acceptance import apply_acceptance, clear_acceptance
 from pool_assets.delivery.collapse import collapse
 from pool_assets.delivery.gates import Gate
@@ -20,10 +21,13 @@ from pool_assets.delivery.store import (
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.delivery.suppression_report import (
     REPORT_NAME,
+    emptied_lists,
+    emptied_message,
     list_sizes,
     report_rows,
     suppression_gate,
 )
+from pool_assets.project.errors import InputError
 from pool_assets.project.files import atomic_file, write_json
 from pool_assets.project.folder import Project
 from pool_assets.vectors.write import write_csv
@@ -36,6 +40,22 @@ _POINTS_NAME = "address_points.parquet"
 def places_of(points: gpd.GeoDataFrame | None) -> pd.DataFrame:
     shapes = gpd.GeoSeries() if points is None else points.geometry
     return pd.DataFrame({"lon": shapes.x, "lat": shapes.y}, dtype=float)
+
+
+def inspect_lists(
+    project: Project, area: str, sources: Sequence[str], columns: Mapping[str, str]
+) -> list[str]:
+    """A line for each suppression list. One that would stop the delivery is refused."""
+    entries = {source: read_entries(source, columns) for source in sources}
+    sizes = {source: len(rows) for source, rows in entries.items()}
+    if emptied := emptied_lists(sizes, read_notes(project, area).get("list_sizes", {})):
+        raise InputError(
+            f"{emptied_message(emptied)} If it is rightly empty, take it out of `suppress`."
+        )
+    return [
+        f"{(rows['sure'] & (rows['number'] != '')).sum():,} addresses in {source}"
+        for source, rows in entries.items()
+    ]
 
 
 class Safeguards:

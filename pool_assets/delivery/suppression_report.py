@@ -1,6 +1,6 @@
 """Tells the analyst what each row of the suppression lists did. None of it reaches the client."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -52,18 +52,30 @@ def list_sizes(suppression: Suppression, rows: pd.DataFrame) -> dict[str, int]:
     return {source: int((rows["source"] == source).sum()) for source in suppression.sources}
 
 
+def emptied_lists(sizes: Mapping[str, int], sizes_before: Mapping[str, int]) -> list[str]:
+    # A list under a new name stands for those that are no longer named.
+    replaced = sum(size for source, size in sizes_before.items() if source not in sizes)
+    return [s for s, size in sizes.items() if not size and sizes_before.get(s, replaced)]
+
+
+def emptied_message(sources: Sequence[str]) -> str:
+    return (
+        f"The suppression list {', '.join(map(public_name, sources))} is now empty, so the homes "
+        "that it kept off the list would be mailed. Export it again."
+    )
+
+
 def suppression_gate(
     sizes: Mapping[str, int], rows: pd.DataFrame, sizes_before: Mapping[str, int], report: Path
 ) -> Gate:
     """An emptied list blocks. One that has halved, matches nothing or nearly matches warns."""
-    # A list under a new name stands for those that are no longer named.
-    replaced = sum(size for source, size in sizes_before.items() if source not in sizes)
-    emptied, warnings = {}, []
+    if emptied := emptied_lists(sizes, sizes_before):
+        names = ", ".join(map(public_name, emptied))
+        return Gate("suppression", False, True, emptied_message(emptied), {"emptied": names})
+    warnings = []
     for source, size in sizes.items():
         name, own = public_name(source), rows[rows["source"] == source]
-        if not size and sizes_before.get(source, replaced):
-            emptied[name] = sizes_before.get(source, replaced)
-        elif not size:
+        if not size:
             warnings.append(f"The suppression list {name} is empty, so it matches nothing.")
         elif size < sizes_before.get(source, 0) / 2:
             warnings.append(f"{name} has shrunk from {sizes_before[source]:,} rows to {size:,}.")
@@ -73,12 +85,6 @@ def suppression_gate(
                 f"The suppression list {name} matches nothing on the mailing list: none of its "
                 f"{size:,} rows is a pool's address, and {known:,} are in the address data."
             )
-    if emptied:
-        message = (
-            f"The suppression list {', '.join(emptied)} is now empty, so the homes that it kept "
-            "off the list would be mailed. Export it again."
-        )
-        return Gate("suppression", False, True, message, {"emptied": ", ".join(emptied)})
     if not sizes:
         return Gate("suppression", True, True, "There is no suppression list.", {})
     counts = {

@@ -19,6 +19,7 @@ _LEAST_CONTRAST = 0.015
 _FULL_CONTRAST = 0.06
 _ENOUGH_SAMPLES = 4
 _CLEAR = 1.5
+_ODD = 0.1
 
 
 class Verdict(Enum):
@@ -51,15 +52,15 @@ class Evidence:
         if has_crimson_plants and self.first_band_apart > 0.5 + 0.4 / self.samples:
             return Verdict.INFRARED
         # Green lies between red and blue, and is like both. With red there, pools are magenta.
-        is_magenta = self.second_band_apart > 0 and self.magenta_over_cyan > 0.3
-        if is_magenta and self.second_band_apart > 0.05 + 2.5 / self.samples:
+        if self.second_band_apart > _ODD + 2.5 / self.samples and self.magenta_over_cyan > 0.1:
             return Verdict.RED_SECOND
         # A wrong correction is worse than a refusal, so it takes several hectares.
         if self.red_first < -_CLEAR - 16 / self.samples:
             return Verdict.BLUE_FIRST
         if self.red_first < -0.8 - 4.7 / self.samples:
             return Verdict.MAYBE_BLUE_FIRST
-        return Verdict.NATURAL if self.red_first > _CLEAR and not is_magenta else Verdict.UNKNOWN
+        is_natural = self.red_first > _CLEAR and self.second_band_apart < _ODD
+        return Verdict.NATURAL if is_natural else Verdict.UNKNOWN
 
 
 def weigh_colours(samples: Iterable[NDArray[np.uint8]], pixel_m: float) -> Evidence:

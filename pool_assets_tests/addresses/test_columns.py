@@ -89,7 +89,7 @@ def offered_options(error):
         ("NUM,STREET,CITY,CITY_DECODE;5,Oak St,RAL,RALEIGH", "5 Oak St RALEIGH"),
         ("AddNum,StreetName,Updated;1|940,Oak St,2026-03-14", "1940 Oak St"),
         ("SitusNo,SitusStreet,SitusCity,SitusZIP;5,Oak St,PASADENA CA,0", "5 Oak St PASADENA CA"),
-        ("ADDRESS,CITY,SCITY,MCITY;5 Oak St,wayne-east,DETROIT,MIAMI", "5 Oak St DETROIT"),
+        ("SITEADD,CITY,SCITY,MCITY;5 Oak St,wayne-east,DETROIT,MIAMI", "5 Oak St DETROIT"),
         ("Location;18 R Ash St", "18 R Ash St"),
         ("Location;12 Oak Flat Rd", "12 Oak Flat Rd"),
         ("SITUS1,SITUS2;12 Main St,REDLANDS CA 92373", "12 Main St REDLANDS CA 92373"),

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from pool_assets.delivery.acceptance import accept
+from pool_assets.delivery.safeguards import inspect_lists
 from pool_assets.delivery.store import latest_delivery
+from pool_assets.delivery.suppression import list_sources
 from pool_assets.launch.instance import project_instance
 from pool_assets.project.errors import GateError, InputError
 from pool_assets_tests.delivery.conftest import MODEL
@@ -113,3 +115,13 @@ def test_a_quarter_of_an_address_file_fails_the_check_until_it_is_accepted(
 
     assert cli("accept", "town").exit_code == 0
     assert 0 < len(delivered(project)) < whole / 2
+
+
+def test_an_emptied_list_is_refused_when_the_area_is_inspected(strip, pools):
+    strip.suppress("Name,Address\nAnn,1 Main St\n")
+    strip.deliver(*pools[:2])
+    sources = list(list_sources(strip.project, "east"))
+    assert inspect_lists(strip.project, "east", sources, {}) == [f"1 addresses in {sources[0]}"]
+    strip.suppress("Name,Address\n")
+    with pytest.raises(InputError, match=r"opt_outs.csv is now empty"):
+        inspect_lists(strip.project, "east", sources, {})

@@ -101,3 +101,11 @@ def test_the_command_shares_and_a_new_model_moves_no_cell(area, cli, propose, st
     after = propose(area.candidates[:3]).grid().set_index("cell")["reviewer"].to_dict()
     assert after == before and set(before.values()) == {"ana", "ben"}
     assert "at least one reviewer" in cli("grid", "town", "--share", " ,").output
+
+
+def test_the_grid_is_never_written_over_a_suppression_list(area, cli, project):
+    (opt_outs := project.root / "opt_outs.csv").write_text("Address\n12 Main St\n")
+    with project.settings_file.open("a") as settings:
+        settings.write('\n[delivery]\nsuppress = ["opt_outs.csv"]\n')
+    assert "is also an input" in cli("grid", "town", "-o", opt_outs).output
+    assert "12 Main St" in opt_outs.read_text()
