@@ -63,8 +63,8 @@ def read_row(
         lacking.append(", ".join(row.cells))
     # Beside a service address, a billing address of "Paperless" is harmless.
     lacking += [text for text in postal if not sure or is_street(text)]
-    others = [cell for place, cell in enumerate(row.cells) if lacking and place not in read]
-    return sure, maybe, [text for text in lacking if not _is_filler(text, others)]
+    rest = [cell for place, cell in enumerate(row.cells) if lacking and place not in read]
+    return sure, maybe, [text for text in lacking if not _is_filler(text, rest)]
 
 
 def _is_filler(text: str, others: Sequence[str]) -> bool:
