@@ -47,8 +47,8 @@ class Found(NamedTuple):
 
 def addresses_in(text: str) -> list[Found]:
     """The addresses that have both a house number and a street, in order."""
-    text = POST_BOX.sub("", tidy(_BREAK.sub(", ", text[:_LONGEST_TEXT].strip()))).strip(", ")
-    text = _UNSPACED.sub(lambda found: f"{found[1]} " if found[1] else "", text)
+    text, boxes = POST_BOX.subn("", tidy(_BREAK.sub(", ", text[:_LONGEST_TEXT].strip())))
+    text = _UNSPACED.sub(lambda found: f"{found[1]} " if found[1] else "", text.strip(", "))
     text = _THOUSANDS.sub(r"\1\2", text)
     first, _, rest = text.partition(" ")
     if first.lower() in NUMBER_WORDS and names_street(folded_words(rest)):
@@ -58,7 +58,9 @@ def addresses_in(text: str) -> list[Found]:
     lines += [text[start:] for start in starts[-1:]]
     if starts[:1] != [0]:  # the number may come last, or after a unit
         lines.insert(0, text)
-    found = (whole_address(split_line(line.strip(", "))) for line in lines)
+    split = (split_line(line.strip(", ")) for line in lines)
+    # A town and a postcode beside a box are the box's.
+    found = (whole_address((*parts[:3], "", "", "") if boxes else parts) for parts in split)
     return list({one.parts[:2]: one for one in reversed([*filter(None, found)])}.values())[::-1]
 
 

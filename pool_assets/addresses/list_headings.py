@@ -12,7 +12,8 @@ _STREET = "(?:street|str|st|road)"
 _ADDRESS = "(?:address|addr|adress|adresse|direccion|domicilio)"
 # Tried in order on a heading without spaces. What stands before the match names the group.
 _FIELDS = {
-    "": r"(?:e?mail\d?|web(?:site)?|(?<!sh)ip|mac)(?<!^mail)(?:address|addr)\d?|phone.*",
+    "": r"(?:e?mail\d?|web(?:site)?|(?<!sh)ip|mac)(?<!^mail)(?:address|addr)\d?|phone.*"
+    "|(?:cross|nearest)street(?:name)?",
     "house_number": rf"(?:{_STREET}|{_ADDRESS}|add|house|hse|building){_NUMBER}|hausnummer",
     "unit": rf"(?:unit|apartment|apt|flat|suite){{1,2}}{_NUMBER}?",
     "piece": rf"{_STREET}?(?:(?:pre|post?|num|number)?(?:dir|direction|directional|type?|suf|sfx"
@@ -28,6 +29,7 @@ _PATTERNS = {name: re.compile(rf"(.*?)(?:{pattern})") for name, pattern in _FIEL
 _USUAL_GROUP = re.compile(
     "(?:bill|ship|mail|service|site|situs|prop(?:erty)?|home|customer|job|pool|other)?(?:p?ing|to)?"
 )
+_WEAK_ENDING = re.compile("st(?!reet|ate)|line")
 _MAPPED = {"number": "house_number", "address": "line", "number_suffix": "piece"}
 _LONGEST_HEADING = 40
 KNOWN_NAMES = [
@@ -89,8 +91,8 @@ def _heading(name: str) -> tuple[str, str]:
     for kind, pattern in _PATTERNS.items():
         if found := pattern.fullmatch(name):
             group = found[1]
-            # The "st" of "First Name" and "Cust No" is no street.
-            if re.match("st(?!reet|ate)", name[len(group) :]) and not _USUAL_GROUP.fullmatch(group):
+            # "First Name", "Cust No" and "Memo Line 1" only end as an address's headings do.
+            if _WEAK_ENDING.match(name, len(group)) and not _USUAL_GROUP.fullmatch(group):
                 continue
             # A customer's number is not a house's.
             return group, "" if kind == "number" and group not in ("", "site", "situs") else kind

@@ -48,11 +48,12 @@ class _Address(NamedTuple):
     def is_apart(self, other: "_Address") -> bool:
         """A part that either side lacks agrees. Towns go by many names, so one never decides."""
         units = set(self.reading.unit.split()), set(other.reading.unit.split())
+        elsewhere = _other_postcode(self.postcode, other.postcode)
         return (
             (self.reading.in_range and other.reading.in_range)  # 37-12 and 37-14 are two homes
             or not (units[0] <= units[1] or units[1] <= units[0])
             or self.street.faces_away(other.street)
-            or (_differ(self.postcode, other.postcode) and not _agree(self.town, other.town))
+            or (elsewhere and not _agree(self.town, other.town))
         )
 
 
@@ -122,7 +123,7 @@ class Suppression:
                 ):
                     listed_name, entry = named[place]
                     # Another street with another postcode is no slip, even in the same town.
-                    apart = _differ(entry.postcode, home.postcode) or entry.is_apart(home)
+                    apart = _other_postcode(entry.postcode, home.postcode) or entry.is_apart(home)
                     if not apart and name.is_near(listed_name, edits):
                         near.setdefault((entry.row, home.row), True)
         found = [(*pair, is_near) for pair, is_near in near.items()]
@@ -193,8 +194,15 @@ _town_key = lru_cache(maxsize=65_536)(street_key)
 
 @lru_cache(maxsize=65_536)
 def _postcode_key(postcode: str) -> str:
-    """Without a ZIP code's last four digits, or the zeros that spreadsheets drop."""
-    return re.sub(r"^(\d{3,5})\d{4}$", r"\1", re.sub(r"\W", "", postcode.upper())).lstrip("0")
+    """Without a ZIP code's last four digits or a state before it. 99999 stands for none."""
+    plain = re.sub(r"^[A-Z]{2} (?=\d{5})|(?<=\d{3})-\d*$|\W", "", postcode.upper())
+    return re.sub(r"^(\d{3,5})\d{4}$|^(?:0+|9{5})$", r"\1", plain)
+
+
+def _other_postcode(ours: str, theirs: str) -> bool:
+    """A code of another form is a slip, a gate's code, or has lost its zeros, and says nothing."""
+    alike = len(ours) == len(theirs) or (ours[:1].isalpha() and theirs[:1].isalpha())
+    return alike and ours != theirs
 
 
 def _differ(ours: str, theirs: str) -> bool:

@@ -71,6 +71,7 @@ def test_a_list_needs_no_coordinates(save, text):
         "First Name,Last Name,Cust No,Address\nAnn,Doe,7,12 Main St\nBob,Roe,8,14 Elm Rd",
         "Customer,Ship Address\nAnn,12 Main St\nBob,14 Elm Rd\nCy Poe,Cy Poe\nDi,CA US",
         "Address,Same as billing address,Email Address 2\n12 Main St,Yes,a@b.c\n14 Elm Rd,No,",
+        "Address,Cross Street,Memo Line 1\n12 Main St,Oak Ave,Thanks\n14 Elm Rd,Ash St,",
         "Address\n12 Main St/14 Elm Rd",
         "Address\nSmith-12 Main St\nRoe/14 Elm Rd",
         "Name,Address\nAnn,12 Main St, Allston\nBob,#14 Elm Rd\nCy,\nDi,unknown",

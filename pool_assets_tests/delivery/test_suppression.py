@@ -83,6 +83,11 @@ def test_any_spelling_of_a_listed_home_matches_and_no_other_home_does(listed, ot
         ("12|Main St||LA", "12|Main St||Los Angeles", True),
         ("12|Main St||||2134", "12|Main St||||02134-1234", True),
         ("12|Main St||Boston||02143", "12|Main St||BOSTON||02134", True),
+        *(
+            (f"12|Main St||||{slip}", "12|Main St||Redlands||92373", True)
+            for slip in ("CA 92373", "92373-12", "9237", "99999", "9.2373E+04")
+        ),
+        ("12|Main St||||92374-1234", "12|Main St||||92373", False),
         ("12|Main St||Salem||01970", "12|Main St||Boston||02134", False),
     ],
 )
@@ -96,6 +101,8 @@ def test_what_counts_as_the_same_home(entry, address, matches):
         ("12 Main St Salem", ["12|Main Street||Salem", "12|Main St"], ["12|Main Ave||Salem"]),
         ("12 Main Salem", ["12|Main Street||Salem"], ["12|Maine St||Salem"]),
         ("12 Main Salem MA 01970", ["12|Main Street||Salem"], ["12|Main St||Boston||02134"]),
+        ("12 Main St, gate 1234", ["12|Main St||Redlands||92373"], []),
+        ("12 Main St, PO Box 4, Reno NV 89501", ["12|Main St||Redlands||92373"], []),
         ("12 Main St Key West", ["12|N Main St||Key West"], ["12|Main Ave||Key West"]),
         ("12 Avenida Salem", ["12|Avenida Salem||Salem"], ["12|Avenida Sol||Salem"]),
         ("12-14 Main St", ["12|Main St", "14|Main St", "12-14|Main St"], ["13|Main St"]),
