@@ -46,10 +46,10 @@ class AddressLayers:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = read_versioned(folder / _NOTES_NAME, FORMAT_VERSION)
+        notes = stored_notes(folder)
         files = {role: folder / f"{role}.parquet" for role in ROLES}
         frames = {role: gpd.read_parquet(file) for role, file in files.items() if file.exists()}
-        return cls(**frames, notes=stored["notes"])
+        return cls(**frames, notes=notes)
 
     def describe(self) -> list[str]:
         """A line for each file: what was kept, what was mended, and what was left out and why."""
@@ -73,6 +73,10 @@ class AddressLayers:
             spread = whole[:: -(-len(whole) // _EXAMPLES)]
             lines += list(dict.fromkeys([longest, *spread]))[:_EXAMPLES]
         return lines
+
+
+def stored_notes(folder: Path) -> dict[str, Any]:
+    return read_versioned(folder / _NOTES_NAME, FORMAT_VERSION)["notes"]
 
 
 def load_address_layers(

@@ -1,9 +1,10 @@
 """How often a row of the list is wrong: measured by an audit, or else estimated."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pool_assets.delivery.store import MANIFEST_NAME, open_delivery
@@ -12,17 +13,28 @@ from pool_assets.delivery.store import MANIFEST_NAME, open_delivery
 LEAST_JUDGED = 15
 
 
-def estimate_errors(homes: pd.DataFrame, precision: float | None) -> dict[str, float | None]:
-    """From the links' confidences, and the model's precision on its own validation ground."""
-    if homes.empty:
-        return {"wrong_house": None, "not_a_pool": None, "wrong_row": None}
-    right = homes["link_confidence"]
-    real = homes["confirmed"].astype(float).clip(lower=precision or 1.0)
-    return {
-        "wrong_house": round(1 - right.mean(), 4),
-        "not_a_pool": round(1 - real.mean(), 4) if precision else None,
-        "wrong_row": round(1 - (right * real).mean(), 4),
+def with_confidence(pools: pd.DataFrame, models: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Add `pool_confidence` where it is missing, and `confidence`, which covers the house too.
+
+    Scores that are not calibrated are no chances, so the model's validation precision stands in.
+    """
+    precisions = [model.get("precision") or np.nan for model in models]
+    is_calibrated = all(model.get("calibrated") for model in models)
+    chance = pools["score"] if is_calibrated else np.min(precisions)
+    real = pools["pool_confidence"].fillna(chance).mask(pools["confirmed"], 1.0)
+    right = pools["link_confidence"].where(pools["address_id"] != "")
+    return pools.assign(pool_confidence=real, confidence=real.fillna(1) * right)
+
+
+def estimate_errors(homes: pd.DataFrame) -> dict[str, float | None]:
+    """The share of the homes that is expected to be wrong, from each row's own chances."""
+    chances = {
+        "wrong_house": homes["link_confidence"],
+        "not_a_pool": homes["pool_confidence"],
+        "wrong_row": homes["confidence"],
     }
+    means = {name: chance.mean(skipna=name != "not_a_pool") for name, chance in chances.items()}
+    return {name: None if pd.isna(mean) else round(1 - mean, 4) for name, mean in means.items()}
 
 
 def estimate_change_errors(pools: pd.DataFrame, dropped: pd.DataFrame) -> float | None:

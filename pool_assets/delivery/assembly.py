@@ -13,7 +13,7 @@ import shapely
 
 from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
-from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors
+from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors, with_confidence
 from pool_assets.delivery.baseline import baseline, identities, imagery_date
 from pool_assets.delivery.changes import CHANGES, compare, keep_first_listed
 from pool_assets.delivery.columns import one_line, rounded, select
@@ -23,6 +23,7 @@ from pool_assets.delivery.mailing import mail_tables
 from pool_assets.delivery.properties import gather_properties
 from pool_assets.delivery.report.page import write_report
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.roll_comparison import RollComparison
 from pool_assets.delivery.safeguards import PRIVATE_CHECKS, Safeguards
 from pool_assets.delivery.store import FORMAT_VERSION, MANIFEST_NAME, Delivery, make_latest
 from pool_assets.delivery.suppression import Suppression
@@ -55,6 +56,7 @@ class Draft:
     rejected: pd.DataFrame | None = None
     # The places at which the register saw a change, each with its `picture_before`.
     changed: pd.DataFrame | None = None
+    roll: RollComparison | None = None
     # The gates that rest on the last delivery. A merge's parts have passed them already.
     safeguards: Safeguards | None = None
 
@@ -71,7 +73,8 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
     settings = project.settings().delivery
     previous = baseline(project, folder.parent.name, draft.facts, latest)
-    draft = replace(draft, pools=_built_since(draft.pools, previous))
+    pools = with_confidence(draft.pools, draft.facts["models"])
+    draft = replace(draft, pools=_built_since(pools, previous))
     homes, changed = gather_homes(draft.pools, settings), draft.changed
     same_imagery = bool(previous and identities(previous.manifest) == identities(draft.facts))
     homes, dropped = compare(
@@ -101,7 +104,6 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
         checks += draft.safeguards.judge(homes, draft.coverage, draft.rejected, draft.facts)
     gates.enforce(checks)
 
-    precisions = [model.get("precision") for model in draft.facts["models"]]
     manifest = {
         "format_version": FORMAT_VERSION,
         "area": folder.parent.name,
@@ -112,7 +114,9 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
         "counts": _counts(tables, mail, int(hidden.sum())),
         "ground_km2": {k: round(v, 4) for k, v in gates.ground_km2(draft.coverage).items()},
         "nearby_m": settings.nearby_m,
-        "estimated_errors": estimate_errors(homes, min(precisions) if all(precisions) else None),
+        "estimated_errors": estimate_errors(homes),
+        "estimated_missed": None,
+        "roll": draft.roll and draft.roll.facts,
         "estimated_change_error": estimate_change_errors(tables["pools"], dropped),
         **draft.facts,
         "checks": [asdict(gate) for gate in checks if gate.name not in PRIVATE_CHECKS],
@@ -190,8 +194,9 @@ def _write(
         "coverage": draft.coverage[["state", "geometry"]],
         "address_gaps": gpd.GeoDataFrame(geometry=gaps, crs=WGS84),
     }
+    roll = {"roll": draft.roll.rows} if draft.roll else {}
     with ThreadPoolExecutor(1) as beside:
-        written = beside.submit(write_tables, folder, tables, shapes)
+        written = beside.submit(write_tables, folder, {**tables, **roll}, shapes)
         write_report(
             folder / "report.html",
             tables,
@@ -201,6 +206,7 @@ def _write(
             manifest,
             draft.addresses,
             draft.changed if draft.views else None,
+            draft.roll,
         )
         written.result()
     manifest["files"] = {

@@ -6,6 +6,7 @@ from pool_assets.addresses import text
 
 PARTS = list(text.PARTS)
 _LINK = ["lon", "lat", "link_method", "link_confidence"]
+_SURE = ["confidence", "pool_confidence"]
 _RUNNER_UP = ["runner_up_address", "runner_up_confidence"]
 _KIND = ["type", "condition", "type_confidence", "condition_confidence"]
 _OWNER = ["parcel_key", "owner_address"]
@@ -20,16 +21,16 @@ TABLES = {
         *PARTS, "mailable", "missing_parts", "pool_count", "area_m2", "pool_homes_nearby", "change",
         "first_listed", "property_type", *_LINK, "score", "confirmed", "address_source",
         "filled_parts", "address_lon", "address_lat", "study_area", "household_id", "pool_id",
-        *_KIND, *_OWNER, *_HISTORY,
+        *_KIND, *_OWNER, *_HISTORY, *_SURE,
     ],
     "needs_review": [
         *PARTS, "review_reason", *_RUNNER_UP, "area_m2", "property_type", *_LINK, "link_status",
-        "score", "address_source", "study_area", "pool_id", *_KIND, *_OWNER, *_HISTORY,
+        "score", "address_source", "study_area", "pool_id", *_KIND, *_OWNER, *_HISTORY, *_SURE,
     ],
     "shared": [
         *PARTS, "property_type", "area_m2", *_LINK, "link_status", "score", "address_source",
         "study_area", "pool_id", "pool_count", "property_id", *_KIND, *_OWNER,
-        *_HISTORY,
+        *_HISTORY, *_SURE,
     ],
     "changes": [
         "change", *PARTS, "change_note", "first_listed", "lon", "lat", "household_id", "study_area",
@@ -39,9 +40,14 @@ TABLES = {
         "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
         "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
         "address_source", "filled_parts", "address_lon", "address_lat", "study_area",
-        "property_id", *_KIND, *_OWNER, "addressee", *_HISTORY,
+        "property_id", *_KIND, *_OWNER, "addressee", *_HISTORY, *_SURE,
     ],
 }  # fmt: skip
+ROLL_NAME = "roll_comparison.csv"
+ROLL_COLUMNS = [
+    "parcel_key", "roll_status", "roll_value", "roll_note", "pool_count", *_KIND[:2], "area_m2",
+    *HISTORY_TEXT[:3], "pool_confidence", "confirmed", *PARTS, "lon", "lat", "pool_id",
+]  # fmt: skip
 OPTIONAL = {"area_m2", "study_area"}
 CSV_NAMES = {
     "homes": "addresses.csv",
@@ -52,7 +58,7 @@ CSV_NAMES = {
 DECIMALS = {
     "lon": 7, "lat": 7, "address_lon": 7, "address_lat": 7, "link_confidence": 3,
     "runner_up_confidence": 3, "score": 3, "area_m2": 1, "type_confidence": 3,
-    "condition_confidence": 3, "change_confidence": 3,
+    "condition_confidence": 3, "change_confidence": 3, "confidence": 3, "pool_confidence": 3,
 }  # fmt: skip
 
 MEANINGS = {
@@ -81,6 +87,8 @@ MEANINGS = {
     "address_lat": "Latitude of the address record.",
     "link_method": "The evidence that ties the pool to the address.",
     "link_confidence": "Estimated chance, from 0 to 1, that this is the right address.",
+    "pool_confidence": "Estimated chance that this is a pool; 1 if a reviewer confirmed it.",
+    "confidence": "Estimated chance that this is a pool and that the address is right too.",
     "link_status": "linked, doubtful, no_address, or pending (a geocoder has yet to answer).",
     "review_reason": "Why a person should look at this pool before anything is mailed.",
     "runner_up_address": "The next likeliest address.",
@@ -110,6 +118,14 @@ MEANINGS = {
     "parcel_key": "The parcel's ID, as the county writes it. Empty without parcels.",
     "owner_address": "Where the county writes to the owner. It may not be the pool's address.",
     "addressee": "The name to write to, if the analyst chose a column for it.",
+}
+ROLL_MEANINGS = {
+    "roll_status": (
+        "on_roll or not_on_roll where a pool was found. Where only the roll has one: not_seen if "
+        "the whole parcel was imaged, and otherwise not_imaged."
+    ),
+    "roll_value": "What the roll's pool column says, where it records a pool.",
+    "roll_note": "Why the parcel was not imaged, or what else to know before acting.",
 }
 MAIL_MEANINGS = {
     "ID": "The household_id.",
@@ -143,11 +159,13 @@ def one_line(addresses: pd.DataFrame) -> pd.Series:
     return words.str.replace(r" +", " ", regex=True).str.strip()
 
 
-def data_dictionary(parcel_columns: list[str]) -> pd.DataFrame:
+def data_dictionary(parcel_columns: list[str], has_roll: bool = False) -> pd.DataFrame:
     files = CSV_NAMES | {"pools": "pools.gpkg"}
+    holds = {files[table]: names for table, names in TABLES.items()}
+    holds |= {ROLL_NAME: ROLL_COLUMNS} if has_roll else {}
     rows = [
-        (name, meaning, ", ".join(files[table] for table in TABLES if name in TABLES[table]))
-        for name, meaning in MEANINGS.items()
+        (name, meaning, ", ".join(file for file in holds if name in holds[file]))
+        for name, meaning in (MEANINGS | ROLL_MEANINGS if has_roll else MEANINGS).items()
     ]
     lists = ", ".join(name for table, name in files.items() if table != "changes")
     rows += [(name, "From the parcel data, as it is there.", lists) for name in parcel_columns]

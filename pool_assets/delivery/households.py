@@ -25,7 +25,7 @@ _TEXT_COLUMNS = [
 ]  # fmt: skip
 _NUMBER_COLUMNS = [
     "lon", "lat", "address_lon", "address_lat", "score", "link_confidence", "runner_up_confidence",
-    "type_confidence", "condition_confidence", "change_confidence",
+    "type_confidence", "condition_confidence", "change_confidence", "pool_confidence",
 ]  # fmt: skip
 
 
@@ -113,6 +113,9 @@ def one_row_each(pools: pd.DataFrame, owner: str) -> pd.DataFrame:
     )
     together = pools.groupby(owner, sort=False)
     rows = pools.drop_duplicates(owner).assign(pool_count=together.size().to_numpy())
+    # A row is right if any of its pools is, and their errors tend to go together.
+    for chance in rows.columns.intersection(["confidence", "pool_confidence"]):
+        rows[chance] = together[chance].max().to_numpy()
     if "area_m2" in rows:
         rows["area_m2"] = together["area_m2"].sum(min_count=1).to_numpy()
     return rows

@@ -7,14 +7,16 @@ import geopandas as gpd
 import pandas as pd
 import shapely
 
+from pool_assets.addresses.tax_roll import TaxRoll
 from pool_assets.addresses.text import map_distinct
 from pool_assets.delivery import gates
-from pool_assets.delivery.accuracy import audited_errors
+from pool_assets.delivery.accuracy import audited_errors, with_confidence
 from pool_assets.delivery.assembly import Draft, assemble, check_size
 from pool_assets.delivery.completion import fill_parts
 from pool_assets.delivery.households import place_pools, pool_table, rival_records
 from pool_assets.delivery.properties import name_properties
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.roll_comparison import compare_roll
 from pool_assets.delivery.safeguards import Safeguards
 from pool_assets.delivery.sources import geocoder_terms, public_name
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
@@ -27,6 +29,8 @@ from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.settings import check_area_name
 from pool_assets.vectors.read import source_signature
+
+_MODEL_FACTS = ("name", "hash", "threshold", "precision", "calibrated")
 
 
 def delivery_inputs(project: Project, *areas: str) -> dict[str, Any]:
@@ -58,6 +62,8 @@ def deliver(
     parcels: pd.DataFrame | None = None,
     rejected: pd.DataFrame | None = None,
     changed: pd.DataFrame | None = None,
+    roll: TaxRoll | None = None,
+    missed: Mapping[str, Any] | None = None,
     provenance: Mapping[str, Any],
     audit: Mapping[str, Any] | None = None,
     fingerprint: str,
@@ -69,6 +75,7 @@ def deliver(
     role, `artefacts` by asset, `address_files` (their signatures),
     `credits`, `coverage_errors` and `run_id`. `rejected` are the
     `lon` and `lat` at which reviewers found no pool, and `changed` are the register's changes.
+    With a `roll`, the `parcels` have their shapes. `missed` is the estimate of unlisted pools.
     """
     check_area_name(area)
     check_size(len(links))
@@ -103,6 +110,11 @@ def deliver(
         facts = _facts(provenance, imagery, address_sources, settings.credits)
         facts["basis"] = _basis(provenance, imagery, addresses, address_sources)
         facts["audited_errors"] = audited_errors(audit, folder.parent, facts["basis"])
+        facts["estimated_missed"] = missed
+        pools = with_confidence(pools, facts["models"])
+        comparison, flown = None, imagery.date or ""
+        if roll:
+            comparison = compare_roll(roll, parcels, pools, coverage, addresses, suppression, flown)
         draft = Draft(
             pools=pools,
             suppression=suppression,
@@ -115,6 +127,7 @@ def deliver(
             addresses=_unsuppressed(addresses, pools),
             rejected=rejected,
             changed=changed,
+            roll=comparison,
             safeguards=Safeguards(project, area, previous, suppression, pools, addresses),
             facts={**facts, "fingerprint": fingerprint},
             provenance={
@@ -159,7 +172,7 @@ def _facts(
                 "identity": imagery.identity,
             }
         ],
-        "models": [{key: model.get(key) for key in ("name", "hash", "threshold", "precision")}],
+        "models": [{key: model.get(key) for key in _MODEL_FACTS}],
         "inputs": inputs,
         "address_sources": address_sources,
         "credits": list(dict.fromkeys(credits)),

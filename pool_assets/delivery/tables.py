@@ -6,7 +6,12 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 
-from pool_assets.delivery.columns import CSV_NAMES, chosen_parcel_columns, data_dictionary
+from pool_assets.delivery.columns import (
+    CSV_NAMES,
+    ROLL_NAME,
+    chosen_parcel_columns,
+    data_dictionary,
+)
 from pool_assets.delivery.store import GEOPACKAGE_NAME
 from pool_assets.delivery.workbook import write_workbook
 from pool_assets.project.ground import WGS84
@@ -17,7 +22,7 @@ from pool_assets.vectors.write import write_csv
 def write_tables(
     folder: Path, tables: Mapping[str, pd.DataFrame], shapes: Mapping[str, gpd.GeoDataFrame]
 ) -> None:
-    dictionary = data_dictionary(chosen_parcel_columns(tables["pools"]))
+    dictionary = data_dictionary(chosen_parcel_columns(tables["pools"]), "roll" in tables)
     changes = tables["changes"]
     dropped = changes[~changes["change"].isin(["new", "unchanged"])]
     for table, name in CSV_NAMES.items():
@@ -30,9 +35,11 @@ def write_tables(
         "Needs review": tables["needs_review"],
         "Shared and non-residential": tables["shared"],
         "No longer listed": dropped,
-        "Data dictionary": dictionary,
     }
-    write_workbook(sheets, folder / "addresses.xlsx")
+    if "roll" in tables:
+        write_csv(tables["roll"], folder / ROLL_NAME)
+        sheets["Tax roll"] = tables["roll"]
+    write_workbook(sheets | {"Data dictionary": dictionary}, folder / "addresses.xlsx")
 
     package = folder / GEOPACKAGE_NAME
     listed = {name: tables[name] for name in ("homes", "needs_review", "shared", "pools")}

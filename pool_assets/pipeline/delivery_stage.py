@@ -10,6 +10,7 @@ from pool_assets.pipeline.address_stages import ORIGINS_NAME
 from pool_assets.pipeline.graph import Check, Facts, Step, stage
 from pool_assets.pipeline.outline_stages import with_areas
 from pool_assets.pipeline.pool_stages import MODEL_FACTS_NAME, boundary_of
+from pool_assets.pipeline.tax_rolls import read_area_roll
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint, read_json
 from pool_assets.project.folder import Project
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pool_assets.imagery import Imagery
+    from pool_assets.pipeline.sources import AreaSources
+    from pool_assets.review.verdicts import VerdictStore
+
+_ELSEWHERE = {"needs_review": "need review", "shared": "shared", "suppressed": "suppressed"}
 
 
 def _not_the_latest(project: Project, result: Artefact) -> str:
@@ -54,6 +59,8 @@ def client_delivery(
     pool_outlines: Artefact,
     imagery: Imagery,
     audit: Facts | None,
+    verdicts: VerdictStore,
+    tax_roll: AreaSources,
     # `deliver` reads these two from the project.
     delivery_settings: DeliverySettings,
     suppression_lists: Facts,
@@ -61,8 +68,10 @@ def client_delivery(
     """The dated folder for the client, with one row for each household that has a pool."""
     import pandas as pd
 
+    from pool_assets.addresses.layers import stored_notes
     from pool_assets.delivery.gates import enforce
     from pool_assets.delivery.publish import deliver
+    from pool_assets.review.missed_pools import estimate_missed
     from pool_assets.seasons.history import CHANGES_NAME
 
     enforce(step.upstream_gates())
@@ -72,16 +81,20 @@ def client_delivery(
         for role in ("addresses", "postcodes", "streets")
     }
     links = with_areas(geocoded_addresses.read("links"), pool_outlines)
+    roll = read_area_roll(tax_roll, stored_notes(address_layers.folder))
+    boundary = boundary_of(study_area)
     delivery = deliver(
         step.project,
         step.area,
         links=links,
         coverage=detections.read("coverage"),
         gaps=geocoded_addresses.read("gaps"),
-        boundary=boundary_of(study_area),
+        boundary=boundary,
         imagery=imagery,
         **layers,
-        parcels=_parcel_addresses(address_layers),
+        parcels=address_layers.read("parcels") if roll else _parcel_addresses(address_layers),
+        roll=roll,
+        missed=estimate_missed(links, verdicts, boundary, imagery.identity),
         rejected=_rejected(pool_register, links),
         changed=pd.read_parquet(pool_points.folder / CHANGES_NAME),
         provenance=_provenance(step, address_layers, detections),
@@ -93,8 +106,13 @@ def client_delivery(
         summary += ", {new:,} new, {gone:,} gone"
     if delivery.counts["built"]:
         summary += ", {built:,} newly built"
-    if delivery.counts["suppressed"]:
-        summary += ", {suppressed:,} suppressed"
+    summary += "; of {pools:,} pools, {pools_at_homes:,} are at those homes"
+    for count, words in _ELSEWHERE.items():
+        summary += f", {delivery.counts[count]:,} {words}" if delivery.counts[count] else ""
+    if compared := delivery.manifest["roll"]:
+        summary += "; {not_on_roll:,} parcels not on the roll, {not_seen:,} not seen".format(
+            **compared
+        )
     return {
         "summary": summary.format(**delivery.counts),
         "delivery": delivery.name,

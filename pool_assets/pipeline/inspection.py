@@ -7,6 +7,7 @@ import shapely
 
 from pool_assets.addresses.address_lists import read_address_list
 from pool_assets.pipeline.sources import AreaSources
+from pool_assets.pipeline.tax_rolls import read_area_roll
 from pool_assets.project.ground import area_km2
 from pool_assets.project.settings.area import anchor_source
 from pool_assets.review.verdicts import VerdictStore
@@ -42,6 +43,10 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
         yield "addresses", "none, so pools will be listed by their parcel_key"
     elif layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
+
+    if roll := read_area_roll(sources, layers.notes):
+        for place, line in enumerate(roll.describe()):
+            yield "" if place else "roll", line
 
     if area.labels:
         verdicts = VerdictStore(sources.project.verdicts_file)

@@ -155,7 +155,8 @@ def pool_points(
         for role in ("streets", "buildings")
         if address_layers.has(role)
     }
-    candidates = weigh_by_map(pool_register.read("candidates"), AddressLayers(**ground))
+    registered_marks = pool_register.read("candidates")
+    candidates = weigh_by_map(registered_marks, AddressLayers(**ground))
     threshold = scanned["threshold"]
     register = Register(step.project.root, step.area)
     aligned = AlignedVerdicts(verdicts.path, register, imagery.identity)
@@ -172,8 +173,19 @@ def pool_points(
     pools.to_parquet(step.folder / "pools.parquet")
     (step.folder / "preview.jpg").write_bytes(draw_preview(imagery, boundary, pools))
     added = int((pools["origin"] == "reviewer").sum())
+    registered, weighed = (
+        int((marks["score"] >= threshold).sum()) for marks in (registered_marks, candidates)
+    )
+    # These account for the difference from the count of `detections`.
+    differences = {
+        "added by reviewers": added,
+        "rejected by reviewers": weighed + added - len(pools),
+        "ruled out as street or roof": registered - weighed,
+        "kept from an earlier flight": registered - scanned["pools"],
+    }
+    reasons = "".join(f", {count:,} {why}" for why, count in differences.items() if count)
     return {
-        "summary": f"{len(pools):,} pools" + (f", {added:,} added by reviewers" if added else ""),
+        "summary": f"{len(pools):,} pools{reasons}",
         "pools": len(pools),
         "added_by_reviewers": added,
         "pools_per_km2": round(len(pools) / max(scanned["covered_km2"], 1e-6), 1),

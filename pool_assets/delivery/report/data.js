@@ -30,7 +30,7 @@ export const townLine = (pool) =>
 export const counted = (number) => number.toLocaleString("en");
 
 export function confidenceOf(row) {
-  const share = pools.link_confidence[row];
+  const share = pools.confidence[row];
   return streetLine(row) && share !== null ? `${Math.floor(share * 100 + 1e-6)}%` : "";
 }
 

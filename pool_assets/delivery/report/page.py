@@ -22,6 +22,7 @@ from pool_assets.delivery.report.pictures import (
 from pool_assets.delivery.report.rows import filters, packed_columns, report_rows
 from pool_assets.delivery.report.search_words import search_words
 from pool_assets.delivery.report.shapes import lines_between_addresses, rings, street_lines
+from pool_assets.delivery.roll_comparison import RollComparison
 
 _FOLDER = Path(__file__).parent
 _LEAFLET = _FOLDER.parents[1] / "vendor" / "leaflet"
@@ -42,9 +43,10 @@ def write_report(
     manifest: Mapping[str, Any],
     addresses: gpd.GeoDataFrame | None = None,
     changed: pd.DataFrame | None = None,
+    roll: RollComparison | None = None,
 ) -> None:
     """Without `streets`, the map names them from `addresses`, or else from the pools' addresses."""
-    rows = report_rows(tables)
+    rows = report_rows(tables, roll)
     flights = {"latest": cut_pictures(rows[rows["change"] != "not_imaged"], views, len(rows))}
     flights["earlier"] = earlier_pictures(rows, changed)
     columns = packed_columns(rows)

@@ -1,4 +1,4 @@
-"""The report's one table: every pool, and every home that is no longer listed."""
+"""The report's one table: every pool, every home no longer listed, and the roll's unseen pools."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,19 +6,23 @@ from typing import Any
 import pandas as pd
 
 from pool_assets.delivery.columns import HISTORY_TEXT, PARTS
+from pool_assets.delivery.roll_comparison import RollComparison
 from pool_assets.detector.marks import CONDITIONS, POOL_TYPES
 
 _POOL_COLUMNS = [
-    *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "link_confidence",
+    *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "confidence",
     "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed", "type",
     "condition", "study_area", "parcel_key", *HISTORY_TEXT, "change_confidence",
 ]  # fmt: skip
+_UNSEEN_COLUMNS = [*PARTS, "parcel_key", "roll_status", "roll_note", "lon", "lat"]
 _HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
 _CHANGE_COLUMNS = ["change", "change_note", "first_listed"]
 _FILTERS = {"type": POOL_TYPES, "condition": CONDITIONS}
 
 
-def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def report_rows(
+    tables: Mapping[str, pd.DataFrame], roll: RollComparison | None = None
+) -> pd.DataFrame:
     """A household's own columns go on its surest pool, and are empty on its others."""
     changes = tables["changes"]
     listed = changes["change"].isin(["new", "unchanged"])
@@ -27,8 +31,17 @@ def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     pools = tables["pools"].filter(_POOL_COLUMNS)
     pools = pools.join(own.drop(columns="household_id"), on="pool_id")
     pools["row"] = _leading_rows(tables)
+    listed_rows = pd.concat(
+        [tables[name][["pool_id", "confidence"]] for name in ("homes", "shared")]
+    )
+    of_rows = pools["pool_id"].map(listed_rows.set_index("pool_id")["confidence"])
+    pools["confidence"] = of_rows.fillna(pools["confidence"])
     dropped = changes[~listed].filter([*pools]).drop(columns=[*_FILTERS], errors="ignore")
     rows = pd.concat([pools, dropped.assign(destination="dropped")], ignore_index=True)
+    if roll:
+        unseen = roll.rows.loc[roll.rows["roll_status"] == "not_seen", _UNSEEN_COLUMNS]
+        rows["roll_status"] = rows["pool_id"].map(roll.of_pools).astype("str")
+        rows = pd.concat([rows, unseen.assign(destination="roll")], ignore_index=True)
     # Most are of unchanged pools, which the page does not show.
     rows["change_confidence"] = rows["change_confidence"].mask(rows["pool_change"] == "unchanged")
     return rows.fillna(dict.fromkeys([*PARTS, "pool_id"], "")).round({"lon": 6, "lat": 6})

@@ -36,6 +36,10 @@ function whenBuilt(pool) {
   return after && by ? `Built between ${after} and ${by}.` : "Built since the earlier imagery.";
 }
 
+const withStatus = (status) => (row) =>
+  poolsOf(row).some((pool) => pools.roll_status?.[pool] === status);
+const parcelRemarks = (row) => [`Parcel ${pools.parcel_key[row]}`, ...sizeRemarks(row)];
+
 export const TABS = [
   {
     name: "homes",
@@ -99,6 +103,30 @@ export const TABS = [
     always: true,
     holds: (row) => pools.destination[row] === "shared",
     remarks: (row) => [pools.property_type[row].replace("_", "-"), ...sizeRemarks(row)],
+  },
+  {
+    name: "not_on_roll",
+    label: "Not on roll",
+    colour: "#ff7a1a",
+    holds: withStatus("not_on_roll"),
+    remarks: parcelRemarks,
+    reason: () => "The tax roll records no pool on this parcel.",
+  },
+  {
+    name: "not_seen",
+    label: "On roll, not seen",
+    colour: "#8fa3ff",
+    pictures: { latest: "Middle of the parcel" },
+    holds: withStatus("not_seen"),
+    remarks: parcelRemarks,
+    reason: (row) => pools.roll_note[row] || "The tax roll records a pool, and none was found.",
+  },
+  {
+    name: "on_roll",
+    label: "On roll",
+    colour: "#35d6c3",
+    holds: withStatus("on_roll"),
+    remarks: parcelRemarks,
   },
   {
     name: "dropped",

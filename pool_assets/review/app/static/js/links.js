@@ -6,6 +6,10 @@ import { buttons, listenForKeys, undoCommand } from "./keys.js";
 import { linkedAddress, loadSurroundings, lotMap } from "./lots.js";
 import { WorkQueue } from "./queue.js";
 
+const WHY_COUNTS_DIFFER =
+  "Unlike the delivery's needs_review.csv, this counts doubtful links of shared and suppressed " +
+  "pools and an audit's wrong houses, and leaves out what has been settled since the last run.";
+
 // Leaflet takes the key 6 for zooming out.
 const OFFERED = 5;
 export const PROPERTIES = [
@@ -153,7 +157,7 @@ export async function links(root, session) {
     fill(
       panel,
       h("h1", {}, "Whose pool is this?"),
-      h("p.tally", {}, `${count(queue.waiting)} to go`),
+      h("p.tally", { title: WHY_COUNTS_DIFFER }, `${count(queue.waiting)} to go`),
       h("p.quiet.call", {}, item && call),
       buttons(offerCommands()),
       h("hr"),
