@@ -7,6 +7,7 @@ with buildings and streets.
 """
 
 import sys
+import time
 from dataclasses import replace
 
 import geopandas as gpd
@@ -18,6 +19,9 @@ from link_towns import DATA
 
 from pool_assets.addresses.layers import AddressLayers, load_address_layers
 from pool_assets.addresses.linking import link_pools
+from pool_assets.imagery import open_imagery
+from pool_assets.outlines.model import Outliner
+from pool_assets.outlines.near_pools import buildings_near
 
 FOLDER = DATA / "redlands"
 UTM = 32611
@@ -45,6 +49,14 @@ def is_delivered(links: pd.DataFrame) -> pd.Series:
     return links["link_status"].eq("linked") & links["property_type"].eq("home")
 
 
+def footprints(part: str, pools: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    imagery, started_s = open_imagery(str(FOLDER / f"{part}.tif")), time.process_time()
+    found, windows = buildings_near(imagery, pools, Outliner.load("buildings"))
+    cpu_s = time.process_time() - started_s
+    print(f"\n{len(found)} footprints in {len(windows)} windows took {cpu_s:.0f} CPU seconds.")
+    return found[["geometry"]].assign(use="")
+
+
 def main(part: str) -> None:
     pools, full = load(part)
     block, address_block = blocks_of(pools, full)
@@ -57,10 +69,13 @@ def main(part: str) -> None:
     own = pd.Index(full.addresses["address_id"]).get_indexer(own_id)
     row = np.arange(len(full.addresses))
     turns = {"Own address missing": (row % 10, 10), "Block missing": (address_block % 5, 5)}
+    found = footprints(part, pools)
     rows = []
     for name, layers in {
         "buildings, streets": full,
         "buildings": replace(full, streets=None),
+        "footprints found, streets": replace(full, buildings=found),
+        "footprints found": replace(full, buildings=found, streets=None),
         "streets": replace(full, buildings=None),
         "points alone": replace(full, buildings=None, streets=None),
     }.items():
@@ -68,6 +83,7 @@ def main(part: str) -> None:
         sent = is_delivered(links)
         result = {
             "Evidence": name,
+            "Pools": str(sent[homes].sum()),
             "Delivered": sent[homes].mean(),
             "To the same address": (links["address_id"][own_id.index] == own_id)[sent].mean(),
         }

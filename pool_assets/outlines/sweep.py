@@ -33,12 +33,13 @@ MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
-class _Pieces:
+class Pieces:
     shapes: NDArray
     scores: Floats
     at_seam: NDArray[np.bool_]
     believed: NDArray
     """For each piece, the box in which its window is believed."""
+    was_read: bool = True
 
 
 def sweep(
@@ -51,33 +52,59 @@ def sweep(
     window_px: int = WINDOW_PX,
 ) -> gpd.GeoDataFrame:
     """The model's objects that touch the boundary, whole, with `score` and `area_m2`."""
-    _check_inputs(imagery, model, layers)
-    reach = None if boundary is None else boundary.buffer(BEYOND_BOUNDARY_DEG)
-    seen = {name: layers[name] for name in model.layers}
-    grounds = Ground.regions(imagery, reach, seen, all_bands=model.bands > 3)
-    found = pd.concat([_sweep(ground, model, device, window_px) for ground in grounds])
+    parts = []
+    for ground in grounds_for(imagery, model, boundary, layers):
+        windows = ground.windows(window_px, model.pixel_m, STRIDE_PX)
+        parts.append(whole_objects(ground, model, outline_windows(ground, model, windows, device)))
+    found = pd.concat(parts)
     if boundary is not None:
         found = found.iloc[np.sort(found.sindex.query(boundary, "intersects"))]
     return found.reset_index(drop=True)
 
 
-def _sweep(ground: Ground, model: Outliner, device: str, window_px: int) -> gpd.GeoDataFrame:
-    windows = ground.windows(window_px, model.pixel_m, STRIDE_PX)
+def grounds_for(
+    imagery: Imagery,
+    model: Outliner,
+    boundary: shapely.Geometry | None,
+    layers: Mapping[str, gpd.GeoDataFrame],
+) -> list[Ground]:
+    """What the model needs to see, in and just beyond the boundary."""
+    _check_inputs(imagery, model, layers)
+    reach = None if boundary is None else boundary.buffer(BEYOND_BOUNDARY_DEG)
+    seen = {name: layers[name] for name in model.layers}
+    return Ground.regions(imagery, reach, seen, all_bands=model.bands > 3)
+
+
+def outline_windows(
+    ground: Ground, model: Outliner, windows: list[Window], device: str, *, strict: bool = True
+) -> list[Pieces]:
+    """The pieces in each of some equal windows. Unless `strict`, unreadable ground is left out."""
+    if not windows:
+        return []
     side_px = windows[0].grown(MARGIN_PX).side_px
     predict = model.predictor(choose_device(device), (1, side_px, side_px))
 
-    def outline(window: Window) -> _Pieces:
-        pixels, valid = ground.read(window.grown(MARGIN_PX))
-        if not valid.any():
-            return _pieces(np.zeros((2, 1, 1), np.float32), window, model.cuts)
-        return _pieces(predict(pixels[None])[0] * valid, window, model.cuts)
+    def outline(window: Window) -> Pieces:
+        view, was_read = window.grown(MARGIN_PX), True
+        try:
+            pixels, valid = ground.read(view)
+        except InputError:
+            if strict:
+                raise
+            (pixels, valid), was_read = ground.read(view, strict=False), False
+        maps = predict(pixels[None])[0] * valid if valid.any() else np.zeros((2, 1, 1), np.float32)
+        return _pieces(maps, window, model.cuts, was_read)
 
     workers = ThreadPoolExecutor(min(core_count(), MOST_WORKERS))
     try:
         done = workers.map(outline, windows)
-        parts = list(progress_bar(done, f"Outlining {model.target}", total=len(windows)))
+        return list(progress_bar(done, f"Outlining {model.target}", total=len(windows)))
     finally:
         workers.shutdown(cancel_futures=True)
+
+
+def whole_objects(ground: Ground, model: Outliner, parts: list[Pieces]) -> gpd.GeoDataFrame:
+    """The pieces joined across seams, less the objects that are too small or too faint."""
     shapes, scores = _join(parts)
     columns = {"score": scores.round(4), "area_m2": shapely.area(shapes).round(1)}
     found = gpd.GeoDataFrame(columns, geometry=shapes, crs=ground.crs)
@@ -99,7 +126,7 @@ def _check_inputs(imagery: Imagery, model: Outliner, layers: Mapping[str, object
         )
 
 
-def _pieces(maps: Maps, window: Window, cuts: Cuts) -> _Pieces:
+def _pieces(maps: Maps, window: Window, cuts: Cuts, was_read: bool) -> Pieces:
     labels = separate(maps, cuts.body_threshold, cuts.core_threshold)
     traced, scores = [], []
     for number, box in enumerate(ndimage.find_objects(labels), 1):
@@ -112,10 +139,11 @@ def _pieces(maps: Maps, window: Window, cuts: Cuts) -> _Pieces:
     shapes, believed = shapes[ours], window.grown(OVERLAP_PX).box
     at_seam = ~shapely.contains(window.grown(-OVERLAP_PX).box, shapes)
     shapes[at_seam] = shapely.intersection(shapes[at_seam], believed)
-    return _Pieces(shapes, np.array(scores, float)[ours], at_seam, np.full(len(shapes), believed))
+    boxes = np.full(len(shapes), believed)
+    return Pieces(shapes, np.array(scores, float)[ours], at_seam, boxes, was_read)
 
 
-def _join(parts: list[_Pieces]) -> tuple[NDArray, Floats]:
+def _join(parts: list[Pieces]) -> tuple[NDArray, Floats]:
     """Pieces of two windows are one object if they mostly agree where both windows are believed."""
     shapes, scores, at_seam, believed = (
         np.concatenate([getattr(part, name) for part in parts])

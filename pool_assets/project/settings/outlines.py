@@ -11,8 +11,10 @@ class OutlinesSettings(Section):
     """Model folders are those that `pool-assets learn` wrote, relative to the project folder."""
 
     pools: bool = Field(False, description="Outline each pool, and deliver its `area_m2`.")
-    buildings: bool = Field(
-        False, description="Find footprints, and link with them, where an area has no buildings."
+    buildings: bool | None = Field(
+        None,
+        description="Find footprints, and link with them, where an area has no buildings. Unset: "
+        "round the pools alone, if it has addresses and no parcels. `true`: everywhere.",
     )
     plots: bool = Field(False, description="Draw lot lines where an area has no parcels.")
     link_with_plots: bool = Field(
