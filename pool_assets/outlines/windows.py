@@ -102,7 +102,9 @@ class Ground:
         wanted = shapely.intersects(self.area, shapely.box(xs, ys - side_m, xs + side_m, ys))
         return [Window(x, y, side_px, pixel_m) for x, y in zip(xs[wanted], ys[wanted], strict=True)]
 
-    def read(self, window: Window, strict: bool = True) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    def read(
+        self, window: Window, strict: bool = True
+    ) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
         """The bands and then the layers [H,W,C], and where there is imagery."""
         side = window.side_px
         view = self.imagery.render(

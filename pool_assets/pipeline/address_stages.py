@@ -50,6 +50,7 @@ def geocoded_addresses(
     pool_points: Artefact,
     pool_outlines: Artefact,
     building_outlines: Artefact,
+    nearby_outlines: Artefact,
     plot_outlines: Artefact,
     link_verdicts: VerdictStore,
     linking_settings: LinkingSettings,
@@ -65,7 +66,8 @@ def geocoded_addresses(
         # Pay for no answer that the delivery would refuse.
         enforce(step.upstream_gates())
     pools = pool_points.read("pools")
-    layers = layers_for_linking(address_layers, building_outlines, plot_outlines)
+    footprints = nearby_outlines if nearby_outlines.has(TABLE) else building_outlines
+    layers = layers_for_linking(address_layers, footprints, plot_outlines)
     choices = link_verdicts.link_choices(pools)
     choices = {pool_id: choices[pool_id] for pool_id in choices.keys() & set(pools["pool_id"])}
     outlines = None

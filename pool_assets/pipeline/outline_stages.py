@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pool_assets.pipeline.runner import AreaRun
 
 TABLE = "outlines"
+_WINDOWS = "windows"
 _MAPPED = {"summary": "not needed: the area has a map of them"}
 
 
@@ -31,10 +32,10 @@ class Outlining:
     link_with: bool
 
 
-def _outlining(target: str) -> Source:
+def _outlining(target: str, wanted_when: bool | None = True) -> Source:
     def load(run: AreaRun) -> Outlining | None:
         settings = run.settings.outlines
-        if not getattr(settings, target):
+        if getattr(settings, target) is not wanted_when:
             return None
         from pool_assets.outlines.model import Outliner
 
@@ -54,6 +55,7 @@ def _outlining(target: str) -> Source:
 
 
 SOURCES.update({f"{each}_outlining": _outlining(each) for each in ("pools", "buildings", "plots")})
+SOURCES["nearby_outlining"] = _outlining("buildings", wanted_when=None)
 
 
 @stage(code_version=1, table=TABLE)
@@ -83,6 +85,42 @@ def building_outlines(
     if (layers := layers_for_linking(address_layers)).buildings is not None:
         return _MAPPED
     return _save(step, "buildings", _outline_ground(study_area, layers, imagery, asked))
+
+
+@stage(code_version=1, table=TABLE)
+def nearby_outlines(
+    step: Step,
+    study_area: Artefact,
+    address_layers: Artefact,
+    pool_points: Artefact,
+    imagery: Imagery,
+    nearby_outlining: Outlining | None,
+) -> Facts:
+    """One row for each footprint near a pool, in an area with no parcels and no buildings."""
+    if (asked := nearby_outlining) is None or asked.model is None:
+        return {"summary": "off: buildings is set under [outlines]", "off": True}
+    is_mapped = address_layers.has("parcels") or address_layers.has("buildings")
+    if is_mapped or (layers := layers_for_linking(address_layers)).addresses.empty:
+        return {"summary": "not needed: the area has parcels, buildings or no address", "off": True}
+    import pandas as pd
+
+    from pool_assets.outlines.near_pools import buildings_near
+
+    # A verdict changes the pools but not the ground, so the last result's windows serve again.
+    last, earlier = step.project.artefacts.current("nearby_outlines", step.area), None
+    if last and last.has(_WINDOWS) and last.inputs["code_version"] == step.inputs["code_version"]:
+        earlier = pd.read_parquet(last.folder / f"{_WINDOWS}.parquet")
+    found, windows = buildings_near(
+        imagery,
+        pool_points.read("pools"),
+        asked.model,
+        boundary_of(study_area),
+        layers=_seen_by(asked.model, layers),
+        device=asked.device,
+        earlier=earlier,
+    )
+    windows.to_parquet(step.folder / f"{_WINDOWS}.parquet")
+    return _save(step, "buildings", found)
 
 
 @stage(code_version=1, table=TABLE)
@@ -135,9 +173,13 @@ def _outline_ground(
 
     if asked.model is None:
         return estimate_plots(layers)
-    frames = {name: getattr(layers, name, None) for name in asked.model.layers}
-    frames = {name: frame for name, frame in frames.items() if frame is not None}
+    frames = _seen_by(asked.model, layers)
     return sweep(imagery, asked.model, boundary_of(study_area), layers=frames, device=asked.device)
+
+
+def _seen_by(model: Outliner, layers: AddressLayers) -> dict[str, GeoDataFrame]:
+    frames = {name: getattr(layers, name, None) for name in model.layers}
+    return {name: frame for name, frame in frames.items() if frame is not None}
 
 
 def _off(target: str) -> Facts:

@@ -8,11 +8,10 @@ def turn_on(project, *names):
         file.write("\n[outlines]\n" + "".join(f"{name} = true\n" for name in names))
 
 
-def test_outlines_are_idle_until_turned_on_and_then_reach_the_linker_and_the_client(project, town):
+def test_whole_outlines_are_idle_until_turned_on_and_then_reach_the_client(project, town):
     add_town(project, town, parcels=None)
     stages.run_area(project, "town")
     assert "area_m2" not in delivered(project)[0]
-    assert {row["link_method"] for row in delivered(project)} == {"points"}
     assert not stages.building_outlines(project, "town").has("outlines")
 
     turn_on(project, "pools", "buildings", "plots")

@@ -5,8 +5,10 @@ from shapely import Point
 from pool_assets.imagery import open_imagery
 from pool_assets.outlines.near_pools import buildings_near
 from pool_assets.outlines.windows import Ground
+from pool_assets.pipeline import stages
 from pool_assets_tests.outlines.scenes import placed, write_picture
 from pool_assets_tests.outlines.test_footprints import BUILDINGS, PIXEL_M, flawless, painted
+from pool_assets_tests.pipeline.towns import add_town
 
 HERE, THERE = Point(55, 30), Point(3055, 30)
 AREAS_M2 = [168] * 3 + [7200]
@@ -70,3 +72,25 @@ def test_unreadable_ground_spoils_no_other_and_is_not_remembered(hamlets):
     path.write_bytes(path.read_bytes()[:300_000])
     found, windows = near(hamlets, [HERE, THERE])
     assert len(found) >= 4 and len(windows) < len(whole)
+
+
+def test_address_points_alone_link_with_footprints_unless_told_not_to(project, town, windows_read):
+    add_town(project, town, parcels=None)
+    links = stages.geocoded_addresses(project, "town").read("links")
+    assert (links["link_method"] == "buildings").mean() > 0.9
+
+    windows_read.clear()
+    with project.settings_file.open("a") as file:
+        file.write("\n[detector]\nthreshold = 0.9\n")
+    assert not stages.nearby_outlines(project, "town").reused
+    assert not windows_read
+
+    with project.settings_file.open("a") as file:
+        file.write("\n[outlines]\nbuildings = false\n")
+    links = stages.geocoded_addresses(project, "town").read("links")
+    assert set(links["link_method"]) <= {"points", "none"}
+
+
+def test_an_area_with_parcels_needs_no_footprints(project, town):
+    add_town(project, town)
+    assert not stages.nearby_outlines(project, "town").has("outlines")
