@@ -5,7 +5,7 @@ from typing import Any
 
 import shapely
 
-from pool_assets.addresses.address_lists import read_address_list
+from pool_assets.delivery.safeguards import inspect_lists
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.pipeline.tax_rolls import read_area_roll
 from pool_assets.project.ground import area_km2
@@ -56,8 +56,9 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
         if source := getattr(area, role):
             yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
     everywhere = sources.project.settings().delivery.suppress
-    for source in (*(anchor_source(s, sources.project.root) for s in everywhere), *area.suppress):
-        yield "suppress", f"{len(read_address_list(source, area.columns)):,} addresses in {source}"
+    lists = [*(anchor_source(s, sources.project.root) for s in everywhere), *area.suppress]
+    for line in inspect_lists(sources.project, sources.name, lists, area.columns):
+        yield "suppress", line
     if area.cron:
         yield "cron", f"{area.cron}, while `pool-assets ui` is running"
 
