@@ -218,7 +218,7 @@ CONTROL_POINTS = [GroundControlPoint(r, c, *(GRID @ (c, r))) for r, c in ((0, 0)
         ({"crs": None}, "no CRS"),
         ({"crs": None, "transform": None}, "no CRS"),
         ({"crs": 'LOCAL_CS["site grid",UNIT["metre",1]]'}, "no CRS"),
-        ({"transform": None, "gcps": CONTROL_POINTS}, "gdalwarp"),
+        ({"transform": None, "gcps": CONTROL_POINTS[:1]}, "gdalwarp"),
         ({"crs": "EPSG:4326"}, "make no sense"),
         ({"bands": [0]}, "one band"),
         ({"bands": [0, 1]}, "two bands"),

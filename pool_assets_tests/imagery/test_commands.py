@@ -51,7 +51,9 @@ def test_the_same_bytes_make_no_delivery_and_pools_under_cloud_are_not_gone(
         save(image, cloudy, crs=file.crs, transform=file.transform)
     assert "not covered" in cli("run", "town").output
     changes = latest_delivery(project, "town").folder / "changes.csv"
-    assert set(pd.read_csv(changes, encoding="utf-8-sig")["change"]) == {"unchanged", "not_imaged"}
+    # A link that was doubtful may now be sure, and so its home is new.
+    kinds = set(pd.read_csv(changes, encoding="utf-8-sig")["change"])
+    assert kinds - {"new"} == {"unchanged", "not_imaged"}
 
 
 @pytest.mark.parametrize("command", [["outline", "--target", "buildings"], ["prompt"]])

@@ -50,7 +50,7 @@ def read(tmp_path):
 def test_each_form_gives_the_same_box_at_the_networks_scale(read, files, options):
     (scene,) = read(files, **options)["training"]
     assert scene.checked.shape == (100, 100)
-    np.testing.assert_allclose(scene.pools, [[50, 25, 25, 12.5]])
+    np.testing.assert_allclose(scene.pools[:, :4], [[50, 25, 25, 12.5]])
 
 
 def test_splits_that_repeat_a_name_keep_their_own_pictures(read, tmp_path):

@@ -174,7 +174,7 @@ def test_after_the_last_cycle_train_says_how_to_go_on(trained, cli):
 
 def test_a_checkpoint_from_a_later_release_is_refused(trained, cli):
     record = trained.checkpoints / "cycle_1" / store.RECORD_NAME
-    write_json(record, read_json(record) | {"format_version": 2})
+    write_json(record, read_json(record) | {"format_version": store.FORMAT_VERSION + 1})
     assert "Upgrade pool-assets" in cli("model", "list").output
 
 

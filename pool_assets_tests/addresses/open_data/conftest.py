@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,4 +22,6 @@ def pauses(monkeypatch):
     """The long pauses that were asked for, which take no time."""
     asked, sleep = [], time.sleep
     monkeypatch.setattr(time, "sleep", lambda s: asked.append(s) if s > 5 else sleep(s))
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(asked))
+    monkeypatch.setattr("pool_assets.http.client.time", clock)
     return asked
