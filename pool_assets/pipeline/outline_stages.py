@@ -35,7 +35,9 @@ class Outlining:
 def _outlining(target: str, wanted_when: bool | None = True) -> Source:
     def load(run: AreaRun) -> Outlining | None:
         settings = run.settings.outlines
-        if getattr(settings, target) is not wanted_when:
+        # An assessor values a pool by its area.
+        is_assessed = target == "pools" and run.settings.area(run.name).roll
+        if getattr(settings, target) is not wanted_when and not is_assessed:
             return None
         from pool_assets.outlines.model import Outliner
 

@@ -10,7 +10,11 @@ from pool_assets.project.settings.section import Section
 class OutlinesSettings(Section):
     """Model folders are those that `pool-assets learn` wrote, relative to the project folder."""
 
-    pools: bool = Field(False, description="Outline each pool, and deliver its `area_m2`.")
+    pools: bool = Field(
+        False,
+        description="Outline each pool, and deliver its `area_m2`. Always on for an area with a "
+        "roll.",
+    )
     buildings: bool | None = Field(
         None,
         description="Find footprints, and link with them, where an area has no buildings. Unset: "
