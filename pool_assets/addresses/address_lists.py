@@ -38,14 +38,6 @@ _CELL_BREAK = "\x1f"
 _ROWS_SHOWN = 3
 
 
-def read_address_list(source: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """The six parts of each address on a list."""
-    entries = read_entries(source, columns)
-    return entries.loc[entries["sure"] & (entries["number"] != ""), list(PARTS)].reset_index(
-        drop=True
-    )
-
-
 def read_entries(source: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """A list's addresses with their `sheet` and `row`, and texts that may be one, as not `sure`.
 

@@ -5,7 +5,8 @@ import openpyxl
 import pytest
 import shapely
 
-from pool_assets.addresses.address_lists import read_address_list, read_entries
+from pool_assets.addresses.address_lists import read_entries
+from pool_assets.addresses.text import PARTS
 from pool_assets.project.errors import InputError
 
 
@@ -16,6 +17,11 @@ def save(tmp_path):
         return tmp_path / "list.csv"
 
     return save
+
+
+def read_address_list(source, columns=None):
+    entries = read_entries(source, columns)
+    return entries.loc[entries["sure"] & (entries["number"] != ""), list(PARTS)]
 
 
 def lines(source, columns=None):

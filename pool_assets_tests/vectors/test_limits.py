@@ -15,12 +15,12 @@ MEGABYTE = limits.MEGABYTE
 READ_UNDER_A_CAP = """
 import resource, sys
 from pool_assets.addresses.layers import load_address_layers
-from pool_assets.addresses.address_lists import read_address_list
+from pool_assets.addresses.address_lists import read_entries
 from pool_assets.project.errors import LimitError
 # Arrow's allocator reserves a gigabyte of this that it does not touch.
 resource.setrlimit(resource.RLIMIT_DATA, (2_000_000_000, 2_000_000_000))
 for path in sys.argv[1:]:
-    for read in (lambda: load_address_layers(addresses=path), lambda: read_address_list(path)):
+    for read in (lambda: load_address_layers(addresses=path), lambda: read_entries(path)):
         try:
             read()
         except LimitError as error:
