@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.detector.model import Model
 from pool_assets.detector.points import Points
 from pool_assets.seasons.alignment import Alignment, moved, pair_across
@@ -13,6 +14,9 @@ from pool_assets.seasons.judge import PairJudge
 BUILT, REMOVED, UNCHANGED, UNCLEAR = CHANGES = "built", "removed", "unchanged", "unclear"
 # Between these chances of a change, it is unclear.
 CHANGED_FROM, UNCHANGED_BELOW = 0.7, 0.25
+# The share of real pools that another flight's scan does not mark, among the judge's examples.
+# Nearly all false marks are in one flight only, so that counts against a mark being a pool.
+_MARKED_ONCE_SHARE = 0.15
 _PLACES_AT_ONCE = 4096
 
 
@@ -24,7 +28,8 @@ def compare_flights(
     `earlier` and `later` are the pool's rows in the flights' marks, or -1. `confidence` is the
     chance that `change` is right, or that there was a change if that is unclear. `compared` is
     false where one flight does not show the ground. Where only one flight has the pool marked,
-    `other_picture` is a JPEG of the place in the other.
+    `other_picture` is a JPEG of the place in the other, and `is_absent` says that it has no pool
+    there, however doubtful the mark.
     """
     before, after = (flight.marks[flight.marks["is_pool"]] for flight in (earlier, later))
     forward = Alignment.between(places_of(before), places_of(after))
@@ -38,6 +43,7 @@ def compare_flights(
         condition_before=old["condition"].to_numpy(),
         score_before=old["score"].to_numpy(),
         compared=True,
+        is_absent=False,
         other_picture=b"",
     )
 
@@ -89,7 +95,10 @@ def _judge(
         conditions[part] = np.where(seen.marker_score >= 0.5, seen.condition, "")
         pictures[part] = np.array(encode_pictures(evidence.pictures), object)
 
-    changed, unchanged = chances >= CHANGED_FROM, chances < UNCHANGED_BELOW
+    is_absent, unchanged = chances >= CHANGED_FROM, chances < UNCHANGED_BELOW
+    is_real = sigmoid(logit(pools["score"].to_numpy(float)) + np.log(_MARKED_ONCE_SHARE))
+    chances = chances * is_real
+    changed = chances >= CHANGED_FROM
     return pd.DataFrame(
         {
             "lon": there[:, 0],
@@ -98,9 +107,10 @@ def _judge(
             "type": pools["type"],
             "change": np.select([changed, unchanged], [change, UNCHANGED], UNCLEAR),
             "confidence": np.where(unchanged, 1 - chances, chances),
-            "condition": np.where(changed, "", conditions).astype(str),
+            "condition": np.where(is_absent, "", conditions).astype(str),
             "score": scores,
             "compared": compared,
+            "is_absent": is_absent,
             "other_picture": pictures,
         },
         pools.index,

@@ -10,7 +10,7 @@ from pool_assets.detector.nms import suppress
 from pool_assets.project.ground import SAME_POOL_M
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.seasons.alignment import ALIGNED_M, Alignment, in_metres, is_near
-from pool_assets.seasons.comparison import BUILT, REMOVED, UNCHANGED, compare_flights
+from pool_assets.seasons.comparison import BUILT, CHANGED_FROM, UNCHANGED, compare_flights
 from pool_assets.seasons.flights import Flight, encode_pictures, places_of
 
 HISTORY = {
@@ -68,7 +68,7 @@ def follow(earlier: Flight, later: Flight, position: float, model: Model, device
     marks.loc[pairs["later"][is_marked], told] = pairs.loc[is_marked, told].set_axis(
         pairs["later"][is_marked]
     )
-    is_removed = change == REMOVED
+    is_removed = pairs["is_absent"] & ~is_marked
     unmarked = pairs[["lon", "lat", "type", "condition", *told]].assign(
         score=past["score"].mask(is_removed, 0.0),
         size_m=past["size_m"],
@@ -95,7 +95,8 @@ def keep_judgements(flight: Flight, recorded: Flight) -> Flight:
 def changed_places(marks: pd.DataFrame) -> pd.DataFrame:
     """The pools that were or may have been built or removed, or are in another condition."""
     before, now = marks["condition_before"], marks["condition"]
-    is_removed = marks["removed_at"].notna()
+    # A doubtful mark that has vanished leaves the lists, but is not called a removed pool.
+    is_removed = marks["removed_at"].notna() & (marks["change_confidence"] >= CHANGED_FROM)
     changed = ~marks["pool_change"].isin(["", UNCHANGED]) | is_removed
     changed |= (before != now) & (before != "") & (now != "")
     columns = ["lon", "lat", "pool_change", "change_confidence", "picture_before"]

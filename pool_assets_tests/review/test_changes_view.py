@@ -14,7 +14,7 @@ def test_changes_are_shown_before_and_after_and_reviewers_overrule_them(
 
     page.goto((delivery.folder / "report.html").as_uri())
     for tab, rows in (("Built", 2), ("Gone", 2), ("Condition", 1)):
-        page.get_by_text(tab).first.click()
+        page.locator("#tabs").get_by_text(tab).click()
         expect(page.locator("#rows tr")).to_have_count(rows)
         expect(page.locator("#rows canvas")).to_have_count(2 * rows)
     expect(page.locator("#seasons")).to_contain_text("Expected to be wrong")
