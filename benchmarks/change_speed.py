@@ -1,8 +1,8 @@
 """What comparing two flights costs beyond their two scans.
 
-    python benchmarks/change_speed.py [--copies 230]
+    python benchmarks/change_speed.py [--copies 22]
 
-Each copy is the 2.2 km² that Redlands' two flights share, so 2 make 5 km² and 230 make 500.
+Each copy is the 2.2 km² that Redlands' two flights share.
 """
 
 import os
