@@ -25,7 +25,13 @@ from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets.seasons.alignment import places
 from pool_assets.seasons.comparison import BUILT, UNCHANGED
 from pool_assets.seasons.flights import MARK_COLUMNS, Flight
-from pool_assets.seasons.history import HISTORY, begin, follow, keep_judgements
+from pool_assets.seasons.history import (
+    HISTORY,
+    begin,
+    follow,
+    keep_judgements,
+    without_doubtful_misses,
+)
 from pool_assets.seasons.register import FlightRecord, Register, flight_before
 
 log = logging.getLogger(__name__)
@@ -83,6 +89,9 @@ class FlightHistory:
             earlier = self.register.load(before, opened)
             device = choose_device(scan_device(self.project.settings().detector))
             flight = follow(earlier, flight, record.position, self.model, device)
+            if before.source and self.register.read("sightings", before.imagery).empty:
+                # That flight was never run, so nobody knows its marks as pools.
+                flight = without_doubtful_misses(flight)
             if opened is None:
                 log.info("the earlier imagery is gone, so changes are judged from the register")
                 if any(each.imagery == record.imagery for each in known):

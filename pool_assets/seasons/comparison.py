@@ -63,6 +63,11 @@ def compare_flights(
     return pd.concat([part for part in parts if len(part)] or [both], ignore_index=True)
 
 
+def chance_if_marked_once(scores: pd.Series) -> np.ndarray:
+    """The chance that a mark is a pool, given that the other flight's scan did not find it."""
+    return sigmoid(logit(scores.to_numpy(float)) + np.log(_MARKED_ONCE_SHARE))
+
+
 def _judge(
     pools: pd.DataFrame,
     own: Flight,
@@ -96,8 +101,7 @@ def _judge(
         pictures[part] = np.array(encode_pictures(evidence.pictures), object)
 
     is_absent, unchanged = chances >= CHANGED_FROM, chances < UNCHANGED_BELOW
-    is_real = sigmoid(logit(pools["score"].to_numpy(float)) + np.log(_MARKED_ONCE_SHARE))
-    chances = chances * is_real
+    chances = chances * chance_if_marked_once(pools["score"])
     changed = chances >= CHANGED_FROM
     return pd.DataFrame(
         {

@@ -10,7 +10,13 @@ from pool_assets.detector.nms import suppress
 from pool_assets.project.ground import SAME_POOL_M
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.seasons.alignment import ALIGNED_M, Alignment, in_metres, is_near
-from pool_assets.seasons.comparison import BUILT, CHANGED_FROM, UNCHANGED, compare_flights
+from pool_assets.seasons.comparison import (
+    BUILT,
+    CHANGED_FROM,
+    UNCHANGED,
+    chance_if_marked_once,
+    compare_flights,
+)
 from pool_assets.seasons.flights import Flight, encode_pictures, places_of
 
 HISTORY = {
@@ -79,6 +85,14 @@ def follow(earlier: Flight, later: Flight, position: float, model: Model, device
     )
     marks = _joined(marks, unmarked[~is_marked])
     return replace(later, marks=_with_earlier_removals(marks, earlier, later))
+
+
+def without_doubtful_misses(flight: Flight) -> Flight:
+    """Without the earlier flight's marks that this one lacks and that are probably not pools."""
+    marks = flight.marks
+    missed = marks["is_pool"] & ~marks["is_marked"]
+    doubtful = missed & (chance_if_marked_once(marks["score"]) < 0.5)
+    return replace(flight, marks=marks[~doubtful].reset_index(drop=True))
 
 
 def keep_judgements(flight: Flight, recorded: Flight) -> Flight:
