@@ -14,8 +14,9 @@ _HALF_CARRIAGEWAY_M = 3.0
 # Footprints lie a metre or two off the imagery, and pools lie right beside walls.
 _UNDER_EAVES_M = 2.5
 _SURE_SCORE = 0.97
-# The shares of pools and of false marks that usually lie in a carriageway, and on a roof.
-_IN_CARRIAGEWAY, _ON_ROOF = (0.0005, 0.03), (0.005, 0.1)
+# The shares of pools and of false marks that lie in a carriageway, and on a roof. On Redlands
+# east, none of 987 pools did either, and 5 and 2 of the open model's 309 false marks.
+_IN_CARRIAGEWAY, _ON_ROOF = (0.0003, 0.016), (0.001, 0.006)
 # An area's own marks outweigh those shares once there are this many.
 _USUAL_WEIGHT = 100
 

@@ -24,7 +24,7 @@ def test_a_mark_in_the_carriageway_or_on_a_roof_falls_and_others_stay():
     marks = placed(shapely.points(10, list(places.values())), score=[0.9] * len(places))
     scores = dict(zip(places, weigh_by_map(marks, LAYERS)["score"], strict=True))
     assert scores.pop("road") < 0.2
-    assert scores.pop("roof") < 0.4
+    assert scores.pop("roof") < 0.65
     assert set(scores.values()) == {0.9}
 
 
