@@ -24,6 +24,21 @@ output_option = click.option(
 )
 
 
+def _model(_context: click.Context, _option: click.Parameter, name: str) -> Any:
+    from pool_assets.detector.model import SHIPPED_NAMES, Model
+
+    return (Model.shipped if name in SHIPPED_NAMES else Model.load)(name)
+
+
+model_option = click.option(
+    "--model",
+    default="starter",
+    metavar="NAME|DIR",
+    callback=_model,
+    help="`starter`, `open` (for commercial use) or a checkpoint folder.  [default: starter]",
+)
+
+
 def _pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
     if not all("=" in text for text in texts):
         raise click.BadParameter("write it like street=RD_NAME")

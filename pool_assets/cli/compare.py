@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pool_assets.cli._imagery import ImageryChoice, imagery_options
-from pool_assets.cli._options import output_option
+from pool_assets.cli._options import model_option, output_option
 from pool_assets.project.errors import GateError, InputError
+
+if TYPE_CHECKING:
+    from pool_assets.detector.model import Model
 
 _COLUMNS = [
     "change", "confidence", "condition_before", "condition", "type", "score_before", "score", "note"
@@ -18,13 +22,7 @@ _COLUMNS = [
 @click.argument("earlier")
 @imagery_options
 @output_option
-@click.option(
-    "--model",
-    "model_name",
-    default="starter",
-    metavar="NAME|DIR",
-    help="`starter`, `open` (for commercial use) or a checkpoint folder.  [default: starter]",
-)
+@model_option
 @click.option("--earlier-year", type=int, help="EARLIER's year, if it is `naip` or a STAC service.")
 @click.option("--year", type=int, help="The same for IMAGERY.  [default: newest]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
@@ -32,7 +30,7 @@ def command(
     choice: ImageryChoice,
     earlier: str,
     output: Path,
-    model_name: str,
+    model: "Model",
     earlier_year: int | None,
     year: int | None,
     device: str,
@@ -45,7 +43,6 @@ def command(
     """
     import numpy as np
 
-    from pool_assets.detector.model import SHIPPED_NAMES, Model
     from pool_assets.detector.scan import scan, scan_device
     from pool_assets.project.ground import area_km2
     from pool_assets.project.settings.detector import DetectorSettings
@@ -55,7 +52,6 @@ def command(
 
     check_output(output)
     settings = DetectorSettings.model_validate({"device": device})
-    model = (Model.shipped if model_name in SHIPPED_NAMES else Model.load)(model_name)
     choices = replace(choice, source=earlier, year=earlier_year), replace(choice, year=year)
     for each in choices:
         each.check_outputs([output], [model.folder])

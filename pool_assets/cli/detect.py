@@ -1,24 +1,22 @@
 """`pool-assets detect`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pool_assets.cli._imagery import ImageryChoice, imagery_options
-from pool_assets.cli._options import output_option
+from pool_assets.cli._options import model_option, output_option
 from pool_assets.project.errors import GateError
+
+if TYPE_CHECKING:
+    from pool_assets.detector.model import Model
 
 
 @click.command("detect")
 @imagery_options
 @output_option
-@click.option(
-    "--model",
-    "model_name",
-    default="starter",
-    metavar="NAME|DIR",
-    help="`starter`, `open` (for commercial use) or a checkpoint folder.  [default: starter]",
-)
+@model_option
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -37,7 +35,7 @@ from pool_assets.project.errors import GateError
 def command(
     choice: ImageryChoice,
     output: Path,
-    model_name: str,
+    model: "Model",
     threshold: float | None,
     device: str,
     workers: int | None,
@@ -49,7 +47,6 @@ def command(
     IMAGERY is a file, a folder, a quoted glob or a URL. The output has one point for each pool, in
     EPSG:4326, with a score (the chance that it is a pool), a type and a condition.
     """
-    from pool_assets.detector.model import SHIPPED_NAMES, Model
     from pool_assets.detector.scan import scan
     from pool_assets.project.ground import area_km2
     from pool_assets.project.settings.detector import DetectorSettings
@@ -60,7 +57,6 @@ def command(
         {"threshold": threshold, "device": device, "workers": workers}
         | {"scheduler_address": scheduler}
     )
-    model = (Model.shipped if model_name in SHIPPED_NAMES else Model.load)(model_name)
     choice.check_outputs([output], [model.folder])
     imagery, boundary = choice.open(shard_dir)
     found = scan(imagery, model, boundary=boundary, settings=settings, shard_dir=shard_dir)

@@ -19,7 +19,9 @@ from pool_assets.project.artefacts import Artefact
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
+from pool_assets.review.aligned_verdicts import AlignedVerdicts
 from pool_assets.review.verdicts import VerdictStore
+from pool_assets.seasons.register import Register
 from pool_assets.training import store
 from pool_assets.training.cycles import train_cycle
 from pool_assets.training.label_set import chip_folder_signature, save_label_set
@@ -60,15 +62,18 @@ def gather_labels(project: Project, run_id: str, code_version: int) -> Artefact:
             "files": [file and source_signature(file) for file in (area.labels, area.checked)],
             "verdicts": verdicts.signature(boundary),
             "imagery": imagery.identity,
+            "flights": [flight.imagery for flight in Register(project.root, name).flights()],
             "boundary": fingerprint(boundary.wkb_hex),
         }
 
     def make(folder: Path) -> dict[str, Any]:
         trust = settings.trust_earlier_checks
-        areas = {
-            name: read_area_labels(project.area(name), *both, verdicts, trust_earlier_checks=trust)
-            for name, both in opened.items()
-        }
+        areas = {}
+        for name, (imagery, boundary) in opened.items():
+            aligned = AlignedVerdicts(verdicts.path, Register(project.root, name), imagery.identity)
+            areas[name] = read_area_labels(
+                project.area(name), imagery, boundary, aligned, trust_earlier_checks=trust
+            )
         # Deliveries quote this, so it names folders without saying where they are.
         named = {f"{Path(path).name} ({each[:6]})": each for path, each in signatures.items()}
         return save_label_set(areas, named, folder)
