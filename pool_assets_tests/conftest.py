@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,11 @@ from pool_assets.project.folder import HOME_VARIABLE, Project
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the million objects that PyTorch and Dagster import."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -131,13 +131,14 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
         from_google = draft.pools["address_source"] == "google"
         rows = draft.pools.assign(address=one_line(draft.pools).mask(from_google, ""))
         lineage.record_delivery(project, folder.parent.name, folder.name, rows, draft.provenance)
+        # First, or a kill would leave a latest delivery with no notes, which a run makes again.
+        notes = draft.safeguards.remember(folder.name, checks) if draft.safeguards else {}
         make_latest(folder)
     except (OSError, InputError) as error:
         raise PoolAssetsError(
             f"The delivery could not be written to {folder.parent}: {error}. Any earlier one "
             "stays. Check the free space and permissions, and run again."
         ) from None
-    notes = draft.safeguards.remember(folder.name, checks) if draft.safeguards else {}
     return Delivery(folder, manifest, reused=False, notes=notes)
 
 
