@@ -11,9 +11,8 @@ demo: .venv/base-installed
 ui: .venv/base-installed
 	$(BIN)/pool-assets ui
 
-# Tests wait on disks, servers and the browser, so three processes keep two cores busy.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: lint-js .venv/dev-installed
 	$(BIN)/ruff check .

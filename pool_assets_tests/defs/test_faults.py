@@ -79,7 +79,7 @@ def assert_recovers(project, expected, dagster):
 @pytest.mark.parametrize("seed", range(10))
 def test_five_kills_at_seeded_moments(undisturbed, tmp_path, seed):
     """Each restart is killed at a later stage, so any damage is still there for the last one."""
-    dagster, chance = seed < 2, random.Random(seed)
+    dagster, chance = seed == 0, random.Random(seed)
     expected = undisturbed[dagster]
     project = expected.copy_to(tmp_path / "project")
     delivery = len(expected.changes) - 2

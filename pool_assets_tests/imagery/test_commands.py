@@ -17,7 +17,18 @@ def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, se
     url = servers.serve_xyz(server, town.imagery) + "?key=SECRET"
     west, south, east, north = open_imagery(town.imagery).footprint.buffer(-5e-4).bounds
     box = f"--bbox={west},{south},{east},{north}"
-    added = cli("area", "add", "town", "--imagery", url, box, "--addresses", town.addresses)
+    added = cli(
+        "area",
+        "add",
+        "town",
+        "--imagery",
+        url,
+        box,
+        "--addresses",
+        town.addresses,
+        "--parcels",
+        town.parcels,
+    )
     assert "zoom 19" in added.output
     good = cli("run", "town")
     assert good.exit_code == 0, good.output
@@ -38,7 +49,17 @@ def test_the_same_bytes_make_no_delivery_and_pools_under_cloud_are_not_gone(
     cli, project, town, tmp_path
 ):
     image = shutil.copy(town.imagery, tmp_path / "ortho.tif")
-    cli("area", "add", "town", "--imagery", image, "--addresses", town.addresses)
+    cli(
+        "area",
+        "add",
+        "town",
+        "--imagery",
+        image,
+        "--addresses",
+        town.addresses,
+        "--parcels",
+        town.parcels,
+    )
     assert cli("run", "town").exit_code == 0
     delivered = latest_delivery(project, "town").name
 
