@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pool_assets.detector.adjacent_pools import split_adjacent
-from pool_assets.detector.layout import CURRENT, FIRST, Layout
+from pool_assets.detector.layout import FIRST, LAYOUTS, Layout
 from pool_assets.detector.marks import (
     CLASS_OUTPUTS,
     Marks,
@@ -21,7 +21,7 @@ from pool_assets.detector.resampling import CpuResampler, Resampler
 from pool_assets.networks.runtime import Network
 
 _SURE_SCORE = 0.88
-PADDING_PX = CURRENT.crop_reach_px
+PADDING_PX = max(layout.crop_reach_px for layout in LAYOUTS.values())
 """The cascade takes pictures with this much border, so that every mark has a whole crop."""
 UNSCALED = np.ones(2)
 
@@ -75,17 +75,19 @@ class Screener:
 
 
 def middle_cells(grids: Any) -> Any:
-    """The 2 × 2 cells round the mark, of the marker network's N × outputs × side × side."""
-    first = grids.shape[-1] // 2 - 1
-    return grids[:, :, first : first + 2, first : first + 2]
+    """The one or four cells at the mark, of the marker network's N × outputs × side × side."""
+    side = grids.shape[-1]
+    middle = slice((side - 1) // 2, side // 2 + 1)
+    return grids[:, :, middle, middle]
 
 
 def judge(marks: Marks, grids: NDArray, band: Band) -> Marks:
     """Weigh in the marker network's outputs for the crops of these marks."""
-    middle = middle_cells(grids).reshape(len(marks), -1, 4)
+    side = middle_cells(grids).shape[-1]
+    middle = middle_cells(grids).reshape(len(marks), -1, side**2)
     best = middle[:, 0].argmax(axis=1)
     outputs = middle[np.arange(len(marks)), :, best]
-    seen = marks_of_cells(outputs, best // 2 - 1, best % 2 - 1)
+    seen = marks_of_cells(outputs, best // side - side / 2, best % side - side / 2)
     judged = marks.copy()
     judged["marker_score"] = seen["score"]
     judged["score"] = band.chance(judged)

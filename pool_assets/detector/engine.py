@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.detector.cascade import Screener
-from pool_assets.detector.marks import CROP_PX
 from pool_assets.detector.model import Model
 from pool_assets.imagery import Reader
 from pool_assets.imagery.pixels import Pixels, interleaved
@@ -50,7 +49,7 @@ class CpuEngine:
     def __init__(self, model: Model) -> None:
         self.screener = Screener(model.network("screen", "cpu"), model.band, model.layout)
         # It takes most of a second to compile, so that overlaps the screening.
-        shape = (self.crops_at_once, CROP_PX, CROP_PX, 3)
+        shape = (self.crops_at_once, model.layout.crop_px, model.layout.crop_px, 3)
         compiling = ThreadPoolExecutor(1).submit(model.network, "marker", "cpu", shape)
         self.marker: Network = lambda crops: compiling.result()(crops)
 

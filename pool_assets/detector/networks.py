@@ -43,6 +43,8 @@ class MarkerNetwork(nn.Module):
             pretrained=imagenet,
             features_only=True,
             output_stride=CELL_PX,
+            # Hard swish is nearly the same curve, and makes a crop a quarter cheaper.
+            act_layer="hard_swish" if layout == CURRENT else "swish",
             out_indices=range(5 if layout == FIRST else 4),
         )
         if layout == FIRST:

@@ -23,10 +23,10 @@ def recolour(batch: Tensor) -> Tensor:
     # Rows that sum to one leave greys alone, so this moves only hue and saturation.
     mixing = saturation * identity + (1 - saturation) / channels + drift - drift.mean(2, True)
     gain = (strength * (uniform(batch, -0.4, 0.35) + uniform(batch, -0.13, 0.13, channels))).exp()
-    haze = strength * (uniform(batch, -0.12, 0.2) + uniform(batch, -0.03, 0.03, channels))
+    haze = strength * (uniform(batch, -0.2, 0.2) + uniform(batch, -0.03, 0.03, channels))
     with torch.autocast(batch.device.type, enabled=False):
         mixed = torch.bmm(mixing * gain[:, :, 0] / 255, batch.flatten(2)).view(batch.shape)
-    gamma = (strength * uniform(batch, -0.35, 0.35)).exp()
+    gamma = (strength * uniform(batch, -0.35, 0.5)).exp()
     return mixed.mul_(1 - haze).add_(haze).clamp_(1e-4, 1).pow_(gamma).mul_(255)
 
 

@@ -13,7 +13,7 @@ from pool_assets.training.validation import Outcome
 LEAST_SCREEN_SCORE = 0.02
 _GREATEST_LOW = 0.5
 _PULL = np.array([10, 10, 3])
-_USUAL_RECALL = 0.985
+_USUAL_RECALL = 0.975
 _LEAST_USUAL_POOLS = 100
 
 
@@ -58,4 +58,4 @@ def usual_class_shift(outcomes: Sequence[Outcome], name: str) -> float:
     if len(marks) < _LEAST_USUAL_POOLS:
         return 0
     doubts = logit(marks[f"{name}_confidence"]) * np.where(marks[name] == 0, -1, 1)
-    return float(np.clip(np.quantile(doubts, _USUAL_RECALL), -2, 2))
+    return float(np.clip(np.quantile(doubts, _USUAL_RECALL), -3, 3))

@@ -33,11 +33,11 @@ _GARDEN_PX = 110
 _CLEAR_MIDDLE_PX = 36
 _FAR_PX = 1e5
 _SOURCE_EVENNESS = 0.45
-_RARE_WEIGHT = 2
+_RARE_WEIGHT = 2.5
 # A draw holds these shares of pools, false marks and gardens, then plain ground.
 _SHARES = (0.4, 0.34, 0.16)
 # Parts of a draw before it is shuffled.
-_CHANGED, _PAINTED, _TINTED, _BLUED = (0, 0.08), (0.74, 0.83), (0.86, 0.93), (0.93, 0.98)
+_CHANGED, _PAINTED, _TINTED, _BLUED = (0, 0.1), (0.74, 0.83), (0.86, 0.93), (0.93, 0.98)
 
 Places = tuple[Tensor, Tensor]
 """Rows of scene number, x and y, and the weight of each."""
@@ -55,7 +55,7 @@ class View:
 
     @classmethod
     def of_marker(cls, layout: Layout) -> "View":
-        return cls(layout.crop_offsets_px, 2, 7, (1.4, 2.0, 1.7))
+        return cls(layout.crop_offsets_px, layout.judged_cells, 7, (1.3, 1.7, 1.5))
 
     @classmethod
     def of_screener(cls, layout: Layout, side_px: int) -> "View":

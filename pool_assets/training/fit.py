@@ -109,6 +109,7 @@ class _Trainer:
         self.marker_is_trained = start is not None
         if device == "cpu":
             _freeze_slow_layers(self.marker)
+        self.screened: list[Outcome] = []
         self.sampler = CropSampler(training, device, objects=recipe.synthetic_objects, seed=seed)
 
     def train_screener(self, *, warming_up: bool = False) -> list[float]:
@@ -123,6 +124,7 @@ class _Trainer:
 
     def train_marker(self) -> list[float]:
         recipe = self.recipe
+        self.screened = self.run(self.validation, _SCREENING, with_marker=False)
         rate = recipe.marker_rate * self.rate_factor
         schedule = Schedule(recipe.marker_steps, rate, recipe.rounds, recipe.rounds)
         view = View.of_marker(self.layout)
@@ -146,9 +148,7 @@ class _Trainer:
         return band, curve_of(outcomes).best_threshold()
 
     def band(self, false_per_km2: float) -> Band:
-        low = least_judged_score(
-            self.run(self.validation, _SCREENING, with_marker=False), false_per_km2
-        )
+        low = least_judged_score(self.screened, false_per_km2)
         return Band(floor=low, low=low)
 
     def run(self, scenes: Sequence[Scene], band: Band, *, with_marker: bool) -> list[Outcome]:
@@ -201,12 +201,12 @@ class _Trainer:
             if not scene.complete:
                 # The very surest are mostly pools that the labels lack.
                 marks = marks[marks["score"] < _UNLABELLED_POOL_SCORE]
-            weights = np.maximum(marks["score"], 0.3 * marks["screen_score"]) ** 0.75
+            weights = np.maximum(marks["score"], 0.15 * marks["screen_score"]) ** 0.85
             # Faint marks are so many that together they would drown the rest.
             weights *= np.minimum(marks["screen_score"] / 0.25, 1)
             false_marks.append(np.column_stack([marks["x"], marks["y"], weights]))
             pool_weights.append(np.ones(len(scene.pools)))
-            pool_weights[-1][scene.counts] += 1 - outcome.pools["score"]
+            pool_weights[-1][scene.counts] += 2 * (1 - outcome.pools["score"])
         self.sampler.focus_on_false_marks(false_marks)
         self.sampler.focus_on_pools(pool_weights)
 

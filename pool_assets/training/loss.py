@@ -9,10 +9,11 @@ from pool_assets.training.crops import Batch, cell_offsets_px
 from pool_assets.training.scenes import CONDITION, OPTIONAL, TYPE
 
 _CORE_PX = 9.0
+_LONE_CORE_PX = 12.0
 _FADE_PX = 8.0
 _USUAL_SIZE_PX = 24.0
 _SHAPE_WEIGHT = 0.4
-_CLASS_WEIGHT = 0.35
+_CLASS_WEIGHT = 0.45
 
 
 def marking_loss(outputs: Tensor, batch: Batch) -> Tensor:
@@ -34,7 +35,7 @@ def marking_loss(outputs: Tensor, batch: Batch) -> Tensor:
     # Cells at a pool's middle should fire, and the chance fades outward. Every cell on the pool
     # points at its centre, so that whichever fire are suppressed as one.
     distances_px = offsets_px.abs().amax(3)
-    core_px = (0.2 * sizes_px).clamp(min=_CORE_PX)
+    core_px = (0.2 * sizes_px).clamp(min=_CORE_PX if len(steps_px) > 1 else _LONE_CORE_PX)
     chances = (1 - (distances_px - core_px) / _FADE_PX).clamp(0, 1)
     on_pool = (distances_px < torch.maximum(core_px + _FADE_PX, sizes_px / 2)) * batch.checked
     counted = batch.checked - on_pool * (pools[..., OPTIONAL] == 1)

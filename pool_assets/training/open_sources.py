@@ -16,6 +16,7 @@ from pool_assets.training.scenes import CONDITION, POOL_COLUMNS, Scene, traits
 _PIXEL_M = {"naip": 0.6, "ucmerced": 0.3, "swiss": 0.25, "south_tyrol": 0.25}
 _WATER_REACH_PX = 40
 _DECK_PX = 5
+_EDGE_PX = 5
 
 Label = tuple[float, float, str, str]
 """A pool's x and y in its picture, its type and its state."""
@@ -97,4 +98,8 @@ def _scene(picture: Path, labels: list[Label], source: str) -> Scene:
     ]
     rows = np.reshape(pools, (-1, POOL_COLUMNS))
     absent = np.array([label[3] == "none" for label in labels], bool)
-    return replace(scene, pools=rows[~absent], negatives=rows[absent, :2], complete=True)
+    # A pool whose middle is beyond the chip has no label, though part of it shows.
+    checked = np.pad(scene.checked[(slice(_EDGE_PX, -_EDGE_PX),) * 2], _EDGE_PX)
+    return replace(
+        scene, checked=checked, pools=rows[~absent], negatives=rows[absent, :2], complete=True
+    )

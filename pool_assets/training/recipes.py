@@ -28,6 +28,6 @@ CYCLE = Recipe(1000, 500, 1500)
 
 GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, rounds=4, synthetic_objects=900)
 
-OPEN = Recipe(2000, 5000, 13000, 48, 64, rounds=4, synthetic_objects=1800, adjusts=False)
+OPEN = Recipe(2000, 9000, 16000, 48, 64, 96, 1e-3, rounds=5, synthetic_objects=1800, adjusts=False)
 
-STARTER = replace(OPEN, marker_steps=5500, screen_steps=16000, marker_rate=1.2e-3)
+STARTER = replace(OPEN, marker_steps=11000, screen_steps=20000, marker_rate=8e-4)
