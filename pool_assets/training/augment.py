@@ -3,6 +3,7 @@
 Batches are N × channels × H × W floats from 0 to 255, red, green and blue first.
 """
 
+import cv2
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -68,6 +69,19 @@ def degrade(batch: Tensor, factors: tuple[float, ...] = (1.4, 2.0, 2.5, 1.7)) ->
     result[sharpened] = 2 * batch[sharpened] - result[sharpened]
     noise = torch.randn(1, *batch.shape[1:], device=batch.device)
     return result.addcmul_(noise, uniform(batch, 0, 2.4).square()).clamp_(0, 255)
+
+
+def compress(batch: Tensor, factor: float) -> Tensor:
+    """Show crops as a JPEG that is coarser by `factor` would, with its smeared colours."""
+    count, _, side_px, _ = batch.shape
+    column = batch.permute(0, 2, 3, 1).reshape(-1, side_px, 3).clamp(0, 255).byte().flip(2).numpy()
+    small_px = round(side_px / factor)
+    small = cv2.resize(column, (small_px, count * small_px), interpolation=cv2.INTER_AREA)
+    _, jpeg = cv2.imencode(
+        ".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(torch.randint(60, 92, ()))]
+    )
+    seen = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), column.shape[1::-1])
+    return torch.from_numpy(seen).view(count, side_px, side_px, 3).permute(0, 3, 1, 2).float()
 
 
 def turn_red_to_blue(batch: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from pool_assets.detector.layout import Layout
 from pool_assets.detector.marks import CELL_PX
 from pool_assets.training.augment import (
     cast_shadows,
+    compress,
     degrade,
     recolour,
     retone,
@@ -52,16 +53,17 @@ class View:
     spread_px: float
     """How far from the middle the crop's subject may lie."""
     blur_factors: tuple[float, ...]
+    jpeg_factor: float
 
     @classmethod
     def of_marker(cls, layout: Layout) -> "View":
-        return cls(layout.crop_offsets_px, layout.judged_cells, 7, (1.3, 1.7, 1.5))
+        return cls(layout.crop_offsets_px, layout.judged_cells, 7, (1.3, 1.7, 1.5), 1.5)
 
     @classmethod
     def of_screener(cls, layout: Layout, side_px: int) -> "View":
         step_px = layout.screen_step_px
         offsets_px = np.arange((step_px - side_px) / 2, side_px / 2, step_px)
-        return cls(offsets_px, side_px // CELL_PX, side_px / 6, (2.6 / step_px, 1.6))
+        return cls(offsets_px, side_px // CELL_PX, side_px / 6, (2.6 / step_px, 1.6), 2 / step_px)
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,8 @@ class CropSampler:
             pools = self._pools_in(centres, to_scene)
             self._add_synthetic(pixels, pools, view)
             order = torch.randperm(count)
+            compressed = order[-count // 6 :]
+            pixels[compressed] = compress(pixels[compressed], view.jpeg_factor)
             pixels, checked, pools = (t[order].to(self._device) for t in (pixels, checked, pools))
             pixels[: count // 6] = cast_shadows(pixels[: count // 6])
             return Batch(degrade(recolour(retone(pixels)), view.blur_factors), checked, pools)
