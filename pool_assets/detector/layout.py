@@ -20,7 +20,7 @@ class Layout:
     """How far from its mark a crop shows the ground."""
 
     @property
-    def crop_offsets_px(self) -> NDArray[np.float32]:
+    def crop_offsets_px(self) -> NDArray[np.floating]:
         """Where each row and column of a crop lies from its mark.
 
         The middle has the detail, and the edges are squeezed like a fisheye's. That shows the

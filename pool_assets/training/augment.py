@@ -4,6 +4,7 @@ Batches are N × channels × H × W floats from 0 to 255, red, green and blue fi
 """
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -80,7 +81,7 @@ def compress(batch: Tensor, factor: float) -> Tensor:
     _, jpeg = cv2.imencode(
         ".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(torch.randint(60, 92, ()))]
     )
-    seen = cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), column.shape[1::-1])
+    seen = cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)), column.shape[1::-1])
     return torch.from_numpy(seen).view(count, side_px, side_px, 3).permute(0, 3, 1, 2).float()
 
 
