@@ -23,6 +23,13 @@ def command() -> None:
 )
 @click.option("--boundary", metavar="F", help="Polygons.  [default: the imagery's footprint]")
 @click.option("--bbox", type=BoundingBox(), help="A boundary in degrees.")
+@click.option(
+    "--search-within",
+    "search_within_m",
+    type=float,
+    metavar="METRES",
+    help="Search only this near to an address, building or street.  [default: everywhere]",
+)
 @address_options
 @click.option("--postcodes", metavar="F", help="Polygons that give a postcode, city or region.")
 @click.option("--roll", metavar="F", help="The tax roll, to compare with the pools on the parcels.")

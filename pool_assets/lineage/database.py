@@ -54,9 +54,9 @@ def record(
 
 def flush(project: Project) -> int:
     """Move waiting records into the database if it is free. Returns how many still wait."""
-    import duckdb
-
     if _waiting(project):
+        import duckdb
+
         with suppress(Timeout, duckdb.Error), _turn(project):
             _drain(project)
     return len(_waiting(project))

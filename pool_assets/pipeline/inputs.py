@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from pool_assets.pipeline import register_stage  # noqa: F401
-from pool_assets.pipeline.graph import SOURCES, Facts, Source
+from pool_assets.pipeline.graph import SOURCES, STAGES, Facts, Source
 from pool_assets.pipeline.pool_stages import boundary_of
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import file_sha256, fingerprint
@@ -11,9 +11,10 @@ from pool_assets.project.folder import SHIPPED_MODELS
 
 if TYPE_CHECKING:
     from pool_assets.pipeline.runner import AreaRun
+    from pool_assets.pipeline.search_limit import SearchLimit
 
 OBSERVED_ASSETS = {
-    "boundary": "The area's boundary file or box, else its imagery's footprint.",
+    "boundary": "The area's boundary file or box, else its imagery's footprint; any search limit.",
     "imagery": "The area's image files or service. They are read in place.",
     "address_files": "The area's addresses, parcels, buildings, streets and postcodes.",
     "verdicts": "What reviewers have decided on the area's ground, and their audits.",
@@ -31,6 +32,22 @@ def _address_files(run: "AreaRun") -> Facts:
     if not (run.may_download or run.sources.is_downloaded):
         raise InputError("its address data is due to be downloaded")
     return run.sources.address_inputs()
+
+
+def _search_limit(run: "AreaRun") -> "SearchLimit | None":
+    from pool_assets.addresses.layers import AddressLayers
+    from pool_assets.pipeline.search_limit import SearchLimit
+
+    if not (reach_m := run.sources.area.search_within_m):
+        return None
+    # Not a parent of `imagery_tiles`, or every area would be planned and scanned for new addresses.
+    layers = run.build(STAGES["address_layers"])
+    return SearchLimit.of(AddressLayers.load(layers.folder), reach_m)
+
+
+def _search_limit_facts(run: "AreaRun") -> Facts:
+    reach_m = run.sources.area.search_within_m
+    return {"search_within_m": reach_m, **_address_files(run)} if reach_m else {}
 
 
 def _link_verdicts(run: "AreaRun") -> Facts:
@@ -60,6 +77,7 @@ SOURCES.update(
         lambda run: run.sources.boundary,
         lambda run: {"boundary": fingerprint(run.sources.boundary.wkb_hex)},
     ),
+    search_limit=Source("boundary", _search_limit, _search_limit_facts),
     imagery=Source(
         "imagery",
         lambda run: run.sources.imagery,

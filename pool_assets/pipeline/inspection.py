@@ -5,16 +5,18 @@ from typing import Any
 
 import shapely
 
-from pool_assets.delivery.safeguards import inspect_lists
+from pool_assets.addresses.layers import AddressLayers
+from pool_assets.detector.scan import plan_scan
+from pool_assets.pipeline.search_limit import SearchLimit
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.pipeline.tax_rolls import read_area_roll
+from pool_assets.project.errors import InputError
 from pool_assets.project.ground import area_km2
 from pool_assets.project.settings.area import anchor_source
-from pool_assets.review.verdicts import VerdictStore
-from pool_assets.training.labels import read_area_labels
 from pool_assets.vectors.read import read_layer
 
 _LABELS = {"area_km2": "extent (km²)", "pixel_size_m": "pixel size (m)", "crs": "CRS"}
+_SUGGESTED_REACH_M = 150
 
 
 def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
@@ -44,11 +46,16 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     elif layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
 
+    yield from _search(sources, layers)
+
     if roll := read_area_roll(sources, layers.notes):
         for place, line in enumerate(roll.describe()):
             yield "" if place else "roll", line
 
     if area.labels:
+        from pool_assets.review.verdicts import VerdictStore
+        from pool_assets.training.labels import read_area_labels
+
         verdicts = VerdictStore(sources.project.verdicts_file)
         marks = read_area_labels(area, imagery, boundary, verdicts).marks
         yield "labels", f"{(marks['label'] == 'pool').sum():,} pools in the area"
@@ -56,11 +63,29 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
         if source := getattr(area, role):
             yield role, f"{len(read_layer(source, role=role, within=boundary).frame):,} in the area"
     everywhere = sources.project.settings().delivery.suppress
-    lists = [*(anchor_source(s, sources.project.root) for s in everywhere), *area.suppress]
-    for line in inspect_lists(sources.project, sources.name, lists, area.columns):
-        yield "suppress", line
+    if lists := [*(anchor_source(s, sources.project.root) for s in everywhere), *area.suppress]:
+        from pool_assets.delivery.safeguards import inspect_lists
+
+        for line in inspect_lists(sources.project, sources.name, lists, area.columns):
+            yield "suppress", line
     if area.cron:
         yield "cron", f"{area.cron}, while `pool-assets ui` is running"
+
+
+def _search(sources: AreaSources, layers: AddressLayers) -> Iterator[tuple[str, str]]:
+    """How much a limit on the search leaves, if there is one or one would save over half."""
+    asked_m = sources.area.search_within_m
+    limit = SearchLimit.of(layers, asked_m or _SUGGESTED_REACH_M)
+    tiles = plan_scan(sources.imagery, sources.boundary)
+    share = len(limit.split(tiles)[0]) / len(tiles)
+    near = f"within {limit.reach_m:g} m of an address, building or street"
+    if asked_m and not share:
+        raise InputError(f"No imagery lies {near}. Give some, or leave out --search-within.")
+    if asked_m:
+        yield "search", f"{share:.0%} of the imagery, which is {near}"
+    elif 0 < share < 0.5:
+        yield "search", f"all of the area, though only {share:.0%} of the imagery is {near}"
+        yield "", f"If those are complete, skip the rest with --search-within {limit.reach_m:g}"
 
 
 def _details(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pool_assets.detector import SCAN_VERSION
 from pool_assets.pipeline.graph import Facts, Step, stage
 from pool_assets.project.artefacts import Artefact
+from pool_assets.project.errors import InputError
 from pool_assets.project.files import write_json
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.delivery import DeliverySettings
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
     from pool_assets.delivery.gates import Gate
     from pool_assets.imagery import Imagery
+    from pool_assets.pipeline.search_limit import SearchLimit
     from pool_assets.review.verdicts import VerdictStore
     from pool_assets.training.store import NamedModel
 
@@ -26,6 +29,7 @@ log = logging.getLogger(__name__)
 SHARD_LIST_NAME = "shards.json"
 MODEL_FACTS_NAME = "model.json"
 POOL_IDS_NAME = "pool_ids.sqlite"
+_SKIPPED = "not_searched"
 
 
 def shard_folder(project: Project, area: str) -> Path:
@@ -34,6 +38,12 @@ def shard_folder(project: Project, area: str) -> Path:
 
 def boundary_of(study_area: Artefact) -> Geometry:
     return study_area.read("boundary").geometry[0]
+
+
+def searched_ground(study_area: Artefact, result: Artefact) -> Geometry:
+    """The boundary, less what `search_within_m` left out of a plan of tiles or of its scan."""
+    boundary = boundary_of(study_area)
+    return boundary - result.read(_SKIPPED).geometry[0] if result.has(_SKIPPED) else boundary
 
 
 @stage(code_version=1, table="boundary", heavy=False)
@@ -49,19 +59,37 @@ def study_area(step: Step, boundary: Geometry) -> Facts:
 
 
 @stage(code_version=SCAN_VERSION, table="tiles", heavy=False)
-def imagery_tiles(step: Step, study_area: Artefact, imagery: Imagery) -> Facts:
+def imagery_tiles(
+    step: Step, study_area: Artefact, imagery: Imagery, search_limit: SearchLimit | None
+) -> Facts:
     """One row for each tile of imagery that the scan will read. No pixel is copied."""
+    import geopandas as gpd
+
     from pool_assets.detector.scan import plan_scan, scan_device
+    from pool_assets.imagery.mosaic import merge_footprints
     from pool_assets.imagery.tile_index import tile_index
+    from pool_assets.project.ground import WGS84, area_km2
 
     for note in imagery.notes:
         log.warning(note)
     # A GPU prefers larger tiles. Any device can scan either plan, so the device is no input.
-    device = scan_device(step.project.settings().detector)
-    tiles = plan_scan(imagery, boundary_of(study_area), device)
+    device, boundary = scan_device(step.project.settings().detector), boundary_of(study_area)
+    tiles = plan_scan(imagery, boundary, device)
+    tiles, far = search_limit.split(tiles) if search_limit else (tiles, [])
+    if not tiles:
+        raise InputError(
+            "`search_within_m` is set, but no address, building or street lies near the imagery. "
+            f"Give some, or run: pool-assets area add {step.area} --unset search_within_m"
+        )
     tile_index(tiles).to_parquet(step.folder / "tiles.parquet")
+    summary = f"{imagery.pixel_size_m:.2f} m pixels, tiles: {len(tiles):,}"
+    if far:
+        skipped = boundary & merge_footprints(far)
+        row = {"state": _SKIPPED, "area_km2": area_km2(skipped), "error": "", "geometry": skipped}
+        gpd.GeoDataFrame([row], crs=WGS84).to_parquet(step.folder / f"{_SKIPPED}.parquet")
+        summary += f"; {row['area_km2']:,.2f} km² are far from any address, building or street"
     return {
-        "summary": f"{imagery.pixel_size_m:.2f} m pixels, tiles: {len(tiles):,}",
+        "summary": summary,
         "tiles": len(tiles),
         "source": imagery.label,
         "date": imagery.date,
@@ -83,6 +111,8 @@ def detections(
     detector_settings: DetectorSettings,
 ) -> Facts:
     """One row for each place that the model takes for a possible pool, and the ground it saw."""
+    import pandas as pd
+
     from pool_assets.detector.marks import PIXEL_M
     from pool_assets.detector.scan import scan
     from pool_assets.imagery.tile_index import indexed_tiles
@@ -92,18 +122,23 @@ def detections(
         imagery,
         production_model.model,
         tiles=indexed_tiles(imagery_tiles.read("tiles"), imagery, PIXEL_M),
-        boundary=boundary_of(study_area),
+        boundary=searched_ground(study_area, imagery_tiles),
         settings=detector_settings,
         shard_dir=shard_folder(step.project, step.area),
     )
     candidates, ground = found.candidates.to_frame(), found.coverage
     candidates.to_parquet(step.folder / "candidates.parquet")
-    ground.to_frame().to_parquet(step.folder / "coverage.parquet")
+    states, whole = ground.to_frame(), "area"
+    if imagery_tiles.has(_SKIPPED):
+        shutil.copy(imagery_tiles.folder / f"{_SKIPPED}.parquet", step.folder)
+        states = pd.concat([states, imagery_tiles.read(_SKIPPED)], ignore_index=True)
+        whole = "searched ground"
+    states.to_parquet(step.folder / "coverage.parquet")
     write_json(step.folder / SHARD_LIST_NAME, found.shard_files)
     write_json(step.folder / MODEL_FACTS_NAME, production_model.provenance)
     pools = int((candidates["score"] >= found.threshold).sum())
     return {
-        "summary": f"{pools:,} pools, {ground.covered_share:.1%} of the area seen",
+        "summary": f"{pools:,} pools, {ground.covered_share:.1%} of the {whole} seen",
         "pools": pools,
         "candidates": len(candidates),
         "model_hash": production_model.model.hash,

@@ -42,9 +42,9 @@ class Artefact:
         return (self.folder / f"{table}.parquet").exists()
 
     def read(self, table: str) -> "gpd.GeoDataFrame":
-        import geopandas as gpd
+        from pool_assets.project.geoparquet import read_geoparquet
 
-        return gpd.read_parquet(self.folder / f"{table}.parquet")
+        return read_geoparquet(self.folder / f"{table}.parquet")
 
 
 @dataclass(frozen=True)

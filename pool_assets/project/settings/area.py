@@ -43,6 +43,12 @@ class AreaSettings(Section):
     bbox: tuple[float, float, float, float] | None = Field(
         None, description="West, south, east, north in degrees, in place of a boundary file."
     )
+    search_within_m: float | None = Field(
+        None,
+        ge=50,
+        le=5000,
+        description="Search only this near to an address, building or street. Unset: everywhere.",
+    )
     addresses: str | tuple[str, ...] | None = Field(
         None,
         description="Address points, a table, an ArcGIS layer's URL, `overture`, `osm` or an "
