@@ -1,6 +1,7 @@
 """Footprints round the pools alone, so that the work follows the pools and not the area."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
@@ -16,7 +17,10 @@ from pool_assets.project.ground import WGS84, reproject
 
 REACH_M = 60.0
 # Smaller windows waste less round a lone pool, and more on their margins in a suburb.
-WINDOW_PX = 512
+WINDOW_PX, MARGIN_PX = 288, 16
+# Linking needs the houses but not their exact walls. The networks are trained down to about this
+# scale, which has a third of the pixels and can be read from an overview.
+COARSER = 1.75
 
 
 def buildings_near(
@@ -33,6 +37,7 @@ def buildings_near(
 
     Given that table as `earlier`, a later call looks only at windows that are new or changed.
     """
+    model = replace(model, pixel_m=COARSER * model.pixel_m)
     known = {} if earlier is None else {row["key"]: row for row in earlier.to_dict("records")}
     found = [gpd.GeoDataFrame({"score": [], "area_m2": []}, geometry=[], crs=WGS84)]
     rows = []
@@ -45,7 +50,9 @@ def buildings_near(
         windows = _windows_round(points, ground, model)
         parts = {key: _restored(known[key]) for key in windows if key in known}
         new = {key: window for key, window in windows.items() if key not in parts}
-        seen = outline_windows(ground, model, list(new.values()), device, strict=False)
+        seen = outline_windows(
+            ground, model, [*new.values()], device, margin_px=MARGIN_PX, strict=False
+        )
         parts.update(zip(new, seen, strict=True))
         rows += [_stored(key, parts[key]) for key in windows if parts[key].was_read]
         buildings = whole_objects(ground, model, [parts[key] for key in windows])

@@ -76,16 +76,22 @@ def grounds_for(
 
 
 def outline_windows(
-    ground: Ground, model: Outliner, windows: list[Window], device: str, *, strict: bool = True
+    ground: Ground,
+    model: Outliner,
+    windows: list[Window],
+    device: str,
+    *,
+    margin_px: int = MARGIN_PX,
+    strict: bool = True,
 ) -> list[Pieces]:
     """The pieces in each of some equal windows. Unless `strict`, unreadable ground is left out."""
     if not windows:
         return []
-    side_px = windows[0].grown(MARGIN_PX).side_px
+    side_px = windows[0].grown(margin_px).side_px
     predict = model.predictor(choose_device(device), (1, side_px, side_px))
 
     def outline(window: Window) -> Pieces:
-        view, was_read = window.grown(MARGIN_PX), True
+        view, was_read = window.grown(margin_px), True
         try:
             pixels, valid = ground.read(view)
         except InputError:
@@ -93,7 +99,7 @@ def outline_windows(
                 raise
             (pixels, valid), was_read = ground.read(view, strict=False), False
         maps = predict(pixels[None])[0] * valid if valid.any() else np.zeros((2, 1, 1), np.float32)
-        return _pieces(maps, window, model.cuts, was_read)
+        return _pieces(maps, window, margin_px, model.cuts, was_read)
 
     workers = ThreadPoolExecutor(min(core_count(), MOST_WORKERS))
     try:
@@ -126,7 +132,8 @@ def _check_inputs(imagery: Imagery, model: Outliner, layers: Mapping[str, object
         )
 
 
-def _pieces(maps: Maps, window: Window, cuts: Cuts, was_read: bool) -> Pieces:
+def _pieces(maps: Maps, window: Window, margin_px: int, cuts: Cuts, was_read: bool) -> Pieces:
+    overlap_px = min(OVERLAP_PX, margin_px // 2)
     labels = separate(maps, cuts.body_threshold, cuts.core_threshold)
     traced, scores = [], []
     for number, box in enumerate(ndimage.find_objects(labels), 1):
@@ -134,10 +141,10 @@ def _pieces(maps: Maps, window: Window, cuts: Cuts, was_read: bool) -> Pieces:
             mask = labels[box] == number
             traced.append(trace(mask, box[1].start, box[0].start))
             scores.append(maps[0][box][mask].mean())
-    shapes = apply_transform(smooth(np.array(traced, object)), window.grown(MARGIN_PX).transform)
+    shapes = apply_transform(smooth(np.array(traced, object)), window.grown(margin_px).transform)
     ours = shapely.intersects(window.box, shapes)
-    shapes, believed = shapes[ours], window.grown(OVERLAP_PX).box
-    at_seam = ~shapely.contains(window.grown(-OVERLAP_PX).box, shapes)
+    shapes, believed = shapes[ours], window.grown(overlap_px).box
+    at_seam = ~shapely.contains(window.grown(-overlap_px).box, shapes)
     shapes[at_seam] = shapely.intersection(shapes[at_seam], believed)
     boxes = np.full(len(shapes), believed)
     return Pieces(shapes, np.array(scores, float)[ours], at_seam, boxes, was_read)

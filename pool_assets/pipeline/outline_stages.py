@@ -89,7 +89,7 @@ def building_outlines(
     return _save(step, "buildings", _outline_ground(study_area, layers, imagery, asked))
 
 
-@stage(code_version=1, table=TABLE)
+@stage(code_version=2, table=TABLE)
 def nearby_outlines(
     step: Step,
     study_area: Artefact,
