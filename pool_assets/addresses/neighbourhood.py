@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
 from pool_assets.addresses.column_values import Column
 from pool_assets.addresses.normalising import street_words
@@ -47,14 +46,14 @@ class Neighbourhood:
         corners = shapely.bounds(self.shapes)
         places = earth_centred_m(*((corners[:, :2] + corners[:, 2:]) / 2).T)
         rows = np.argsort(np.linalg.norm(places - places[self.count // 2], axis=1))[:_ROWS]
-        places = places[rows]
-        distances_m, near = KDTree(places).query(places, k=_NEIGHBOURS + 1)
-        others = near != np.arange(len(rows))[:, None]
-        return (
-            pd.Index(rows),
-            np.minimum(near, len(rows) - 1),
-            np.where(others, distances_m, np.inf),
-        )
+        # So few rows need no tree, and SciPy's takes longer to import than this takes to run.
+        places = places[rows] - places[rows[0]]
+        squares = places @ (-2 * places.T) + (places**2).sum(axis=1)
+        np.fill_diagonal(squares, np.inf)
+        near = squares.argpartition(min(_NEIGHBOURS, len(rows) - 1))[:, :_NEIGHBOURS].copy()
+        distances_m = np.linalg.norm(places[near] - places[:, None], axis=2)
+        is_itself = near == np.arange(len(rows))[:, None]
+        return pd.Index(rows), near, np.where(is_itself, np.inf, distances_m)
 
     def values(self, column: Column | None) -> pd.Series:
         rows = self._nearest[0]

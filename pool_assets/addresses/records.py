@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from pool_assets.addresses.columns import Recognised, field_text, owner_addresses
 from pool_assets.addresses.identity import record_ids
@@ -108,7 +107,7 @@ def fill_gaps(
         theirs = offered[name].iloc[twin].set_axis(known.index)
         known[name] = known[name].mask((known[name] == "") & (twin >= 0), theirs)
     rivals = known[(twin < 0) & (known["number"] != "")]
-    taken = KDTree(_places_m(rivals)).query(_places_m(offered))[0] < _SAME_ROOF_M
+    taken = _nearest(_places_m(rivals), _places_m(offered), _SAME_ROOF_M) >= 0
     for layer in polygons:
         occupied = layer.geometry.iloc[np.unique(layer.sindex.query(rivals.geometry, "within")[1])]
         taken[offered.sindex.query(occupied, "contains")[1]] = True
@@ -131,8 +130,14 @@ def _twins(known: gpd.GeoDataFrame, offered: gpd.GeoDataFrame, by_unit: bool = F
     key = address_key(both["number"], both["street"], unit).factorize()[0]
     # With the key as a fourth axis, only records of the same address can be near each other.
     places = np.column_stack([_places_m(both), key * 1e3])
-    tree = KDTree(places[: len(known)], balanced_tree=False)
-    distances_m, rows = tree.query(places[len(known) :], distance_upper_bound=_SAME_HOME_M)
+    return _nearest(places[: len(known)], places[len(known) :], _SAME_HOME_M)
+
+
+def _nearest(places: Floats, to: Floats, reach_m: float) -> NDArray:
+    """For each of `to`, the row of the nearest place within reach, or -1."""
+    from scipy.spatial import KDTree
+
+    distances_m, rows = KDTree(places, balanced_tree=False).query(to, distance_upper_bound=reach_m)
     return np.where(np.isfinite(distances_m), rows, -1)
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import product
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from pool_assets.outlines.instances import Maps, central_object, separate
 
@@ -32,7 +32,8 @@ def tune_objects(maps: Maps, instances: NDArray, known: NDArray) -> tuple[Cuts, 
     Objects at the edge of the known ground are left out: their scraps would pass for small ones.
     """
     truths = [np.where(seen, truth, 0) for truth, seen in zip(instances, known, strict=True)]
-    rims = [~ndimage.binary_erosion(seen, iterations=2) for seen in known]
+    plus = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    rims = [cv2.erode(k.view(np.uint8), plus, iterations=2, borderValue=0) == 0 for k in known]
     truth_count = sum(
         (_whole_areas(truth, rim) > 0).sum() for truth, rim in zip(truths, rims, strict=True)
     )

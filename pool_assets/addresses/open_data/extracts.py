@@ -8,18 +8,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import shapely
 from filelock import FileLock, Timeout
 
 from pool_assets.addresses.layers import with_margin
-from pool_assets.addresses.open_data.download import Download
 from pool_assets.http.urls import identity_of, public_url
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import atomic_file, fingerprint, read_versioned, write_json
 from pool_assets.project.ground import Bounds
 from pool_assets.vectors.sources import source_signature, split_source
 from pool_assets.vectors.write import write_layer
+
+if TYPE_CHECKING:
+    from pool_assets.addresses.open_data.download import Download
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -122,7 +125,7 @@ def _update(extract: Path, role: str, source: str, bounds: Bounds) -> None:
     record.touch()
 
 
-def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> Download:
+def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> "Download":
     from pool_assets.addresses.open_data import feature_service, osm_file, overpass, overture
 
     if source == "overture":
@@ -134,7 +137,7 @@ def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> Downl
     return osm_file.read_osm_file(split_source(source)[0], bounds)
 
 
-def _store(download: Download, extract: Path, bounds: Bounds) -> None:
+def _store(download: "Download", extract: Path, bounds: Bounds) -> None:
     layers = {role: frame for role, frame in download.layers.items() if len(frame)}
     with atomic_file(extract / f"{_provider(extract)}.gpkg") as scratch:
         for role, frame in layers.items():
