@@ -13,6 +13,7 @@ from pool_assets.addresses.columns import check_mapping
 from pool_assets.addresses.loader import Loader
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_versioned, write_json
+from pool_assets.project.geoparquet import read_geoparquet
 from pool_assets.project.ground import WGS84, local_crs, reproject
 
 FORMAT_VERSION = 1
@@ -48,7 +49,7 @@ class AddressLayers:
     def load(cls, folder: Path) -> Self:
         notes = stored_notes(folder)
         files = {role: folder / f"{role}.parquet" for role in ROLES}
-        frames = {role: gpd.read_parquet(file) for role, file in files.items() if file.exists()}
+        frames = {role: read_geoparquet(file) for role, file in files.items() if file.exists()}
         return cls(**frames, notes=notes)
 
     def describe(self) -> list[str]:
