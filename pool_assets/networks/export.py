@@ -19,8 +19,13 @@ from pool_assets.networks.torch_runtime import FromPixels
 _LENGTH_BYTES = 8
 
 
-def save_network(module: nn.Module, folder: Path, name: str, channels: int = 3) -> None:
-    """Save a module that takes N × channels × H × W floats from 0 to 255."""
+def save_network(
+    module: nn.Module, folder: Path, name: str, channels: int = 3, on_cpu: nn.Module | None = None
+) -> None:
+    """Save a module that takes N × channels × H × W floats from 0 to 255.
+
+    `on_cpu` is a small, quicker form of it. The graph is then of that, with weights of its own.
+    """
     module = deepcopy(module).cpu().eval()
     # Kernels lose nothing that matters in half precision; batch-norm statistics would.
     weights = {
@@ -28,8 +33,9 @@ def save_network(module: nn.Module, folder: Path, name: str, channels: int = 3) 
         for key, tensor in module.state_dict().items()
     }
     stored = save(weights)
-    graph = _trace(module, channels)
-    _refer_to_weights(graph.graph, stored, f"{name}.safetensors")
+    graph = _trace(on_cpu or module, channels)
+    if not on_cpu:
+        _refer_to_weights(graph.graph, stored, f"{name}.safetensors")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{name}.safetensors").write_bytes(stored)
     (folder / f"{name}.onnx").write_bytes(graph.SerializeToString())

@@ -74,6 +74,7 @@ def train_cycle(
                 folder,
                 start=parent.model if parent else None,
                 recipe=recipe,
+                origin=store.origin_of(project, parent) if parent else None,
                 seed=seed,
                 device=device,
             )

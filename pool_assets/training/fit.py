@@ -20,6 +20,7 @@ from pool_assets.detector.marks import CLASS_OUTPUTS
 from pool_assets.detector.model import Model
 from pool_assets.detector.networks import MarkerNetwork, ScreenNetwork
 from pool_assets.networks.export import save_network
+from pool_assets.networks.quantized import QuantizedChain
 from pool_assets.networks.runtime import choose_device
 from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
 from pool_assets.project.errors import InputError, ServiceError
@@ -43,8 +44,9 @@ _FALSE_PER_KM2 = 100
 _MINED_PER_KM2 = 300
 _UNLABELLED_POOL_SCORE = 0.9
 _CROPS_PER_DRAW = 256
+_RANGE_CROPS = 512
 _ADJUSTING_RATE = 0.4
-_START_SHARE = 0.4
+_ANCESTOR_SHARE = 0.4
 
 
 def train_model(
@@ -54,11 +56,13 @@ def train_model(
     *,
     start: Model | None,
     recipe: Recipe,
+    origin: Model | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Model:
     """Train from `start` (None: from ImageNet) and save the model in `folder`.
 
+    `origin` is the model that `start` descends from, whose knowledge of other ground is to be kept.
     After a kill, the same call carries on from the last finished round.
     """
     for name, scenes in (("training", training), ("validation", validation)):
@@ -75,8 +79,8 @@ def train_model(
     trainer = _Trainer(training, validation, progress, start, recipe, seed, device)
     history = {} if start else {"warm_up": trainer.train_screener(warming_up=True)}
     history |= {"screen": trainer.train_screener(), "marker": trainer.train_marker()}
-    band, threshold = trainer.finish()
-    save_network(trainer.screener, folder, "screen")
+    band, threshold = trainer.finish(origin)
+    save_network(trainer.screener, folder, "screen", on_cpu=trainer.quantized_screener())
     save_network(trainer.marker, folder, "marker")
     facts = {"recipe": asdict(recipe), "seed": seed, "device": trainer.device, "history": history}
     model = Model.finish(folder, threshold, band, trainer.layout, **facts)
@@ -130,11 +134,12 @@ class _Trainer:
         view = View.of_marker(self.layout)
         return self._train("marker", self.marker, schedule, view, recipe.marker_batch)
 
-    def finish(self) -> tuple[Band, float]:
+    def finish(self, origin: Model | None) -> tuple[Band, float]:
         """Settle the weights, and give the calibrated band and threshold."""
         if start := self.adjusted:
+            folder = (origin or start).folder
             for name, network in (("screen", self.screener), ("marker", self.marker)):
-                _pull_back(network, load_file(start.folder / f"{name}.safetensors", self.device))
+                _pull_back(network, load_file(folder / f"{name}.safetensors", self.device))
             band = replace(start.band, floor=start.band.low, high=1.0)
         else:
             band = self.band(_FALSE_PER_KM2)
@@ -146,6 +151,10 @@ class _Trainer:
             for name, channels in CLASS_OUTPUTS.items():
                 self.marker.biases[channels.start] += usual_class_shift(outcomes, name)
         return band, curve_of(outcomes).best_threshold()
+
+    def quantized_screener(self) -> QuantizedChain:
+        view = View.of_screener(self.layout, self.recipe.screen_crop_px)
+        return QuantizedChain(self.screener, self.sampler.draw(_RANGE_CROPS, view).pixels)
 
     def band(self, false_per_km2: float) -> Band:
         low = least_judged_score(self.screened, false_per_km2)
@@ -217,14 +226,14 @@ class _Trainer:
             yield from (crops[first::parts] for first in range(parts))
 
 
-def _pull_back(network: nn.Module, start: dict[str, Tensor]) -> None:
-    """Average the weights with those that training began from.
+def _pull_back(network: nn.Module, ancestor: dict[str, Tensor]) -> None:
+    """Average the weights with those of an ancestor.
 
-    The average keeps most of what was learned, and what the start knew of all other ground.
+    The average keeps most of what was learned, and what the ancestor knew of all other ground.
     """
     for name, weights in network.state_dict().items():
         if weights.is_floating_point():
-            weights.lerp_(start[name].float(), _START_SHARE)
+            weights.lerp_(ancestor[name].float(), _ANCESTOR_SHARE)
 
 
 def _freeze_slow_layers(marker: MarkerNetwork) -> None:

@@ -131,6 +131,16 @@ def load_model(project: Project, name: str) -> NamedModel:
     return NamedModel(Model.load(known[name].folder), known[name])
 
 
+def origin_of(project: Project, named: NamedModel) -> Model | None:
+    """The shipped model that a line of cycles began from, unless a release has replaced it."""
+    parent_hashes = {each.model_hash: each.parent_hash for each in checkpoints(project)}
+    first: str | None = named.model.hash
+    while first in parent_hashes:
+        first = parent_hashes.pop(first)
+    shipped = Model.shipped(named.shipped_ancestor or STARTER)
+    return shipped if shipped.hash == first else None
+
+
 def production_model(project: Project) -> NamedModel:
     """The model that detects: the starter, until a checkpoint beats it."""
     return load_model(project, production_history(project)[-1])

@@ -11,10 +11,16 @@ import torch
 
 from pool_assets.detector.gpu_engine import GpuResampler
 from pool_assets.detector.layout import CURRENT
+from pool_assets.detector.marks import sigmoid
 from pool_assets.detector.model import SHIPPED_NAMES, Model
+from pool_assets.detector.networks import ScreenNetwork
 from pool_assets.detector.resampling import CpuResampler
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
+from pool_assets.networks.export import save_network
+from pool_assets.networks.quantized import QuantizedChain
+from pool_assets.networks.runtime import load_network
+from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets_tests.detector.yards import write_ground
 
@@ -71,6 +77,18 @@ def test_both_devices_cut_the_same_crops():
     on_cpu = CpuResampler().crops(picture, columns, rows)
     on_gpu = GpuResampler().crops(torch.from_numpy(picture), columns, rows)
     assert np.abs(on_cpu.astype(int) - on_gpu).max() <= 8
+
+
+def test_the_screener_in_integers_scores_as_it_does_in_floats(town, tmp_path):
+    with rasterio.open(town.imagery) as dataset:
+        pixels = dataset.read([1, 2, 3])[None, :, ::2, ::2]
+    screener = load_weights(ScreenNetwork(), Model.starter().folder, "screen")
+    quantized = QuantizedChain(screener, torch.from_numpy(pixels).float())
+    save_network(screener, tmp_path, "screen", on_cpu=quantized)
+    networks = TorchNetwork(screener, "cpu"), load_network(tmp_path, "screen", build=ScreenNetwork)
+    exact, quick = (sigmoid(network(np.moveaxis(pixels, 1, 3))[0, 0]) for network in networks)
+    assert (exact > 0.5).sum() > 30
+    assert np.abs(exact - quick)[exact > 0.1].mean() < 0.03
 
 
 def test_the_shipped_weights_are_small():

@@ -152,6 +152,13 @@ def test_rolling_back_skips_refused_cycles_and_lasts_until_a_new_promotion(train
     assert store.production_model(trained).name == "cycle_4"
 
 
+def test_cycles_are_drawn_back_only_to_the_very_model_that_they_began_from(trained):
+    (first,) = store.checkpoints(trained)
+    assert store.origin_of(trained, store.load_model(trained, "cycle_1")).hash == first.parent_hash
+    replace(first, parent_hash="the starter of an earlier release").save_record(first.folder)
+    assert store.origin_of(trained, store.load_model(trained, "cycle_1")) is None
+
+
 def test_a_simulated_review_checks_all_the_ground_once(trained, town, truth, town_imagery):
     settings = "[training]\ncycles = 1\n[review]\ncell_resolution = 10\n"
     label_town(trained, town, town_imagery.footprint, settings, labels=None, checked=None)
