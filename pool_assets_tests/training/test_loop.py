@@ -53,7 +53,7 @@ def test_training_stops_early_and_keeps_its_best_round(tmp_path):
 
 @pytest.mark.parametrize("view", [View.of_marker(CURRENT), View.of_screener(CURRENT, 96)])
 def test_labels_follow_their_pools_through_turning_and_scaling(monkeypatch, view):
-    for change in ("recolour", "retone", "degrade", "cast_shadows", "tint_middle"):
+    for change in ("recolour", "retone", "degrade", "compress", "cast_shadows", "tint_middle"):
         monkeypatch.setattr(f"pool_assets.training.crops.{change}", lambda pixels, *_: pixels)
     pixels, checked = np.zeros((300, 400, 3), np.uint8), np.ones((300, 400), bool)
     pixels[95:105, 245:255] = pixels[115:125, 265:275] = 255
