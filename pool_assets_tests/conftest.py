@@ -52,6 +52,14 @@ def town(tmp_path_factory):
     return write_town(tmp_path_factory.mktemp("town"), size_m=450)
 
 
+@pytest.fixture(scope="session")
+def tiny_town(tmp_path_factory):
+    """As `town`, 300 m wide."""
+    from pool_assets.demo.town import write_town
+
+    return write_town(tmp_path_factory.mktemp("tiny"), size_m=300)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Headless Chromium from PATH.

@@ -4,6 +4,8 @@ Each public module here holds one command, as `command`. Heavy imports go inside
 that `--help` answers at once.
 """
 
+import atexit
+import gc
 import os
 import pkgutil
 from importlib import import_module
@@ -43,5 +45,8 @@ def main(project: str | None) -> None:
 
     Start with `pool-assets demo`, then `pool-assets area add` and `pool-assets run`.
     """
+    # The libraries import a million objects, which the collector would walk again and again.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     if project:
         os.environ[HOME_VARIABLE] = project

@@ -3,8 +3,10 @@
 import logging
 import shlex
 import shutil
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 
 import click
 
@@ -36,17 +38,23 @@ def command_line(project: Project, arguments: str) -> str:
 
 
 def run_areas(project: Project, names: Sequence[str], until: str | None = None) -> None:
-    """Run each area through Dagster. One that fails leaves the others running."""
+    """Run each area that has work to do. One that fails leaves the others running."""
     from pool_assets import lineage
 
     failed = []
-    for name in names:
-        click.secho(name, bold=True)
-        try:
-            _run_area(project, name, until)
-        except Exception as error:
-            failed.append(name)
-            click.secho(f"  Failed: {_explain(error, project)}", fg="red", err=True)
+    with _runner(project) as run:
+        for name in names:
+            click.secho(name, bold=True)
+            try:
+                with show_progress():
+                    if until or not _say_if_unchanged(project, name):
+                        run(name, until)
+            except Exception as error:
+                failed.append(name)
+                click.secho(f"  Failed: {_explain(error, project)}", fg="red", err=True)
+            else:
+                if not until:
+                    click.echo(f"  Delivery: {project.deliveries / name / 'latest'}")
     if failed:
         raise PoolAssetsError(
             f"{len(failed)} of {len(names)} areas failed: {', '.join(failed)}. Earlier deliveries "
@@ -56,16 +64,47 @@ def run_areas(project: Project, names: Sequence[str], until: str | None = None) 
         click.echo(f"{project.lineage_file} is in use. The next command will complete it.")
 
 
-def _run_area(project: Project, name: str, until: str | None) -> None:
-    import dagster as dg
+@contextmanager
+def _runner(project: Project) -> Iterator[Callable[[str, str | None], None]]:
+    if _has_dagster():
+        from pool_assets.launch.runs import run_area_job
 
-    from pool_assets.launch.runs import execute
+        yield partial(run_area_job, project)
+        return
+    from pool_assets.launch.recorder import Recorder
 
-    with show_progress():
-        assets = dg.AssetSelection.assets(until).upstream() if until else None
-        execute(project, "deliver_area", name, assets=assets)
-    if not until:
-        click.echo(f"  Delivery: {project.deliveries / name / 'latest'}")
+    with closing(Recorder(project)) as recorder:
+        yield recorder.run
+
+
+def _has_dagster() -> bool:
+    """Then its import is paid for, and the process has done too much to be forked safely."""
+    return "dagster" in sys.modules
+
+
+def _say_if_unchanged(project: Project, name: str) -> bool:
+    """Whether a run would make nothing, and tell Dagster nothing new."""
+    from pool_assets.launch.home import is_recorded
+    from pool_assets.pipeline.runner import failure_file, log_result
+    from pool_assets.pipeline.stages import area_stages, out_of_date
+
+    try:
+        # A run that is under way has a failure file too.
+        if failure_file(project, name).exists() or not is_recorded(project, name):
+            return False
+        if out_of_date(project, name):
+            return False
+    except (PoolAssetsError, OSError):
+        return False
+    if project.geocoder_file.exists():
+        from pool_assets.addresses.geocoders import forget_expired
+
+        forget_expired(project)
+    for result in (project.artefacts.require(stage.name, name) for stage in area_stages()):
+        log_result(result)
+        for gate in (each for each in result.metadata.get("gates", ()) if not each["passed"]):
+            logging.getLogger(__name__).warning(gate["message"])
+    return True
 
 
 def _explain(error: Exception, project: Project) -> str:

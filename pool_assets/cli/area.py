@@ -123,7 +123,13 @@ def remove(name: str, project: Project) -> None:
 
 
 def _register(project: Project) -> None:
-    from pool_assets.launch.instance import project_instance
+    """An open UI shows the change at once. Otherwise Dagster learns of it when it next starts."""
+    from pool_assets.launch.home import ensure_config
+    from pool_assets.pipeline.locks import is_held, project_lock
 
-    with project_instance(project):
-        pass
+    ensure_config(project.dagster_home)
+    if is_held(project_lock(project, "ui")):
+        from pool_assets.launch.instance import project_instance
+
+        with project_instance(project):
+            pass

@@ -7,11 +7,12 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from pool_assets.defs.metadata import result_metadata
-from pool_assets.defs.model import AREA_GROUP, MODEL_CHOICE, report_model
+from pool_assets.defs.events import Shown, result_metadata
+from pool_assets.defs.model import AREA_GROUP, MODEL_CHOICE, chosen_model, report_model
 from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, reporting
 from pool_assets.pipeline.cycle_stages import CYCLE_STAGES, Cycle
 from pool_assets.pipeline.graph import description_of
+from pool_assets.pipeline.reports import preview
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.training import TrainingSettings
@@ -84,13 +85,11 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
                     facts: dict[str, Any] = {"trained": False, "summary": "Backfills never train."}
                     yield dg.MaterializeResult(metadata=facts)
                 return
-            metadata = result_metadata(result, result.folder, stage.table)
+            metadata = result_metadata(result, preview(result.folder, stage.table))
             version = dg.DataVersion(result.fingerprint)
             yield dg.MaterializeResult(metadata=metadata, data_version=version)
             if result.metadata.get("promoted") and not result.reused:
-                from pool_assets.training.store import production_model
-
-                yield from report_model(context.instance, folder, production_model(folder))
+                yield from report_model(Shown(context.instance), chosen_model(folder))
 
     return asset
 

@@ -1,77 +1,85 @@
 """Telling Dagster what a run or the sensor found, in the terms by which it judges staleness."""
 
-from collections.abc import Iterable, Iterator
+import base64
+import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dagster as dg
 
-# Not exported, although the public AssetCheckEvaluation takes one.
-from dagster._core.definitions.asset_checks.asset_check_evaluation import (
-    AssetCheckEvaluationTargetMaterializationData as CheckTarget,
-)
-
-from pool_assets.pipeline.graph import SOURCES, STAGES, Facts
-from pool_assets.pipeline.runner import AreaRun
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.pipeline.graph import STAGES, Facts
+from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
 
-if TYPE_CHECKING:
-    from pool_assets.delivery.gates import Gate
-
-DATA_VERSION_TAG = "dagster/data_version"
 UP_TO_DATE = "up_to_date"
+_DATA_VERSION_TAG = "dagster/data_version"
 _MOST_NAMED = 10
 
 
-def shown_version(instance: dg.DagsterInstance, asset: str, area: str | None) -> str:
-    """The data version in an asset's latest event."""
-    record = _latest(instance, asset, area)
-    tags = record and record.asset_event and record.asset_event.tags
-    return (tags or {}).get(DATA_VERSION_TAG, "INITIAL")
+class Shown:
+    """The latest event of each asset, for an area. Each query costs milliseconds, so it is kept."""
 
+    def __init__(self, instance: dg.DagsterInstance, area: str | None = None) -> None:
+        self.instance, self.area = instance, area
+        self._records: dict[str, dg.EventLogRecord | None] = {}
 
-def _latest(instance: dg.DagsterInstance, asset: str, area: str | None) -> dg.EventLogRecord | None:
-    wanted = dg.AssetRecordsFilter(dg.AssetKey(asset), asset_partitions=[area] if area else None)
-    is_made = asset in STAGES or asset == "production_model"
-    fetch = instance.fetch_materializations if is_made else instance.fetch_observations
-    return next(iter(fetch(wanted, limit=1).records), None)
+    def forget(self, asset: str) -> None:
+        """To be called when the asset gets a new event."""
+        self._records.pop(asset, None)
 
+    def version(self, asset: str) -> str:
+        record = self._latest(asset)
+        tags = record and record.asset_event and record.asset_event.tags
+        return (tags or {}).get(_DATA_VERSION_TAG, "INITIAL")
 
-def observation(
-    instance: dg.DagsterInstance, asset: str, area: str | None, facts: Facts
-) -> Iterator[dg.AssetObservation]:
-    """An observation, unless the last one said the same."""
-    if (version := fingerprint(facts)) != shown_version(instance, asset, area):
-        tags = {DATA_VERSION_TAG: version}
-        yield dg.AssetObservation(asset, partition=area, metadata=facts, tags=tags)
+    def observation(self, asset: str, facts: Facts) -> Iterator[dg.AssetObservation]:
+        """An observation, unless the last one said the same."""
+        if (version := fingerprint(facts)) != self.version(asset):
+            self.forget(asset)
+            yield dg.AssetObservation(
+                asset,
+                partition=self._partition(asset),
+                metadata=facts,
+                tags={_DATA_VERSION_TAG: version},
+            )
 
+    def provenance(self, version: str, code_version: int, parents: list[str]) -> dict[str, str]:
+        """A materialization's tags. Dagster's own predate what the step itself reports."""
+        tags = {_DATA_VERSION_TAG: version, "dagster/code_version": str(code_version)}
+        for parent in parents:
+            pointer = getattr(self._latest(parent), "storage_id", "NULL")
+            tags[f"dagster/input_data_version/{parent}"] = self.version(parent)
+            tags[f"dagster/input_event_pointer/{parent}"] = str(pointer)
+        return tags
 
-def observe_area(
-    instance: dg.DagsterInstance, run: AreaRun, assets: Iterable[str]
-) -> Iterator[dg.AssetObservation]:
-    for asset in assets:
-        facts: Facts = {}
-        for name in (name for name, source in SOURCES.items() if source.asset == asset):
-            try:
-                seen = run.observe(name)
-                facts |= {name: seen} if seen.keys() & facts.keys() else seen
-            except (PoolAssetsError, OSError) as error:
-                facts["error"] = str(error)
-        yield from observation(instance, asset, run.name, facts)
+    def evaluation(self, asset: str, gate: Facts) -> dg.AssetCheckEvaluation:
+        """A check's outcome, from outside its own step. The UI counts it only with a target."""
+        target: Any = None
+        if made := self._latest(asset):
+            # Dagster exports no class for this, but every release reads the form that it stores.
+            stored = {name: getattr(made, name) for name in ("storage_id", "run_id", "timestamp")}
+            stored["__class__"] = "AssetCheckEvaluationTargetMaterializationData"
+            target = dg.deserialize_value(json.dumps(stored))
+        return dg.AssetCheckEvaluation(
+            dg.AssetKey(asset),
+            partition=None if gate["name"] == UP_TO_DATE else self.area,
+            target_materialization_data=target,
+            **check_outcome(gate),
+        )
 
+    def _partition(self, asset: str) -> str | None:
+        return None if asset in ("production_model", "model_choice") else self.area
 
-def provenance_tags(
-    instance: dg.DagsterInstance, version: str, code_version: int, parents: dict[str, str | None]
-) -> dict[str, str]:
-    """`parents` gives each one's partition. Dagster's own tags predate what a step reports."""
-    tags = {DATA_VERSION_TAG: version, "dagster/code_version": str(code_version)}
-    for parent, area in parents.items():
-        record = _latest(instance, parent, area)
-        tags[f"dagster/input_data_version/{parent}"] = shown_version(instance, parent, area)
-        tags[f"dagster/input_event_pointer/{parent}"] = str(record.storage_id if record else "NULL")
-    return tags
+    def _latest(self, asset: str) -> dg.EventLogRecord | None:
+        if asset not in self._records:
+            area, instance = self._partition(asset), self.instance
+            wanted = dg.AssetRecordsFilter(dg.AssetKey(asset), [area] if area else None)
+            is_made = asset in STAGES or asset == "production_model"
+            fetch = instance.fetch_materializations if is_made else instance.fetch_observations
+            self._records[asset] = next(iter(fetch(wanted, limit=1).records), None)
+        return self._records[asset]
 
 
 def behind_file(project: Project) -> Path:
@@ -79,41 +87,39 @@ def behind_file(project: Project) -> Path:
     return project.cache / "behind.json"
 
 
-def freshness(stage: str, reasons: dict[str, dict[str, str]]) -> "Gate":
-    """One check for all areas, as Dagster stores only one report a partition from a sensor."""
-    from pool_assets.delivery.gates import Gate
-
+def freshness(stage: str, reasons: dict[str, dict[str, str]]) -> Facts:
+    """One gate for all areas, as Dagster stores only one report a partition from a sensor."""
     behind = {area: each[stage] for area, each in sorted(reasons.items()) if each.get(stage)}
     named = "; ".join(f"{area} ({reason})" for area, reason in list(behind.items())[:_MOST_NAMED])
     others = f", and {len(behind) - _MOST_NAMED} more" if len(behind) > _MOST_NAMED else ""
     message = f"Behind: {named}{others}." if behind else "No area is behind."
-    return Gate(UP_TO_DATE, not behind, False, message, behind)
+    gate = {"name": UP_TO_DATE, "passed": not behind, "blocking": False}
+    return gate | {"message": message, "figures": behind}
 
 
-def check_outcome(gate: "Gate") -> dict[str, Any]:
+def check_outcome(gate: Facts) -> Facts:
     return {
-        "check_name": gate.name,
-        "passed": gate.passed,
-        "severity": dg.AssetCheckSeverity.ERROR if gate.blocking else dg.AssetCheckSeverity.WARN,
-        "description": gate.message,
-        "metadata": gate.figures,
+        "check_name": gate["name"],
+        "passed": gate["passed"],
+        "severity": dg.AssetCheckSeverity("ERROR" if gate["blocking"] else "WARN"),
+        "description": gate["message"],
+        "metadata": gate["figures"],
     }
 
 
-def evaluation(
-    instance: dg.DagsterInstance, asset: str, area: str | None, gate: "Gate"
-) -> dg.AssetCheckEvaluation:
-    """A check's outcome, from outside its own step. The UI counts it only if it has a target."""
-    area = None if gate.name == UP_TO_DATE else area
-    made = _latest(instance, asset, area)
-    target = None
-    if made:
-        target = CheckTarget(
-            storage_id=made.storage_id, run_id=made.run_id, timestamp=made.timestamp
-        )
-    return dg.AssetCheckEvaluation(
-        dg.AssetKey(asset),
-        partition=area,
-        target_materialization_data=target,
-        **check_outcome(gate),
-    )
+def result_metadata(result: Artefact, preview: Facts) -> Facts:
+    """What the UI shows of a result: its figures, files, pictures, columns and first rows."""
+    folder = preview["folder"]
+    metadata = {key: value for key, value in result.metadata.items() if key != "gates"}
+    metadata |= {"seconds": result.seconds, "reused": result.reused, "folder": folder}
+    metadata |= {page.stem: page for page in folder.glob("*.html")}
+    if "count" in preview:
+        metadata["dagster/row_count"] = preview["count"]
+        metadata["dagster/column_schema"] = dg.TableSchema.from_name_type_dict(preview["types"])
+    if preview.get("rows"):
+        metadata["first_rows"] = dg.MetadataValue.table(list(map(dg.TableRecord, preview["rows"])))
+    # A trained cycle's labels share their folder with its checkpoint, whose pictures these are.
+    for picture in folder.glob("*.jpg") if result.asset != "labels" else ():
+        encoded = base64.b64encode(picture.read_bytes()).decode()
+        metadata[picture.stem] = dg.MetadataValue.md(f"![](data:image/jpeg;base64,{encoded})")
+    return metadata

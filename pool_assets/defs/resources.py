@@ -1,13 +1,16 @@
 """The project that a run works on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
+from pool_assets.defs.events import Shown
 from pool_assets.defs.run_markers import running
+from pool_assets.pipeline.graph import Stage
+from pool_assets.pipeline.reports import StageReport, stage_reports
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.folder import Project
@@ -15,6 +18,8 @@ from pool_assets.project.progress import forwarding_logs
 
 # The concurrency pool of every step that can take much memory.
 HEAVY_POOL = "heavy"
+# For a run whose work is done by another process: gives the reports of its next stage.
+FOLLOWED_RUNS: dict[str, Callable[[], Iterator[StageReport]]] = {}
 
 
 class ProjectResource(dg.ConfigurableResource):
@@ -23,19 +28,39 @@ class ProjectResource(dg.ConfigurableResource):
     folder: str | None = Field(default=None, description="Unset: POOL_ASSETS_HOME, else ./data.")
     _held: ExitStack = PrivateAttr(default_factory=ExitStack)
     _area_runs: dict[str, AreaRun] = PrivateAttr(default_factory=dict)
+    _reported: set[tuple[str, str]] = PrivateAttr(default_factory=set)
+    _shown: dict[str, Shown] = PrivateAttr(default_factory=dict)
 
     def locate(self) -> Project:
         return Project.locate(self.folder)
 
-    def area_run(self, context: dg.AssetExecutionContext) -> AreaRun:
-        """The one view of the partition's area that all steps of this run share."""
+    def shown(self, context: dg.AssetExecutionContext) -> Shown:
+        """What the UI shows of the partition's area."""
         if not context.has_partition_key:
             raise InputError("Choose a study area. To add one, run `pool-assets area add`.")
         area = context.partition_key
-        if area not in self._area_runs:
+        return self._shown.setdefault(area, Shown(context.instance, area))
+
+    def build(self, context: dg.AssetExecutionContext, stage: Stage) -> Iterator[StageReport]:
+        """Launched alone, a step first rebuilds what it rests on, and the UI shows that."""
+        if follow := FOLLOWED_RUNS.get(context.run.run_id):
+            yield from follow()
+            return
+        if (area := context.partition_key) not in self._area_runs:
+            # All the steps of a run share one view of the area.
             run = AreaRun(self.locate(), area, context.run.run_id, context.run.job_name)
             self._area_runs[area] = self._held.enter_context(run)
-        return self._area_runs[area]
+        run = self._area_runs[area]
+        stages = [s for s in (*stage.ancestors, stage) if (area, s.name) not in self._reported]
+        # Stays so unless this step ends well.
+        earlier_failure, run.failure = run.failure, run.failure or "The run was stopped."
+        try:
+            yield from stage_reports(run, stages)
+        except Exception as error:
+            run.failure = earlier_failure or str(error)
+            raise
+        run.failure = earlier_failure
+        self._reported |= {(area, each.name) for each in stages}
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
@@ -45,7 +70,8 @@ class ProjectResource(dg.ConfigurableResource):
             try:
                 yield self
             finally:
-                self._area_runs.clear()
+                for kept in (self._area_runs, self._reported, self._shown):
+                    kept.clear()
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A project's own Dagster instance."""
 
-import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +10,10 @@ import yaml
 
 from pool_assets.defs.partitions import STUDY_AREAS, partition_changes
 from pool_assets.defs.run_markers import fail_dead_runs
+from pool_assets.launch.home import ensure_config
 from pool_assets.pipeline.locks import project_lock
 from pool_assets.project.errors import InputError
-from pool_assets.project.files import atomic_file, atomic_folder
 from pool_assets.project.folder import Project
-
-DEFAULT_CONFIG = Path(__file__).with_name("dagster.yaml")
 
 
 @contextmanager
@@ -23,10 +21,14 @@ def project_instance(project: Project) -> Iterator[dg.DagsterInstance]:
     """Open the instance, creating it if need be, with a partition key for each area."""
     home = project.dagster_home
     with project_lock(project, "instance"):
-        if not home.exists():
+        ensure_config(home)
+        if not (home / "history").exists():
             # Dagster cannot open a database whose creation was cut short.
-            with atomic_folder(home) as scratch:
-                _open(scratch).dispose()
+            with tempfile.TemporaryDirectory(dir=home) as scratch:
+                _open(Path(scratch)).dispose()
+                for name in ("schedules", "history"):
+                    if not (home / name).exists():
+                        Path(scratch, name).rename(home / name)
         instance = _open(home)
         added, removed = partition_changes(project, instance)
         instance.add_dynamic_partitions(STUDY_AREAS, added)
@@ -38,10 +40,7 @@ def project_instance(project: Project) -> Iterator[dg.DagsterInstance]:
 
 
 def _open(home: Path) -> dg.DagsterInstance:
-    config = home / DEFAULT_CONFIG.name
-    if not config.exists():
-        with atomic_file(config) as scratch:
-            shutil.copyfile(DEFAULT_CONFIG, scratch)
+    config = ensure_config(home)
     try:
         if "telemetry" not in (yaml.safe_load(config.read_bytes()) or {}):
             with config.open("a", encoding="utf-8") as file:

@@ -1,18 +1,23 @@
 """Runs started from the command line or Python. They show in the UI like any other."""
 
 import uuid
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from pool_assets.definitions import defs
 from pool_assets.defs.cycles import CycleConfig, train_next_cycle, training_config
+from pool_assets.defs.resources import FOLLOWED_RUNS
 from pool_assets.defs.run_markers import running
+from pool_assets.launch.home import mark_recorded
 from pool_assets.launch.instance import project_instance
+from pool_assets.pipeline.reports import StageReport
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
-from pool_assets.training import store
+
+if TYPE_CHECKING:
+    from pool_assets.training.store import Checkpoint
 
 
 def execute(
@@ -22,6 +27,7 @@ def execute(
     run_config: Mapping[str, Any] | None = None,
     *,
     assets: dg.AssetSelection | None = None,
+    run_id: str | None = None,
 ) -> dg.ExecuteInProcessResult:
     """Run a job, or some of its assets, in this process and on the project's own instance.
 
@@ -39,7 +45,7 @@ def execute(
         keys = list(
             assets.resolve(job.asset_layer.asset_graph) & job.asset_layer.selected_asset_keys
         )
-    run_id = str(uuid.uuid4())
+    run_id = run_id or str(uuid.uuid4())
     with project_instance(project) as instance, running(project, run_id):
         try:
             return job.execute_in_process(
@@ -51,10 +57,29 @@ def execute(
             raise KeyboardInterrupt from None
 
 
+def run_area_job(
+    project: Project,
+    area: str,
+    until: str | None = None,
+    run_id: str | None = None,
+    *,
+    follow: Callable[[], Iterator[StageReport]] | None = None,
+) -> None:
+    """Run `deliver_area`. With `follow`, its steps only tell of another process's work."""
+    if run_id and follow:
+        FOLLOWED_RUNS[run_id] = follow
+    assets = dg.AssetSelection.assets(until).upstream() if until else None
+    execute(project, "deliver_area", area, assets=assets, run_id=run_id)
+    if not until:
+        mark_recorded(project, area)
+
+
 def train(
     project: Project, *, again: bool = False, start: str | None = None
-) -> store.Checkpoint | None:
+) -> "Checkpoint | None":
     """Run the training job. Gives the new checkpoint, or None if no label was new."""
+    from pool_assets.training import store
+
     config = training_config(CycleConfig(train=True, again=again, start=start))
     run_id = execute(project, train_next_cycle.name, run_config=config).run_id
     return next((each for each in store.checkpoints(project) if each.run_id == run_id), None)

@@ -7,6 +7,7 @@ free. Applying a record twice changes nothing, so a kill at any moment neither l
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
 SCHEMA_VERSION = 1
 SPOOL_NAME = "lineage.spool"
 TURN_WAIT_S = 10
-_ON_CONFLICT = {
-    "runs": "DO UPDATE SET status = excluded.status, updated_at = excluded.updated_at",
-    "metrics": "DO UPDATE SET value = excluded.value",
+# For the tables whose rows can change: the key, and the columns that a later record replaces.
+_UPDATES = {
+    "runs": (("run_id",), ("status", "updated_at")),
+    "metrics": (("subject", "name"), ("value",)),
 }
 
 
@@ -143,20 +145,31 @@ def _connect(path: Path, *, read_only: bool = False) -> Iterator["DuckDBPyConnec
 
 
 def _apply(connection: "DuckDBPyConnection", entries: list[Path]) -> None:
+    # Each statement costs milliseconds, so a table's rows go in together.
+    batches: defaultdict[tuple[str, tuple[str, ...]], list[Any]] = defaultdict(list)
     connection.begin()
     for entry in entries:
         if not (entry / "record.json").exists():  # applied already, and killed while removing it
             continue
-        content = read_versioned(entry / "record.json", SCHEMA_VERSION)
-        for table, rows in content["tables"].items():
+        tables = read_versioned(entry / "record.json", SCHEMA_VERSION)["tables"]
+        for table, rows in tables.items():
             for row in rows:
-                connection.execute(
-                    f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) "
-                    f"ON CONFLICT {_ON_CONFLICT.get(table, 'DO NOTHING')}",
-                    list(row.values()),
-                )
-        for delivery in content["tables"].get("deliveries", []):
+                batches[table, tuple(row)].append(row)
+        for delivery in tables.get("deliveries", []):
             _replace_rows(connection, delivery["area"], delivery["delivery"], entry)
+    for (table, columns), rows in batches.items():
+        key, updated = _UPDATES.get(table, ((), ()))
+        merged: dict[Any, Any] = {}
+        for number, row in enumerate(rows):
+            first = merged.setdefault(tuple(row[name] for name in key) or number, row)
+            first.update({name: row[name] for name in updated})
+        changes = ", ".join(f"{name} = excluded.{name}" for name in updated)
+        values = ", ".join([f"({', '.join('?' * len(columns))})"] * len(merged))
+        connection.execute(
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values} "
+            f"ON CONFLICT DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}",
+            [value for row in merged.values() for value in row.values()],
+        )
     connection.commit()
 
 

@@ -20,12 +20,18 @@ ROW_COLUMNS = [
 
 
 def record_run(
-    project: Project, run_id: str, *, job: str, area: str | None = None, status: str
+    project: Project,
+    run_id: str,
+    *,
+    job: str,
+    area: str | None = None,
+    status: str,
+    defer: bool = False,
 ) -> None:
     """The first call notes a run's start; later ones update its status."""
     now = _now()
     run = {"run_id": run_id, "job": job, "area": area, "status": status}
-    record(project, {"runs": [{**run, "started_at": now, "updated_at": now}]})
+    record(project, {"runs": [{**run, "started_at": now, "updated_at": now}]}, defer=defer)
 
 
 def record_artefact(
@@ -67,7 +73,7 @@ def record_model(
     """A checkpoint, the one it started from, and what it was trained on. The first record stays."""
     model = {"model_hash": model_hash, "name": name, "parent_hash": parent_hash}
     details = {"threshold": threshold, "labels": _json(labels), "info": _json(info)}
-    record(project, {"models": [model | details | {"recorded_at": _now()}]})
+    record(project, {"models": [model | details | {"recorded_at": _now()}]}, defer=True)
 
 
 def record_metrics(project: Project, subject: str, metrics: Mapping[str, float]) -> None:

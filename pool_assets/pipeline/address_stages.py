@@ -36,10 +36,11 @@ def address_layers(step: Step, study_area: Artefact, address_files: AreaSources)
 
 
 def _unanswered(project: Project, result: Artefact) -> str:
-    from pool_assets.addresses.geocoders import has_expired
+    if "answers_expire_at" in result.metadata:
+        from pool_assets.addresses.geocoders import has_expired
 
-    if has_expired(result.metadata):
-        return "the geocoder's answers have expired"
+        if has_expired(result.metadata):
+            return "the geocoder's answers have expired"
     return "the geocoder has not answered for every pool" if "pending" in result.metadata else ""
 
 

@@ -90,6 +90,10 @@ class Stage:
         return [name for name in self.inputs if name in SOURCES]
 
     @property
+    def parent_assets(self) -> list[str]:
+        return list(dict.fromkeys(SOURCES[n].asset if n in SOURCES else n for n in self.inputs))
+
+    @property
     def ancestors(self) -> list["Stage"]:
         return with_ancestors(self.parents)
 

@@ -1,5 +1,6 @@
 """Checking an area's inputs before it is recorded, and saying what was understood of them."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from pool_assets.project.ground import area_km2
 from pool_assets.project.settings.area import anchor_source
 from pool_assets.vectors.read import read_layer
 
+log = logging.getLogger(__name__)
 _LABELS = {"area_km2": "extent (km²)", "pixel_size_m": "pixel size (m)", "crs": "CRS"}
 _SUGGESTED_REACH_M = 150
 
@@ -46,6 +48,7 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     elif layers.addresses.empty:
         yield "addresses", "none, so only a geocoder can give these pools an address"
 
+    _warn_of_missing_parts(sources, layers)
     yield from _search(sources, layers)
 
     if roll := read_area_roll(sources, layers.notes):
@@ -70,6 +73,18 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
             yield "suppress", line
     if area.cron:
         yield "cron", f"{area.cron}, while `pool-assets ui` is running"
+
+
+def _warn_of_missing_parts(sources: AreaSources, layers: AddressLayers) -> None:
+    records, needed = layers.addresses, sources.project.settings().delivery.mailable_parts
+    for part in (each for each in ("city", "region", "postcode") if each in needed):
+        lacking = int((records[part] == "").sum())
+        if layers.postcodes is None and lacking > len(records) / 2:
+            log.warning(
+                f"{lacking:,} of {len(records):,} addresses lack the {part}, and such homes stay "
+                "out of mail.csv. Give a map that has it with --postcodes, or, if your mail house "
+                f"adds it, leave the {part} out of mailable_parts under [delivery]."
+            )
 
 
 def _search(sources: AreaSources, layers: AddressLayers) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The stages from an area's boundary to its pools."""
+"""The stages from an area's boundary to the scan's detections."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pool_assets import lineage
 from pool_assets.detector import SCAN_VERSION
 from pool_assets.pipeline.graph import Facts, Step, stage
 from pool_assets.project.artefacts import Artefact
@@ -22,13 +23,11 @@ if TYPE_CHECKING:
     from pool_assets.delivery.gates import Gate
     from pool_assets.imagery import Imagery
     from pool_assets.pipeline.search_limit import SearchLimit
-    from pool_assets.review.verdicts import VerdictStore
     from pool_assets.training.store import NamedModel
 
 log = logging.getLogger(__name__)
 SHARD_LIST_NAME = "shards.json"
 MODEL_FACTS_NAME = "model.json"
-POOL_IDS_NAME = "pool_ids.sqlite"
 _SKIPPED = "not_searched"
 
 
@@ -97,6 +96,25 @@ def imagery_tiles(
     }
 
 
+def record_model(project: Project, named: NamedModel) -> None:
+    """Put a model in the lineage, with what it was trained on and from."""
+    from pool_assets.detector.model import SHIPPED_NAMES
+    from pool_assets.training.store import load_model
+
+    checkpoint, facts = named.checkpoint, named.provenance
+    lineage.record_model(
+        project,
+        facts["hash"],
+        name=named.name,
+        parent_hash=checkpoint.parent_hash if checkpoint else None,
+        threshold=facts["threshold"],
+        labels=facts["labels"],
+        info=named.model.info,
+    )
+    if checkpoint and checkpoint.started_from in SHIPPED_NAMES:
+        record_model(project, load_model(project, checkpoint.started_from))
+
+
 def _unread_ground(project: Project, result: Artefact) -> str:
     return "some imagery could not be read" if result.metadata["unreadable_km2"] else ""
 
@@ -136,6 +154,7 @@ def detections(
     states.to_parquet(step.folder / "coverage.parquet")
     write_json(step.folder / SHARD_LIST_NAME, found.shard_files)
     write_json(step.folder / MODEL_FACTS_NAME, production_model.provenance)
+    record_model(step.project, production_model)
     pools = int((candidates["score"] >= found.threshold).sum())
     return {
         "summary": f"{pools:,} pools, {ground.covered_share:.1%} of the {whole} seen",
@@ -158,89 +177,3 @@ def coverage(detections: Artefact, imagery: Imagery, delivery_settings: Delivery
 
     errors = detections.metadata["read_errors"]
     return gates.coverage(detections.read("coverage"), imagery, delivery_settings, errors)
-
-
-@stage(code_version=3, table="pools")
-def pool_points(
-    step: Step,
-    study_area: Artefact,
-    detections: Artefact,
-    pool_register: Artefact,
-    address_layers: Artefact,
-    imagery: Imagery,
-    verdicts: VerdictStore,
-) -> Facts:
-    """One row for each pool, with a lasting ID: detections, weighed by the map and reviewers."""
-    import pandas as pd
-
-    from pool_assets.addresses.layers import AddressLayers
-    from pool_assets.addresses.map_evidence import weigh_by_map
-    from pool_assets.imagery.preview import draw_preview
-    from pool_assets.pipeline.flight_history import dated_pools
-    from pool_assets.pipeline.pool_ids import assign_pool_ids
-    from pool_assets.review.aligned_verdicts import AlignedVerdicts
-    from pool_assets.review.apply import apply_verdicts
-    from pool_assets.review.changes import with_removals
-    from pool_assets.seasons.history import CHANGES_NAME
-    from pool_assets.seasons.register import Register
-
-    boundary, scanned = boundary_of(study_area), detections.metadata
-    ground = {
-        role: address_layers.read(role)
-        for role in ("streets", "buildings")
-        if address_layers.has(role)
-    }
-    registered_marks = pool_register.read("candidates")
-    candidates = weigh_by_map(registered_marks, AddressLayers(**ground))
-    threshold = scanned["threshold"]
-    register = Register(step.project.root, step.area)
-    aligned = AlignedVerdicts(verdicts.path, register, imagery.identity)
-    pools = apply_verdicts(candidates, aligned, threshold, boundary, imagery=imagery.identity)
-    # A mark that a reviewer dragged keeps the ID of its first place.
-    lon, lat = (pools.pop(f"anchor_{axis}").to_numpy(float) for axis in ("lon", "lat"))
-    ids = assign_pool_ids(step.project.root / POOL_IDS_NAME, lon, lat, imagery.identity)
-    pools.insert(0, "pool_id", ids)
-    spots = aligned.spots(boundary)
-    spots = spots[spots["imagery"] == imagery.identity]
-    pools = dated_pools(pools.astype({"pool_id": str}), register, imagery, spots)
-    changes = pd.read_parquet(pool_register.folder / CHANGES_NAME)
-    with_removals(changes, spots).to_parquet(step.folder / CHANGES_NAME)
-    pools.to_parquet(step.folder / "pools.parquet")
-    (step.folder / "preview.jpg").write_bytes(draw_preview(imagery, boundary, pools))
-    added = int((pools["origin"] == "reviewer").sum())
-    registered, weighed = (
-        int((marks["score"] >= threshold).sum()) for marks in (registered_marks, candidates)
-    )
-    # These account for the difference from the count of `detections`.
-    differences = {
-        "added by reviewers": added,
-        "rejected by reviewers": weighed + added - len(pools),
-        "ruled out as street or roof": registered - weighed,
-        "kept from an earlier flight": registered - scanned["pools"],
-    }
-    reasons = "".join(f", {count:,} {why}" for why, count in differences.items() if count)
-    return {
-        "summary": f"{len(pools):,} pools{reasons}",
-        "pools": len(pools),
-        "added_by_reviewers": added,
-        "pools_per_km2": round(len(pools) / max(scanned["covered_km2"], 1e-6), 1),
-    }
-
-
-@pool_points.check(blocking=True)
-def pool_density(
-    pool_points: Artefact, detections: Artefact, delivery_settings: DeliverySettings
-) -> Gate:
-    """The number of pools to a km² is plausible. Finding none only warns."""
-    from pool_assets.delivery import gates
-
-    pools, ground = pool_points.read("pools"), detections.read("coverage")
-    return gates.pool_density(pools, ground, delivery_settings)
-
-
-@pool_points.check(blocking=True)
-def no_duplicates(pool_points: Artefact) -> Gate:
-    """No two points mark the same pool."""
-    from pool_assets.delivery import gates
-
-    return gates.no_duplicates(pool_points.read("pools"))

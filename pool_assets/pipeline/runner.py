@@ -17,6 +17,7 @@ from filelock import Timeout
 from pool_assets import lineage
 from pool_assets.pipeline.graph import SOURCES, Facts, Stage, Step, arguments_of
 from pool_assets.pipeline.locks import area_lock
+from pool_assets.pipeline.stamps import SourceStamp
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.files import write_json
@@ -39,6 +40,12 @@ def failure_file(project: Project, area: str) -> Path:
     return project.artefacts.root / area / "failure.json"
 
 
+def log_result(result: Artefact) -> None:
+    if not result.metadata.get("off"):
+        timing = "unchanged" if result.reused else f"{result.seconds:.1f} s"
+        log.info("%-19s %s (%s)", result.asset, result.metadata["summary"], timing)
+
+
 class AreaRun:
     """One view of an area: its settings, imagery and model are each read once.
 
@@ -55,7 +62,8 @@ class AreaRun:
         self.results: dict[str, Artefact] = {}
         self.failure = ""
         self.may_download = True
-        self._observed: dict[str, Facts | Exception] = {}
+        self.observed: dict[str, Facts] = {}
+        self._unreadable: dict[str, Exception] = {}
         self._gates: dict[str, list[Gate]] = {}
         self._reasons: dict[str, str] = {}
 
@@ -72,6 +80,7 @@ class AreaRun:
             forget_expired(self.project)
             write_json(failure_file(self.project, self.name), "The run was killed. Run it again.")
             self._record("started")
+            self._stamp = SourceStamp(self.project, self.name)
             self._held = held.pop_all()
         return self
 
@@ -81,7 +90,9 @@ class AreaRun:
                 write_json(failure_file(self.project, self.name), failure)
             else:
                 failure_file(self.project, self.name).unlink(missing_ok=True)
+                self._stamp.remember(self.observed)
             self._record("failed" if failure else "succeeded")
+            lineage.flush(self.project)
 
     @cached_property
     def settings(self) -> Settings:
@@ -108,14 +119,15 @@ class AreaRun:
 
     def observe(self, source: str) -> Facts:
         """A source as this run first saw it. One that cannot be read is tried only once."""
-        if source not in self._observed:
+        if source in self._unreadable:
+            raise self._unreadable[source]
+        if source not in self.observed:
             try:
-                self._observed[source] = self._look_at(source)
+                self.observed[source] = self._look_at(source)
             except (PoolAssetsError, OSError) as error:
-                self._observed[source] = error
-        if isinstance(seen := self._observed[source], Exception):
-            raise seen
-        return seen
+                self._unreadable[source] = error
+                raise
+        return self.observed[source]
 
     def build(self, stage: Stage) -> Artefact:
         """The stage's result for today's inputs. Parents that are out of date are rebuilt first."""
@@ -123,9 +135,7 @@ class AreaRun:
             parents = [self.build(parent) for parent in stage.parents]
             result = self.results[stage.name] = self._build(stage, parents)
             lineage.record_artefact(self.project, result, self.run_id, defer=True)
-            timing = "unchanged" if result.reused else f"{result.seconds:.1f} s"
-            if not result.metadata.get("off"):
-                log.info("%-19s %s (%s)", stage.name, result.metadata["summary"], timing)
+            log_result(result)
         return self.results[stage.name]
 
     def gates(self, stage: Stage) -> list[Gate]:
@@ -170,7 +180,8 @@ class AreaRun:
         return self.unfinished(stage, current)
 
     def _record(self, status: str) -> None:
-        lineage.record_run(self.project, self.run_id, job=self.job, area=self.name, status=status)
+        facts: Facts = {"job": self.job, "area": self.name, "status": status}
+        lineage.record_run(self.project, self.run_id, **facts, defer=True)
 
     def _look_at(self, source: str) -> Facts:
         # As it will be read back, so that it can be compared with a stored result's inputs.

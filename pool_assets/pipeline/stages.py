@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 # Importing a module declares its stages and sources.
-from pool_assets.pipeline import delivery_stage, inputs  # noqa: F401
+from pool_assets.pipeline import delivery_stage, inputs, points_stage  # noqa: F401
 from pool_assets.pipeline.graph import STAGES, Stage, with_ancestors
 from pool_assets.pipeline.runner import AreaRun
+from pool_assets.pipeline.stamps import SourceStamp
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.folder import Project
 
@@ -21,9 +22,11 @@ def __getattr__(name: str) -> Callable[[Project, str], Artefact]:
     return bring_up_to_date
 
 
-def area_stages() -> list[Stage]:
-    """All of them, each after its parents."""
-    return with_ancestors([STAGES["client_delivery"], *STAGES.values()])
+def area_stages(until: str | None = None) -> list[Stage]:
+    """All of them, or one and those that it rests on, each after its parents."""
+    every = with_ancestors([STAGES["client_delivery"], *STAGES.values()])
+    wanted = with_ancestors([STAGES[until]]) if until else every
+    return [stage for stage in every if stage in wanted]
 
 
 def run_area(project: Project, area: str) -> Artefact:
@@ -34,4 +37,9 @@ def run_area(project: Project, area: str) -> Artefact:
 
 def out_of_date(project: Project, area: str) -> str:
     """The first reason why a run of the area would have work to do; "" if it would have none."""
-    return next(filter(None, map(AreaRun(project, area).out_of_date, area_stages())), "")
+    run, stamp = AreaRun(project, area), SourceStamp(project, area)
+    run.observed |= (recalled := stamp.recall())
+    reason = next(filter(None, map(run.out_of_date, area_stages())), "")
+    if run.observed != recalled:
+        stamp.remember(run.observed)
+    return reason

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import shapely
 
 from pool_assets import lineage
-from pool_assets.detector.model import SHIPPED_NAMES
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.pipeline.graph import Facts, Step
+from pool_assets.pipeline.pool_stages import record_model
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.pipeline.stages import STAGES
 from pool_assets.project.artefacts import Artefact
@@ -160,22 +160,6 @@ def record_checkpoint(project: Project, checkpoint: store.Checkpoint, run_id: st
     record_model(project, store.load_model(project, checkpoint.name))
     lineage.record_artefact(project, result, run_id)
     return result
-
-
-def record_model(project: Project, named: store.NamedModel) -> None:
-    """Put a model in the lineage, with what it was trained on and from."""
-    checkpoint, facts = named.checkpoint, named.provenance
-    lineage.record_model(
-        project,
-        facts["hash"],
-        name=named.name,
-        parent_hash=checkpoint.parent_hash if checkpoint else None,
-        threshold=facts["threshold"],
-        labels=facts["labels"],
-        info=named.model.info,
-    )
-    if checkpoint and checkpoint.started_from in SHIPPED_NAMES:
-        record_model(project, store.load_model(project, checkpoint.started_from))
 
 
 def _has_labels(project: Project, name: str, verdicts: VerdictStore) -> bool:

@@ -16,7 +16,7 @@ from pool_assets.project.errors import InputError, require_format
 
 PARTIAL_PREFIX = ".partial-"
 # Some file systems keep times to two seconds, so a second edit within that keeps the stamp.
-_CLOCK_TICK_S = 2
+CLOCK_TICK_S = 2
 
 
 def fingerprint(*parts: Any) -> str:
@@ -37,7 +37,7 @@ def file_signature(path: Path, cache_dir: Path | None = None) -> str:
     The process remembers it, and with `cache_dir` so do later processes.
     """
     stamp, status = file_stamp(path), path.stat()
-    if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _CLOCK_TICK_S:
+    if abs(time.time() - max(status.st_mtime, status.st_ctime)) < CLOCK_TICK_S:
         return file_sha256(path)[:16]
     return _remembered_signature(path, stamp, cache_dir)
 

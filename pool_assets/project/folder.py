@@ -54,6 +54,10 @@ class Project:
         return self.root / "verdicts.sqlite"
 
     @property
+    def geocoder_file(self) -> Path:
+        return self.root / "geocoder.sqlite"
+
+    @property
     def checkpoints(self) -> Path:
         return self.root / "checkpoints"
 

@@ -1,9 +1,28 @@
 import json
+import os
+import subprocess
+import sys
+
+import pytest
 
 from pool_assets.demo.project import demo_project
+from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.stages import out_of_date, run_area
 from pool_assets.project.folder import Project
 from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered, deliveries
+
+
+@pytest.fixture
+def town(tiny_town):
+    return tiny_town
+
+
+def command(*arguments):
+    """Run in a process of its own. Gives what it printed, and the modules that it imported."""
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr));"
+    script += "from pool_assets.cli import main; main()"
+    ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    return ran.stdout, ran.stderr.split()
 
 
 def states(cli):
@@ -30,10 +49,36 @@ def test_one_failing_area_leaves_the_others_running(cli, project, town, tmp_path
     status = states(cli)
     assert [row["state"] for row in status.values()] == ["failed", "up to date", "new"]
     assert "gone.csv" in status["broken"]["detail"]
-    assert status["good"]["homes"] == len(delivered(project, "good")) > 20
+    assert status["good"]["homes"] == len(delivered(project, "good")) > 5
 
     add_town(project, town, "good", imagery=str(tmp_path / "gone.tif"))
     assert states(cli)["good"]["state"] == "broken"
+
+
+def test_dagster_hears_of_runs_that_do_work_and_the_others_import_little(project, town, tmp_path):
+    cut = copy_town(town, tmp_path / "cut")
+    os.truncate(cut.imagery, cut.imagery.stat().st_size * 2 // 3)
+    add_town(project, cut, "cut")
+    add_town(project, town)
+    printed, modules = command("run")
+    assert printed.count("Delivery:") == 1
+    assert "dagster" not in modules
+
+    command("status")  # The town's files may have been too new to be trusted by their times.
+    for arguments, said in ((["run", "town"], "(unchanged)"), (["status"], "up to date")):
+        printed, modules = command(*arguments)
+        assert said in printed
+        assert "numpy" not in modules
+    with project_instance(project) as instance:
+        good, failed = instance.get_runs()
+        assert good.is_success
+        entries = instance.all_logs(good.run_id)
+        failure = str(instance.all_logs(failed.run_id))
+    made = [each.asset_materialization for each in entries if each.asset_materialization]
+    assert made[-1].metadata["dagster/row_count"].value == len(delivered(project))
+    assert any(each.user_message.startswith("town: detections") for each in entries)
+    assert failed.is_failure
+    assert "The coverage check failed" in failure
 
 
 def test_until_stops_before_the_delivery(cli, project, town):

@@ -2,15 +2,9 @@ import shutil
 
 import pytest
 
-from pool_assets.demo.town import write_town
 from pool_assets.launch.runs import execute
 from pool_assets.project.folder import Project
 from pool_assets_tests.pipeline.towns import add_town, copy_town
-
-
-@pytest.fixture(scope="session")
-def tiny_town(tmp_path_factory):
-    return write_town(tmp_path_factory.mktemp("tiny"), size_m=300)
 
 
 @pytest.fixture(scope="session")

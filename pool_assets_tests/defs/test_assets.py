@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from pool_assets.definitions import defs
-from pool_assets.defs.metadata import result_metadata
 from pool_assets.launch.instance import project_instance
 from pool_assets.launch.runs import execute
 from pool_assets.pipeline.graph import SOURCES
+from pool_assets.pipeline.reports import preview
 from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets_tests.pipeline.towns import (
@@ -112,15 +112,10 @@ def test_every_table_shows_its_size_columns_and_first_rows(first_run):
     assert "data:image/jpeg" in shown(result, "pool_points")["preview"]
 
 
-def test_a_preview_never_stores_googles_addresses(project):
-    def make(folder):
-        rows = {"street": ["Kept St", "Googled St"], "address_source": ["county.csv", "google"]}
-        pd.DataFrame(rows).to_parquet(folder / "links.parquet")
-        return {}
-
-    result = project.artefacts.build("links", "town", make)
-    preview = result_metadata(result, result.folder, "links")["first_rows"]
-    assert [record.data["street"] for record in preview.records] == ["Kept St"]
+def test_a_preview_never_stores_googles_addresses(tmp_path):
+    rows = {"street": ["Kept St", "Googled St"], "address_source": ["county.csv", "google"]}
+    pd.DataFrame(rows).to_parquet(tmp_path / "links.parquet")
+    assert [row["street"] for row in preview(tmp_path, "links")["rows"]] == ["Kept St"]
 
 
 def test_a_delivery_launched_alone_shows_what_it_delivered_and_skips_no_gate(project, own_town):

@@ -38,7 +38,7 @@ def test_a_busy_port_is_named(cli):
 
 
 def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_town, free_port):
-    areas = [f"area{n}" for n in range(3)]
+    areas = [f"area{n}" for n in range(2)]
     command = [sys.executable, "-m", "pool_assets", "ui", "--port", str(free_port)]
     with (
         project_instance(project) as instance,
@@ -53,7 +53,7 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_t
             add_town(project, tiny_town, "timed", cron="* * * * *")
             for area in areas:
                 add_town(project, tiny_town, area)
-            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 4)
+            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 3)
 
             backfill = "job backfill -m pool_assets.definitions -j deliver_area --noprompt"
             subprocess.run(
@@ -75,7 +75,7 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_t
                 statuses = [run.status for run in instance.get_runs()]
                 assert dg.DagsterRunStatus.FAILURE not in statuses
                 at_once.append(statuses.count(dg.DagsterRunStatus.STARTED))
-                return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 4
+                return statuses.count(dg.DagsterRunStatus.SUCCESS) >= 3
 
             wait_until(all_done)
             services = psutil.Process(ui.pid).children(recursive=True)

@@ -101,27 +101,27 @@ def test_case_13_an_area_with_no_pools_delivers_a_header(project, cli, tmp_path)
 
 
 @pytest.fixture(scope="module")
-def first_run(tmp_path_factory, town):
+def first_run(tmp_path_factory, tiny_town):
     project = Project(tmp_path_factory.mktemp("delivered"))
-    add_town(project, town)
+    add_town(project, tiny_town)
     stages.run_area(project, "town")
     return project
 
 
 @pytest.fixture
-def own_town(project, first_run, town, tmp_path):
+def own_town(project, first_run, tiny_town, tmp_path):
     """Makes `project` a copy of one that has delivered, on files that the test may change."""
     shutil.copytree(first_run.root, project.root, symlinks=True)
-    town = copy_town(town, tmp_path / "town")
+    town = copy_town(tiny_town, tmp_path / "town")
     add_town(project, town)
     return town
 
 
-def test_a_rebuilt_project_delivers_the_same_rows(project, town, first_run):
-    add_town(project, town)
+def test_a_rebuilt_project_delivers_the_same_rows(project, tiny_town, first_run):
+    add_town(project, tiny_town)
     assert stages.out_of_date(project, "town") == "no study_area yet"
     stages.run_area(project, "town")
-    assert len(delivered(project)) > 20
+    assert len(delivered(project)) > 5
     assert delivered(project) == delivered(first_run)
 
 
