@@ -75,6 +75,12 @@ def browser():
     flags = [
         "--disable-background-networking",
         "--disable-component-update",
+        # Each window would start a process for its toolbar. This list replaces Playwright's own,
+        # so it also has those that keep the browser off the network.
+        "--disable-features=InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,"
+        "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIReloadButton,"
+        "AimEnabled,DialMediaRouteProvider,MediaRouter,NetworkTimeServiceQuerying,"
+        "OptimizationHints,PreconnectToSearch,Translate,HttpsUpgrades,PaintHolding",
         "--disable-gpu",
         "--disable-quic",
         "--disable-sync",
