@@ -9,12 +9,14 @@ import resource
 import signal
 import sys
 import threading
+import time
 from contextlib import redirect_stderr, redirect_stdout
 
 from pool_assets.cli import _running, main
 from pool_assets.pipeline import runner
 from pool_assets.pipeline.stages import run_area
 
+PATIENCE_S = 900
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
@@ -57,9 +59,16 @@ def start(project, *areas, dagster=True, kill_at=None, file_limit_bytes=None):
 
 
 def finish(process):
-    process.join(600)
+    process.join(PATIENCE_S)
     process.kill()
     return process.exitcode
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(1)
 
 
 def output(project):

@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 
 import dagster as dg
 import psutil
@@ -12,16 +11,8 @@ import pytest
 import requests
 
 from pool_assets.launch.instance import project_instance
+from pool_assets_tests.defs.faults import PATIENCE_S, wait_until
 from pool_assets_tests.pipeline.towns import add_town, delivered
-
-PATIENCE_S = 900
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(1)
 
 
 @pytest.fixture

@@ -113,9 +113,9 @@ def test_a_full_disk(undisturbed, tmp_path, limit_kb, dagster):
 def test_the_ui_learns_that_a_run_from_the_command_line_was_killed(undisturbed, tmp_path):
     project = undisturbed[False].copy_to(tmp_path / "project")
     killed = faults.start(project, "town", dagster="beside", kill_at=(2, 1, 0))
-    # The recording process shares the pipe by which an ended process is told, so this waits for it.
     assert faults.finish(killed) == -signal.SIGKILL
     with project_instance(project) as instance:
+        faults.wait_until(lambda: any(run.is_finished for run in instance.get_runs()))
         [run] = instance.get_runs()
         assert run.is_failure
         assert any("was killed" in str(entry) for entry in instance.all_logs(run.run_id))
