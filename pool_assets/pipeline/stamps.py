@@ -87,7 +87,7 @@ def _stem(name: str) -> str:
 
 
 def _stats(paths: Iterable[Path]) -> Stats:
-    stats = {}
+    stats: Stats = {}
     for path in paths:
         with suppress(OSError):
             s = path.stat()
