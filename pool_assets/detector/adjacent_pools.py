@@ -23,6 +23,18 @@ def split_adjacent(marks: Marks, crops: NDArray[np.uint8]) -> Marks:
     if not len(marks):
         return marks
     water = _water(crops)
+    # Tracing outlines costs a tenth of labelling, and most crops have one large body at most.
+    outlines = cv2.findContours(water, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    _, top, width, height = np.array([*map(cv2.boundingRect, outlines)], int).reshape(-1, 4).T
+    is_large = width * height * PIXEL_M**2 >= _LEAST_WATER_M2
+    several = np.bincount(top[is_large] // CROP_PX, minlength=len(marks)) > 1
+    if not several.any():
+        return marks
+    water = water.reshape(-1, CROP_PX, CROP_PX)[several].reshape(-1, CROP_PX)
+    return np.concatenate([marks[~several], _split(marks[several], water)])
+
+
+def _split(marks: Marks, water: NDArray) -> Marks:
     # The crops stand in one column, so that one pass labels them all.
     _, bodies, stats, centres = cv2.connectedComponentsWithStats(water, connectivity=4)
     areas_m2 = stats[:, cv2.CC_STAT_AREA] * PIXEL_M**2

@@ -31,7 +31,7 @@ class Engine(Protocol):
 
     def read(self, reader: Reader, window: Window) -> Read: ...
 
-    def black(self, height_px: int, width_px: int) -> Any: ...
+    def empty(self, height_px: int, width_px: int) -> Any: ...
 
     def copy(self, picture: Any) -> Any: ...
 
@@ -56,8 +56,8 @@ class CpuEngine:
     def read(self, reader: Reader, window: Window) -> Read:
         return read_picture(reader, window)
 
-    def black(self, height_px: int, width_px: int) -> NDArray:
-        return np.zeros((height_px, width_px, 3), np.uint8)
+    def empty(self, height_px: int, width_px: int) -> NDArray:
+        return np.empty((height_px, width_px, 3), np.uint8)
 
     def copy(self, picture: NDArray) -> NDArray:
         return picture.copy()

@@ -16,10 +16,11 @@ from pool_assets.detector.model import Model
 from pool_assets.imagery import Reader
 from pool_assets.imagery.collars import SAMPLE_STEP_PX, may_hold_fill
 from pool_assets.imagery.decoding import FileSource
-from pool_assets.imagery.jpeg_blocks import read_jpeg_blocks
-from pool_assets.imagery.pixels import overlap, slices_of
+from pool_assets.imagery.pixels import moved, overlap, slices_of
 from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.tiff_blocks import TiffBlocks
 from pool_assets.networks.runtime import Network
+from pool_assets.project.errors import ServiceError
 
 
 def _on_one_thread(network: Network) -> Network:
@@ -60,7 +61,7 @@ class GpuEngine:
         self._device = device
 
     def read(self, reader: Reader, window: Window) -> Read:
-        picture = self._decode(reader.raster, window)
+        picture = self._decode_mosaic(reader.raster, window)
         if picture is not None:
             return Read(picture, None)
         read = read_picture(reader, window)
@@ -71,11 +72,32 @@ class GpuEngine:
             on_host = on_host.pin_memory()
         return Read(on_host.to(self._device, non_blocking=True), read.pixels)
 
-    def black(self, height_px: int, width_px: int) -> Tensor:
-        return torch.zeros(height_px, width_px, 3, dtype=torch.uint8, device=self._device)
+    def empty(self, height_px: int, width_px: int) -> Tensor:
+        return torch.empty(height_px, width_px, 3, dtype=torch.uint8, device=self._device)
 
     def copy(self, picture: Tensor) -> Tensor:
         return picture.clone()
+
+    def _decode_mosaic(self, raster: Raster, window: Window) -> Tensor | None:
+        """A window that may reach into adjoining files on the same grid. None if any cannot."""
+        if overlap(window, raster.window) == window:
+            return self._decode(raster, window)
+        parts = []
+        files: list[Raster] = [raster, *raster.neighbours]
+        for file in files:
+            level = file.at_resolution(min(raster.pixel_size_m))
+            if (shift := raster.shift_to(level)) is None:
+                return None
+            if own := overlap(moved(window, *shift), level.window):
+                if (part := self._decode(level, own)) is None:
+                    return None
+                parts.append((slices_of(own, moved(window, *shift)), part))
+        if not parts:
+            return None
+        picture = self.empty(window.height, window.width).zero_()
+        for place, part in reversed(parts):
+            picture[place] = part
+        return picture
 
     def _decode(self, raster: Raster, window: Window) -> Tensor | None:
         """None for all but plain ground in JPEG tiles: gaps and damage are the reader's job."""
@@ -85,16 +107,17 @@ class GpuEngine:
             return None
         if not (isinstance(source, FileSource) and source.is_plain_rgb_file):
             return None
-        if source.has_mask or overlap(window, raster.window) != window:
+        if source.has_mask:
             return None
+        location = source.location
         try:
-            with source.location.open() as dataset:
-                blocks = read_jpeg_blocks(dataset, window)
-            if blocks is None:
-                return None
+            with location.open() as dataset, location.fetching(dataset, [window], 1):
+                if not ((stored := TiffBlocks.of(dataset)) and stored.is_jpeg):
+                    return None
+                blocks = list(stored.streams(dataset, window, location.open_bytes))
             streams = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for _, jpeg in blocks]
             decoded = torch.stack(io.decode_jpeg(streams, io.ImageReadMode.RGB, self._device))
-        except (OSError, RasterioError, RuntimeError):
+        except (OSError, RasterioError, RuntimeError, ServiceError, ValueError):
             return None
         whole = union(blocks[0][0], blocks[-1][0])
         side_px = decoded.shape[-1]

@@ -29,7 +29,7 @@ class CpuResampler:
         crops = np.empty((count, side_px, side_px, 3), np.uint8)
         for first in range(0, count, _CROPS_AT_ONCE):
             part = slice(first, first + _CROPS_AT_ONCE)
-            places = np.broadcast_arrays(columns[part, None] - 0.5, rows[part, :, None] - 0.5)
-            x, y = (axis.astype(np.float32).reshape(-1, side_px) for axis in places)
-            crops[part] = cv2.remap(picture, x, y, cv2.INTER_LINEAR).reshape(crops[part].shape)
+            x, y = ((axis[part] - 0.5).astype(np.float32) for axis in (columns, rows))
+            x, y = x.repeat(side_px, axis=0), y.reshape(-1, 1).repeat(side_px, axis=1)
+            cv2.remap(picture, x, y, cv2.INTER_LINEAR, crops[part].reshape(-1, side_px, 3))
         return crops

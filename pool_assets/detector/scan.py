@@ -25,7 +25,10 @@ from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.detector import DetectorSettings
 
 _TILE_PX = {"cpu": 2048, "cuda": 8192}
+_SMALL_TILE_PX = 1024
 _GPU_THREADS = 4
+# Further threads wait for a server while the others keep the cores busy.
+_WAITING_THREADS = 6
 # About 2 m. Two files place a pool on their seam a little differently, so both keep it.
 _SEAM_DEG = 2e-5
 _DEFAULTS = DetectorSettings()
@@ -53,13 +56,13 @@ def scan_device(settings: DetectorSettings) -> str:
 
 
 def plan_scan(
-    imagery: Imagery, boundary: shapely.Geometry | None, device: str = "cpu"
+    imagery: Imagery, boundary: shapely.Geometry | None, device: str = "cpu", *, small: bool = False
 ) -> list[Tile]:
-    """The tiles that a scan reads. Coarse imagery has more ground to a pixel, so smaller tiles."""
+    """The tiles that a scan reads. `small` ones, of about 300 m, suit scattered ground."""
     coarsest_m = max(max(raster.pixel_size_m) for raster in imagery.rasters)
-    side_px = _TILE_PX["cuda" if device == "cuda" else "cpu"] // (
-        2 if coarsest_m > 1.4 * PIXEL_M else 1
-    )
+    side_px = _SMALL_TILE_PX if small else _TILE_PX["cuda" if device == "cuda" else "cpu"]
+    # Coarse imagery has more ground to a pixel.
+    side_px //= 2 if coarsest_m > 1.4 * PIXEL_M else 1
     return plan_tiles(imagery, boundary, pixel_m=PIXEL_M, side_px=side_px)
 
 
@@ -71,16 +74,18 @@ def scan(
     settings: DetectorSettings = _DEFAULTS,
     shard_dir: Path | None = None,
     tiles: Sequence[Tile] | None = None,
+    enclosed: bool = False,
 ) -> Scan:
     """Find the pools inside a boundary (EPSG:4326).
 
     With `shard_dir`, finished shards are kept there, and a later scan does only the others.
-    `tiles` are those of `plan_scan`, if they have been planned already.
+    `tiles` are those of `plan_scan`, if they have been planned already. If they are `enclosed`,
+    the ground beside them is not read even as context.
     """
     started_s = perf_counter()
     device = scan_device(settings)
     tiles = tiles or plan_scan(imagery, boundary, device)
-    shards = make_shards(tiles)
+    shards = make_shards(tiles, enclosed=enclosed)
     files = [shard_dir / shard.file_name(model) for shard in shards] if shard_dir else []
     done = {number: kept for number, kept in enumerate(map(Findings.load, files)) if kept}
     reused = len(done)
@@ -91,7 +96,8 @@ def scan(
             if address := settings.scheduler_address:
                 finished = run_on_cluster(work, model, device, address, bar.update)
             else:
-                workers = settings.workers or (_GPU_THREADS if device == "cuda" else core_count())
+                threads = _GPU_THREADS if device == "cuda" else core_count()
+                workers = settings.workers or threads + _WAITING_THREADS * (imagery.kind != "files")
                 finished = run_locally(work, model, device, workers, bar.update)
             with closing(finished):
                 for place, findings in finished:

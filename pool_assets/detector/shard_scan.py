@@ -15,25 +15,24 @@ from typing import Any
 import numpy as np
 import shapely
 from affine import Affine
-from numpy.typing import NDArray
 from rasterio.windows import Window, bounds
 
-from pool_assets.detector.cascade import PADDING_PX, judge
+from pool_assets.detector.cascade import PADDING_PX
 from pool_assets.detector.engine import Engine
-from pool_assets.detector.marks import NO_MARKS, PIXEL_M, Marks
+from pool_assets.detector.marker_queue import MarkerQueue
+from pool_assets.detector.marks import PIXEL_M
 from pool_assets.detector.shards import Findings, Piece, Shard
 from pool_assets.imagery import Reader
-from pool_assets.imagery.coverage import NOTHING, tile_gaps
-from pool_assets.imagery.pixels import overlap, slices_of
+from pool_assets.imagery.coverage import NOTHING, Gaps, tile_gaps
+from pool_assets.imagery.pixels import Pixels, overlap, slices_of
 from pool_assets.imagery.tiles import Tile
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
 _SHARED_PX = 8
 _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
-
-_Screened = tuple[Findings, NDArray | None]
-"""A tile's marks, in pixels of `PIXEL_M`, and the crops of those to be judged."""
+# A server is asked for this many tiles together, half a batch before the first is needed.
+_FETCHED_TILES = 8
 
 
 def scan_shard(
@@ -41,7 +40,7 @@ def scan_shard(
 ) -> Findings:
     """`threads` must start its jobs in order, since a tile waits for the tiles before it."""
     scanner = _Scanner(shard, engine)
-    jobs = [scanner.submit(piece, threads) for piece in shard.pieces]
+    jobs = [scanner.submit(number, threads) for number in range(len(shard.pieces))]
     try:
         for job in jobs:
             job.result()
@@ -49,15 +48,15 @@ def scan_shard(
     finally:
         wait([job for job in reversed(jobs) if not job.cancel()])
         scanner.close()
-    return scanner.finish([job.result() for job in jobs], threads)
+    return scanner.finish([job.result() for job in jobs])
 
 
 class _Scanner:
     def __init__(self, shard: Shard, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self._pieces, self._queue = engine, shard.pieces, MarkerQueue(engine)
         self._raster = shard.pieces[0].tile.raster
         self._readers: deque[Reader] = deque()
-        self._unread_borders: list[Findings] = []
+        self._unread: list[tuple[Gaps, str]] = []
         scale = np.array(self._raster.pixel_size_m) / PIXEL_M
         native = np.full(2, float(engine.screener.layout.screen_step_px))
         self._scale = native if np.abs(scale / native - 1).max() < _NATIVE_SCALE_SLACK else scale
@@ -70,17 +69,22 @@ class _Scanner:
         for reader in self._readers:
             reader.close()
 
-    def submit(self, piece: Piece, threads: Executor) -> Future[_Screened]:
+    def submit(self, number: int, threads: Executor) -> Future[tuple[Gaps, str] | None]:
+        piece = self._pieces[number]
         borders = self._borders_after(piece)
         promises = {b: self._handed_on[b] for b in borders if b in self._handed_on}
-        job = threads.submit(self._scan, piece, promises)
+        job = threads.submit(self._scan, number, promises)
         # A tile that fails or is cancelled must not leave the next ones waiting.
         job.add_done_callback(lambda _: [promises.popitem()[1].cancel() for _ in list(promises)])
         return job
 
-    def _scan(self, piece: Piece, promises: dict[Window, Future]) -> _Screened:
-        tile = piece.tile
+    def _scan(self, number: int, promises: dict[Window, Future]) -> tuple[Gaps, str] | None:
+        """The tile's gaps and error, if it has any. Its marks go to the queue."""
+        piece = self._pieces[number]
+        tile, first = piece.tile, number and number + _FETCHED_TILES // 2
         with self._reader() as reader:
+            if first % _FETCHED_TILES == 0:
+                reader.prefetch([one.tile.window for one in self._pieces[first:][:_FETCHED_TILES]])
             core = self._engine.read(reader, tile.window)
             for border, promise in promises.items():
                 if core.picture is None:
@@ -89,28 +93,15 @@ class _Scanner:
                     part = core.picture[slices_of(border, tile.window)]
                     promise.set_result(self._engine.copy(part))
             window, picture = self._surround(piece, core.picture, reader)
-        marks, crops = NO_MARKS, None
         if picture is not None:
-            marks, crops = self._screen(window, picture)
-        gaps = [] if core.pixels is None else [tile_gaps(tile, core.pixels)]
-        errors = [core.pixels.error] if core.pixels and core.pixels.error else []
-        return Findings(marks, gaps, errors), crops
+            self._screen(window, picture)
+        return (tile_gaps(tile, core.pixels), core.pixels.error) if core.pixels else None
 
-    def finish(self, screened: list[_Screened], threads: Executor) -> Findings:
-        """Judge the marks of all the tiles, in full batches, and place every mark."""
-        engine, band = self._engine, self._engine.screener.band
-        findings = Findings.join([*(part for part, _ in screened), *self._unread_borders])
-        marks, judged = findings.marks, band.is_judged(findings.marks)
-        if count := judged.sum():
-            crops = np.concatenate([crops for _, crops in screened if crops is not None])
-            shape = math.ceil(count / engine.crops_at_once), engine.crops_at_once
-            grids = threads.map(
-                lambda rows: engine.marker(crops[rows]), np.resize(np.arange(count), shape)
-            )
-            marks[judged] = judge(marks[judged], np.concatenate([*grids])[:count], band)
+    def finish(self, of_tiles: list[tuple[Gaps, str] | None]) -> Findings:
+        marks, gaps = self._queue.finish(), [*filter(None, of_tiles), *self._unread]
         columns, rows = marks["x"] / self._scale[0], marks["y"] / self._scale[1]
         marks["x"], marks["y"] = self._raster.to_crs(columns, rows)
-        return findings
+        return Findings(marks, [pair for pair, _ in gaps], [error for _, error in gaps if error])
 
     def _surround(self, piece: Piece, core: Any, reader: Reader) -> tuple[Window, Any]:
         """The tile with its context, or None for the picture if all of it is blank."""
@@ -125,13 +116,14 @@ class _Scanner:
             Window(left + width, window.row_off, right, window.height),
             Window(window.col_off, top + height, before + width, below),
         )
-        parts = [(piece.tile.window, core), *((b, self._border(b, reader)) for b in borders)]
-        parts = [(place, part) for place, part in parts if part is not None]
-        if not parts:
+        parts = [(piece.tile.window, core)]
+        for border, is_read in zip(borders, piece.read_sides, strict=True):
+            parts.append((border, self._border(border, reader) if is_read else None))
+        if all(part is None for _, part in parts):
             return window, None
-        picture = self._engine.black(window.height, window.width)
+        picture = self._engine.empty(window.height, window.width)
         for place, part in parts:
-            picture[slices_of(place, window)] = part
+            picture[slices_of(place, window)] = 0 if part is None else part
         return window, picture
 
     def _border(self, border: Window, reader: Reader) -> Any:
@@ -143,16 +135,18 @@ class _Scanner:
         if not (border.width and border.height and may_have_data):
             return None
         read = self._engine.read(reader, border)
-        if read.pixels and read.pixels.error:
-            # Part of a border is this tile's to search, even if its owner read it well.
-            ground = self._raster.to_ground(shapely.box(*bounds(border, Affine.identity())))
-            _, unread = tile_gaps(Tile("", self._raster, border, ground, None), read.pixels)
-            self._unread_borders.append(
-                Findings(NO_MARKS, [(NOTHING, unread)], [read.pixels.error])
-            )
+        self._note_error(read.pixels)
         return read.picture
 
-    def _screen(self, window: Window, picture: Any) -> tuple[Marks, NDArray]:
+    def _note_error(self, pixels: Pixels | None) -> None:
+        """Part of a border is this tile's to search, even if its owner read it well."""
+        if pixels and pixels.error:
+            window = pixels.window
+            ground = self._raster.to_ground(shapely.box(*bounds(window, Affine.identity())))
+            _, unread = tile_gaps(Tile("", self._raster, window, ground, None), pixels)
+            self._unread.append(((NOTHING, unread), pixels.error))
+
+    def _screen(self, window: Window, picture: Any) -> None:
         screener = self._engine.screener
         marks = screener.marks(picture, self._scale)
         width_px, height_px = self._scale * (window.width, window.height)
@@ -163,7 +157,7 @@ class _Scanner:
         crops = screener.crops(marks, picture, self._scale)
         marks["x"] += window.col_off * self._scale[0]
         marks["y"] += window.row_off * self._scale[1]
-        return marks, crops
+        self._queue.add(marks, crops)
 
     def _borders_before(self, piece: Piece) -> list[Window]:
         left, top, width, height = piece.tile.window.flatten()

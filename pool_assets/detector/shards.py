@@ -19,6 +19,8 @@ from pool_assets.project.files import atomic_file, fingerprint
 
 SHARD_PX = 16_384
 FORMAT_VERSION = 2
+_EVERY_SIDE = (True,) * 5
+_BESIDE_PX = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Piece:
     tile: Tile
     last_across: bool
     last_down: bool
+    read_sides: tuple[bool, ...] = _EVERY_SIDE
+    """Whether context is read to the left, above, above left, to the right and below."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Shard:
     def file_name(self, model: Model) -> str:
         tiles = [
             (p.tile.window.flatten(), p.last_across, p.last_down, shapely.to_wkb(p.tile.owned))
+            + (p.read_sides,) * (p.read_sides != _EVERY_SIDE)
             for p in self.pieces
         ]
         signature = self.pieces[0].tile.raster.signature
@@ -85,8 +90,12 @@ class Findings:
         return cls(marks, [tuple(shapely.from_wkb(pair)) for pair in gaps], [])
 
 
-def make_shards(tiles: Sequence[Tile]) -> list[Shard]:
-    """Group tiles by a grid that the raster fixes, so that a new boundary reuses inner shards."""
+def make_shards(tiles: Sequence[Tile], *, enclosed: bool = False) -> list[Shard]:
+    """Group tiles by a grid that the raster fixes, so that a new boundary reuses inner shards.
+
+    If they are `enclosed`, no context is read from ground that none of them covers.
+    """
+    planned = shapely.STRtree([tile.footprint for tile in tiles]) if enclosed else None
     corners = {(id(t.raster), t.window.col_off, t.window.row_off) for t in tiles}
     groups = defaultdict(list)
     for tile in tiles:
@@ -94,7 +103,24 @@ def make_shards(tiles: Sequence[Tile]) -> list[Shard]:
         left, top, width, height = tile.window.flatten()
         last_across = (raster, left + width, top) not in corners
         last_down = (raster, left, top + height) not in corners
+        sides = _EVERY_SIDE if planned is None else _sides_beside(tile, planned)
         groups[raster, top // SHARD_PX, left // SHARD_PX].append(
-            Piece(tile, last_across, last_down)
+            Piece(tile, last_across, last_down, sides)
         )
     return [Shard(tuple(pieces)) for pieces in groups.values()]
+
+
+def _sides_beside(tile: Tile, planned: shapely.STRtree) -> tuple[bool, ...]:
+    left, top, width, height = tile.window.flatten()
+    x, y = (
+        np.array([start, start, start + length, start + length]) + np.tile([-1, 1], 2) * _BESIDE_PX
+        for start, length in ((left, width), (top, height))
+    )
+    # A line just outside each side, in the order of `read_sides`.
+    cols, rows = (
+        x[[[0, 0], [1, 2], [0, 0], [3, 3], [1, 2]]],
+        y[[[1, 2], [0, 0], [0, 0], [1, 2], [3, 3]]],
+    )
+    lines = shapely.linestrings(*tile.raster.to_crs(cols, rows))
+    touched = planned.query(lines, "intersects")[0].tolist()
+    return tuple(side in touched for side in range(len(lines)))

@@ -4,6 +4,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -12,6 +13,7 @@ from pool_assets.project.files import atomic_file
 FORMAT_VERSION = 1
 _recent: LRUCache = LRUCache(128 * 2**20, getsizeof=len)
 _recent_lock = threading.Lock()
+_key_locks: WeakValueDictionary[tuple[Path | None, str], threading.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class ByteCache:
 
     folder: Path | None = None
     in_memory: bool = True
+
+    def lock(self, key: str) -> threading.Lock:
+        """Held while a key is fetched, so that other threads wait rather than ask again."""
+        with _recent_lock:
+            return _key_locks.setdefault((self.folder, key), threading.Lock())
+
+    def has(self, key: str) -> bool:
+        return (self.folder, key) in _recent or bool(self.folder and (self.folder / key).exists())
 
     def get(self, key: str) -> bytes | None:
         with _recent_lock:

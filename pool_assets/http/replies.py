@@ -79,12 +79,12 @@ def read_reply(response: requests.Response, wants_range: bool) -> Reply:
             "or this is not a file",
             status,
         )
-    content = bytearray()
-    for piece in response.iter_content(2**18):
-        content += piece
-        if len(content) > MAX_REPLY_MB * 2**20:
+    pieces, size = [], 0
+    for piece in response.iter_content(2**22):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_REPLY_MB * 2**20:
             raise RequestError(f"a reply is over the limit of {MAX_REPLY_MB} MB", status)
-    return Reply(status, response.headers, bytes(content))
+    return Reply(status, response.headers, b"".join(pieces))
 
 
 def reason_for(error: requests.RequestException, timeout_s: float) -> str:

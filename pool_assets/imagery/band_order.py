@@ -24,6 +24,7 @@ from pool_assets.project.settings.imagery import ImagerySettings
 
 BLUE_FIRST = "blue first, judged from the pixels"
 _MOST_SAMPLES = 36
+_USUAL_SAMPLES = 6
 _MOST_FLIGHTS = 12
 _OVERRULE = "If the colours are right, set `check_colours = false` (`--no-colour-check`)."
 
@@ -134,7 +135,10 @@ def _samples(
     across = max(2, round(np.sqrt(_MOST_SAMPLES / len(chosen))))
     with ExitStack() as files:
         readers = [files.enter_context(raster.open()) for raster in chosen]
-        for turn in zip_longest(*(_windows(raster, across) for raster in chosen)):
+        windows = [_windows(raster, across) for raster in chosen]
+        for reader, own in zip(readers[:_USUAL_SAMPLES], windows, strict=False):
+            reader.prefetch(own[: -(-_USUAL_SAMPLES // len(chosen))])
+        for turn in zip_longest(*windows):
             for reader, window in zip(readers, turn, strict=True):
                 source = _source_of(reader.raster)
                 stored = [*source.bands.colours, *source.bands.others]

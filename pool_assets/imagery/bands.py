@@ -17,7 +17,7 @@ _COLOURS = ("red", "green", "blue")
 _WORLDVIEW_COLOURS = (5, 3, 2)
 # These formats cannot hold infrared, and some can be read only from their start.
 _PICTURE_DRIVERS = ("PNG", "WEBP", "MBTiles", "GPKG")
-_ALPHA_SAMPLES = 3
+MASK_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> 
     ]
 
 
+def mask_windows(dataset: DatasetReader) -> list[Window]:
+    """Where a band is sampled to tell a mask from infrared, until `MASK_SAMPLES` have data."""
+    return spread_windows(dataset.width, dataset.height, across=7)
+
+
 def _find_colours(dataset: DatasetReader) -> tuple[tuple[int, ...], str]:
     # Names come first: someone wrote them, while GDAL tags any three 8-bit bands as RGB.
     for basis, names in (
@@ -91,14 +96,14 @@ def _is_mask(dataset: DatasetReader, band: int) -> bool:
     if dataset.driver in _PICTURE_DRIVERS:
         return True
     opaque_shares = []
-    for window in spread_windows(dataset.width, dataset.height, across=7):
+    for window in mask_windows(dataset):
         try:
             values = dataset.read(band, window=window)
         except RasterioError:
             continue
         if (shown := values[values > 0]).size:
             opaque_shares.append(np.mean((shown == 255) | (shown == 65_535)))
-        if len(opaque_shares) == _ALPHA_SAMPLES:
+        if len(opaque_shares) == MASK_SAMPLES:
             break
     if not opaque_shares:
         return dataset.colorinterp[band - 1] == ColorInterp.alpha

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pool_assets.imagery.obscured import may_be_obscured
-from pool_assets.imagery.pixels import SAMPLE_STEP_PX, Mask
+from pool_assets.imagery.pixels import SAMPLE_STEP_PX, Mask, interleaved
 
 _SPECK_M2 = 25
 _LARGEST_SHADOW_M2 = 1_000
@@ -32,6 +32,9 @@ class Fill:
     def matches(self, values: NDArray[Any]) -> Mask:
         if np.isnan(self.low):
             return np.isnan(values).any(axis=0)
+        if values.dtype == np.uint8 and values.strides[0] == 1 and len(values) == 3:
+            # NumPy is slow to reduce along the bands when they are interleaved.
+            return cv2.inRange(interleaved(values), (self.low,) * 3, (self.high,) * 3) > 0
         low, high = values.dtype.type(self.low), values.dtype.type(self.high)
         return (values.min(axis=0) >= low) & (values.max(axis=0) <= high)
 

@@ -2,7 +2,8 @@
 
 import math
 import weakref
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import Context
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
@@ -16,9 +17,9 @@ from rasterio.windows import Window
 from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.gdal import gdal_environment, root_cause
-from pool_assets.imagery.jpeg_blocks import decode_jpeg_blocks
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
 from pool_assets.imagery.scaling import Scaling
+from pool_assets.imagery.tiff_blocks import TiffBlocks, block_range
 from pool_assets.project.errors import ServiceError
 
 
@@ -30,8 +31,11 @@ class Location(Protocol):
 
     def open(self) -> AbstractContextManager[DatasetReader]: ...
 
+    def open_bytes(self) -> Any:
+        """A binary file object."""
+
     def fetching(
-        self, dataset: DatasetReader, window: Window, step: int
+        self, dataset: DatasetReader, windows: Sequence[Window], step: int
     ) -> AbstractContextManager[None]:
         """Surrounds each read. Raises `ServiceError` if the bytes cannot be had."""
 
@@ -56,11 +60,9 @@ class FileSource:
 
     @property
     def is_plain_rgb_file(self) -> bool:
-        """Whether the stored bytes of a local file are the pixels that a read gives."""
+        """Whether the stored bytes are the pixels that a read gives."""
         is_rgb = self.bands.colours == (1, 2, 3) and self.scaling is None
-        return (
-            is_rgb and self.step == 1 and not self.is_south_up and "://" not in self.location.label
-        )
+        return is_rgb and self.step == 1 and not self.is_south_up
 
     def connect(self) -> "FileDecoder":
         return FileDecoder(self)
@@ -98,6 +100,16 @@ class FileDecoder:
         self._dataset = None
         self._context.run(self._open_files.close)
 
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        def start() -> None:
+            dataset, stored = self._open(), [self._stored(window) for window in windows]
+            with self._source.location.fetching(dataset, stored, self._source.step):
+                pass
+
+        # The reads themselves report what fails.
+        with gdal_environment(), suppress(RasterioError, ServiceError):
+            self._context.run(start)
+
     def read(self, window: Window, all_bands: bool) -> Pixels:
         pixels, scaling = self.read_stored(window, all_bands), self._source.scaling
         if scaling is None:
@@ -134,16 +146,21 @@ class FileDecoder:
                 message = f"{self._source.location.label}: {root_cause(error)}"
         return unreadable(window, len(bands), message, self._source.dtype)
 
-    def _fetch_and_decode(self, window: Window, bands: list[int]) -> Pixels:
-        location, step = self._source.location, self._source.step
+    def _open(self) -> DatasetReader:
         if self._dataset is None:
-            self._dataset = self._open_files.enter_context(location.open())
-        stored = Window(*(step * number for number in window.flatten()))
+            self._dataset = self._open_files.enter_context(self._source.location.open())
+        return self._dataset
+
+    def _stored(self, window: Window) -> Window:
+        left, top, width, height = (self._source.step * number for number in window.flatten())
         if self._source.is_south_up:
-            top = self._dataset.height - stored.row_off - stored.height
-            stored = Window(stored.col_off, top, stored.width, stored.height)
-        with location.fetching(self._dataset, stored, step):
-            pixels = self._decode(self._dataset, window, stored, bands)
+            top = self._open().height - top - height
+        return Window(left, top, width, height)
+
+    def _fetch_and_decode(self, window: Window, bands: list[int]) -> Pixels:
+        dataset, stored = self._open(), self._stored(window)
+        with self._source.location.fetching(dataset, [stored], self._source.step):
+            pixels = self._decode(dataset, window, stored, bands)
         if not self._source.is_south_up:
             return pixels
         valid = None if pixels.valid is None else pixels.valid[::-1].copy()
@@ -160,7 +177,10 @@ class FileDecoder:
         if mask is not None and not mask.max():
             return Pixels.blank(window, len(bands), source.dtype)
         alpha = [source.bands.alpha] if source.bands.alpha else []
-        values = decode_jpeg_blocks(dataset, window) if source.is_plain_rgb_file else None
+        values = None
+        is_rgb = source.is_plain_rgb_file and len(bands + alpha) == 3
+        if is_rgb and (blocks := TiffBlocks.of(dataset)):
+            values = blocks.read(dataset, window, source.location.open_bytes)
         if values is None:
             values = dataset.read(bands + alpha, resampling=source.resampling, **options)
         if alpha:
@@ -183,13 +203,6 @@ class FileDecoder:
 
 def _is_unwritten(dataset: DatasetReader, window: Window) -> bool:
     """Whether a sparse GeoTIFF has no block in the window."""
-    if dataset.driver != "GTiff":
-        return False
-    rows, cols = dataset.block_shapes[0]
-
-    def is_written(col: int, row: int) -> bool:
-        return bool(dataset.get_tag_item(f"BLOCK_OFFSET_{col // cols}_{row // rows}", "TIFF", 1))
-
-    return not is_written(window.col_off, window.row_off) and not any(
-        is_written(block.col_off, block.row_off) for block in cells_of(window, (rows, cols))
+    return dataset.driver == "GTiff" and not any(
+        block_range(dataset, block)[0] for block in cells_of(window, dataset.block_shapes[0])
     )

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 from pool_assets.project.ground import ELLIPSOID, WGS84, Floats, transformer
 
 _POINTS_PER_EDGE = 32
+_ALIGNED_PX = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class Grid:
     def to_ground(self, geometry: shapely.Geometry) -> shapely.Geometry:
         """Shapes in pixel coordinates, in EPSG:4326."""
         return shapely.transform(geometry, self.to_crs, interleaved=False)
+
+    def shift_to(self, other: "Grid") -> tuple[int, int] | None:
+        """The columns and rows that take this grid's pixels to the other's, if they coincide."""
+        if other.crs != self.crs:
+            return None
+        corners = np.array([[0, self.width, 0], [0, 0, self.height]])
+        shifts = np.array(_apply(~other.transform @ self.transform, *corners)) - corners
+        whole = shifts[:, :1].round()
+        cols, rows = whole.astype(int).ravel().tolist()
+        return (cols, rows) if np.abs(shifts - whole).max() < _ALIGNED_PX else None
 
     def outline(self) -> shapely.Polygon:
         """The grid's edge in EPSG:4326, where straight edges are curves."""

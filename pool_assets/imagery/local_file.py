@@ -1,10 +1,10 @@
 """One file on disk as a raster, with the overviews that can be trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 import rasterio
 from rasterio.enums import Resampling
@@ -54,8 +54,11 @@ class LocalFile:
             with closing(WarpedVRT(dataset, resampling=Resampling.bilinear, **crs)) as warped:
                 yield warped
 
+    def open_bytes(self) -> BinaryIO:
+        return self.path.open("rb")
+
     def fetching(
-        self, dataset: DatasetReader, window: Window, step: int
+        self, dataset: DatasetReader, windows: Sequence[Window], step: int
     ) -> AbstractContextManager[None]:
         return nullcontext()
 

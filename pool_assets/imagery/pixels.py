@@ -1,5 +1,6 @@
 """What a read gives, and what gives it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -40,6 +41,9 @@ class Decoder(Protocol):
 
     def read(self, window: Window, all_bands: bool) -> Pixels: ...
 
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        """Start to fetch windows that will soon be read, without waiting for them."""
+
     def close(self) -> None: ...
 
 
@@ -63,6 +67,10 @@ def overlap(first: Window, second: Window) -> Window | None:
     right = min(first.col_off + first.width, second.col_off + second.width)
     bottom = min(first.row_off + first.height, second.row_off + second.height)
     return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+
+def moved(window: Window, cols: int, rows: int) -> Window:
+    return Window(window.col_off + cols, window.row_off + rows, window.width, window.height)
 
 
 def slices_of(part: Window, whole: Window) -> tuple[slice, slice]:

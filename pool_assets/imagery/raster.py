@@ -1,6 +1,7 @@
 """One grid of pixels, which is a file or one zoom level of a service, and its reader."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -84,6 +85,10 @@ class Reader:
         """
         pixels = self.read_filled(Window(*map(round, window.flatten())), all_bands)
         return without_obscured(pixels, math.prod(self.raster.pixel_size_m), self.read_filled)
+
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        """Ask a server for windows of the raster that will soon be read."""
+        self._decoder.prefetch(windows)
 
     def read_filled(self, window: Window, all_bands: bool = False) -> Pixels:
         """This raster's pixels, and its neighbours' where it has none."""

@@ -5,6 +5,7 @@ warp costs a small fraction of GDAL's general one.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.imagery.grid import Grid
-from pool_assets.imagery.pixels import Mask, Pixels, overlap, slices_of, split
+from pool_assets.imagery.pixels import Mask, Pixels, moved, overlap, slices_of, split
 from pool_assets.project.ground import Floats
 
 _PIECE_SHAPE = (512, 512)
@@ -37,15 +38,17 @@ def paint(
         return canvas
     values = np.require(canvas.values, requirements="W")
     failed, error = canvas.failed, canvas.error
-    for piece in split(reach, _PIECE_SHAPE):
+    shift = grid.shift_to(raster)
+    for piece in [reach] if shift else split(reach, _PIECE_SHAPE):
         missing = ~valid[slices_of(piece, canvas.window)]
         left, top, width, height = cv2.boundingRect(missing.view(np.uint8))
         if not width:
             continue
         target = Window(piece.col_off + left, piece.row_off + top, width, height)
-        if (drawn := _draw(target, grid, raster, read)) is None:
+        drawn = _copy(target, shift, raster, read) if shift else draw(target, grid, raster, read)
+        if drawn is None:
             continue
-        place = slices_of(target, canvas.window)
+        place = slices_of(drawn.window, canvas.window)
         fresh = ~valid[place] if drawn.valid is None else ~valid[place] & drawn.valid
         np.copyto(values[:, *place], drawn.values, where=fresh)
         valid[place] |= fresh
@@ -78,9 +81,17 @@ def resample(image: NDArray[Any], matrix: Floats, size: tuple[int, int]) -> NDAr
     )
 
 
-def _draw(
+def _copy(
+    target: Window, shift: tuple[int, int], raster: Grid, read: Callable[[Window], Pixels]
+) -> Pixels | None:
+    window = overlap(moved(target, *shift), raster.window)
+    return window and replace(read(window), window=moved(window, -shift[0], -shift[1]))
+
+
+def draw(
     target: Window, grid: Grid, raster: Grid, read: Callable[[Window], Pixels]
 ) -> Pixels | None:
+    """A window of `grid` by one affine warp of a raster. None if it lies outside the raster."""
     size = target.width, target.height
     corners = np.array([[0, 0], [size[0], 0], [0, size[1]], size], float)
     ground = grid.to_crs(corners[:, 0] + target.col_off, corners[:, 1] + target.row_off, raster.crs)

@@ -49,7 +49,8 @@ def test_bursts_of_errors_are_retried(server, cog, serve):
 
 
 @both_kinds
-def test_requests_run_side_by_side_up_to_the_limit(server, tmp_path, serve):
+def test_requests_run_side_by_side_up_to_the_limit(server, tmp_path, serve, monkeypatch):
+    monkeypatch.setattr("pool_assets.imagery.remote.cog._CHUNKS_A_REQUEST", 2)
     noise = np.random.default_rng(0).integers(9, 240, (3, 1024, 1024), np.uint8)
     url = serve(server, save(tmp_path / "noise.tif", noise, tiled=True))
     imagery = open_imagery(url, QUICK.model_copy(update={"connections": 3}), bounds=BOUNDS)

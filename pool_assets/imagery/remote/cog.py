@@ -1,8 +1,8 @@
 """A GeoTIFF on a server. GDAL decodes it, from byte ranges that the client fetches."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import rasterio
@@ -11,14 +11,19 @@ from rasterio.windows import Window
 
 from pool_assets.http.remote_file import RemoteFile, Seekable, Signer
 from pool_assets.http.replies import RequestError
+from pool_assets.imagery.bands import MASK_SAMPLES, mask_windows
 from pool_assets.imagery.inspection import inspect_file, opened
 from pool_assets.imagery.pixels import cells_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.source import RemoteSource
+from pool_assets.imagery.tiff_blocks import block_range
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.files import fingerprint
 
 CHUNK_BYTES = 2**18
+_CHUNKS_A_REQUEST = 16
+# A quarter of what the cache keeps in memory, so that none is dropped before it is read.
+_MOST_CHUNKS_AHEAD = 128
 _NAME = "remote-image"
 # rasterio adds and removes a GDAL file system for each opener, which is not thread-safe.
 _file_systems_lock = threading.RLock()
@@ -45,34 +50,61 @@ class RemoteImage:
     def open(self) -> Iterator[DatasetReader]:
         self.chunk(0)
         with _reporting_failures(), _file_systems_lock:
-            dataset = rasterio.open(_NAME, driver="GTiff", opener=self._open_bytes)
+            dataset = rasterio.open(_NAME, driver="GTiff", opener=self._open_by_name)
         try:
             yield dataset
         finally:
             with _file_systems_lock:
                 dataset.close()
 
+    def open_bytes(self) -> Seekable:
+        return Seekable(self.file.size, self._read_range)
+
     @contextmanager
-    def fetching(self, dataset: DatasetReader, window: Window | None, step: int) -> Iterator[None]:
-        """Fetch a window's blocks side by side, since GDAL would ask for them one at a time."""
+    def fetching(
+        self, dataset: DatasetReader, windows: Sequence[Window], step: int
+    ) -> Iterator[None]:
+        """Start on the windows' blocks in merged ranges. GDAL would ask for them one at a time."""
         with _reporting_failures():
-            if window is not None:
-                client, indexes = self.file.client, _chunks_of(dataset, window, step)
-                absent = [n for n in indexes if client.cache.get(f"{self.version}/{n}") is None]
-                client.map(self.chunk, [n for n in absent if n * CHUNK_BYTES < self.file.size])
+            cache, runs = self.file.client.cache, list[dict[int, threading.Lock]]()
+            wanted = dict.fromkeys(n for one in windows for n in _chunks_of(dataset, one, step))
+            for index in sorted(list(wanted)[:_MOST_CHUNKS_AHEAD]):
+                lock = cache.lock(key := f"{self.version}/{index}")
+                if index * CHUNK_BYTES >= self.file.size or cache.has(key):
+                    continue
+                if lock.acquire(blocking=False):
+                    if not runs or index - 1 not in runs[-1] or len(runs[-1]) == _CHUNKS_A_REQUEST:
+                        runs.append({})
+                    runs[-1][index] = lock
+            for run in runs:
+                threading.Thread(target=self._fetch_run, args=(run,), daemon=True).start()
             yield
 
     def chunk(self, index: int) -> bytes:
         cache, key = self.file.client.cache, f"{self.version}/{index}"
-        if (content := cache.get(key)) is None:
-            content = self.file.read_range(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES)
-            cache.put(key, content)
+        with cache.lock(key):
+            return cache.get(key) or self._fetch(index, 1)
+
+    def _fetch_run(self, locks: dict[int, threading.Lock]) -> None:
+        """After a failure, the reader that needs a chunk asks for it, and so gets the error."""
+        try:
+            with suppress(ServiceError):
+                self._fetch(min(locks), len(locks))
+        finally:
+            for lock in locks.values():
+                lock.release()
+
+    def _fetch(self, first: int, count: int) -> bytes:
+        content = self.file.read_range(first * CHUNK_BYTES, (first + count) * CHUNK_BYTES)
+        for n in range(count):
+            chunk = content[n * CHUNK_BYTES : (n + 1) * CHUNK_BYTES]
+            self.file.client.cache.put(f"{self.version}/{first + n}", chunk)
         return content
 
-    def _open_bytes(self, path: str, mode: str = "rb") -> Seekable:
+    def _open_by_name(self, path: str, mode: str = "rb") -> Seekable:
         if path != _NAME:
             raise FileNotFoundError(path)
-        return Seekable(self.file.size, self._read_range)
+        return self.open_bytes()
 
     def _read_range(self, start: int, stop: int) -> bytes:
         index, offset = divmod(start, CHUNK_BYTES)
@@ -89,8 +121,10 @@ def open_cog(address: str | Signer, source: RemoteSource) -> Raster:
         file = RemoteFile.at(address, source.client)
         version = fingerprint(source.identity, file.edition, source.reading.edition)
         image = RemoteImage(source.label, file, version)
-        with opened(image) as dataset, image.fetching(dataset, None, 1):
-            return inspect_file(dataset, image, version, source.reading)
+        with opened(image) as dataset:
+            samples = mask_windows(dataset)[:MASK_SAMPLES] if dataset.count == 4 else []
+            with image.fetching(dataset, samples, 1):
+                return inspect_file(dataset, image, version, source.reading)
     except RequestError as error:
         raise error.about(source.label) from None
 
@@ -113,9 +147,6 @@ def _chunks_of(dataset: DatasetReader, window: Window, step: int) -> list[int]:
     rows, cols = (side * max(factors, default=1) for side in dataset.block_shapes[0])
     chunks: set[int] = set()
     for block in cells_of(window, (rows, cols)):
-        name = f"{block.col_off // cols}_{block.row_off // rows}"
-        if offset := dataset.get_tag_item(f"BLOCK_OFFSET_{name}", "TIFF", 1, **level):
-            size = dataset.get_tag_item(f"BLOCK_SIZE_{name}", "TIFF", 1, **level)
-            last = int(offset) + int(size or 1) - 1
-            chunks.update(range(int(offset) // CHUNK_BYTES, last // CHUNK_BYTES + 1))
+        offset, size = block_range(dataset, block, **level)
+        chunks.update(range(offset // CHUNK_BYTES, (offset + size - 1) // CHUNK_BYTES + 1))
     return sorted(chunks)

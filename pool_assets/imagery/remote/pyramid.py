@@ -5,6 +5,7 @@ GDAL's drivers for these take an empty reply for black ground, and have no way t
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,6 +50,9 @@ class TileSource:
     def close(self) -> None:
         """Connections belong to the client."""
 
+    def prefetch(self, windows: Sequence[Window]) -> None:
+        """Tiles cannot be merged, and each read already fills the connections."""
+
     def describe(self) -> dict[str, Any]:
         return {"level": self.level.name, "tile_px": self.level.tile_shape[1], "scaling": "none"}
 
@@ -71,14 +75,15 @@ class TileSource:
     def _read_tile(self, cell: Window) -> Pixels:
         col, row = self._address_of(cell)
         key = f"{self.version}/{self.level.grid.width}/{col}/{row}"
-        if (image := _decode(self.client.cache.get(key) or b"")) is None:
-            try:
-                image, content = self.fetch(cell)
-            except RequestError as error:
-                return unreadable(cell, 3, f"{self.label}: {error}")
-            if image.shape[:2] != self.level.tile_shape:
-                return unreadable(cell, 3, f"{self.label}: a tile has the wrong size")
-            self.client.cache.put(key, content)
+        with self.client.cache.lock(key):
+            if (image := _decode(self.client.cache.get(key) or b"")) is None:
+                try:
+                    image, content = self.fetch(cell)
+                except RequestError as error:
+                    return unreadable(cell, 3, f"{self.label}: {error}")
+                if image.shape[:2] != self.level.tile_shape:
+                    return unreadable(cell, 3, f"{self.label}: a tile has the wrong size")
+                self.client.cache.put(key, content)
         valid = image[..., 3] > 0 if image.shape[2] == 4 else None
         return Pixels(image.transpose(2, 0, 1)[2::-1], valid, None, "", cell)
 
