@@ -9,11 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
+from math import nan
 from pathlib import Path
 
 import click
 import geopandas as gpd
 from scanning.scenes import NAMES, Scene, make_scene
+from scanning.server import serve
 
 from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
@@ -24,11 +27,15 @@ CONTENDERS = {
     "gdal": "Decoding alone, GDAL",
     "reader": "Decoding alone, our reader",
     "detect": "`detect`",
-    "run": "Dagster `run`",
+    "http": "`detect` over HTTP",
     "yolo": "YOLO11n",
     "sahi": "YOLO11n with SAHI",
 }
-_SLOW = ("sahi",)
+_USUAL_CONTENDERS = ("gdal", "detect", "http", "yolo")
+_USUAL_SCENES = {"cpu": ("dense", "deflate", "naip"), "cuda": ("cog", "large")}
+_LATENCY_S = 0.05
+# On a CPU the peer takes a second for each km², so it scans more than this only once.
+_REPEATED_KM2 = 10
 
 
 def time_contender(name: str, python: str, arguments: list[object]) -> dict:
@@ -42,33 +49,6 @@ def time_contender(name: str, python: str, arguments: list[object]) -> dict:
     )
     result = json.loads(finished.stdout.splitlines()[-1])
     return result | {"start_up_s": result["ready_at"] - started_at}
-
-
-def time_dagster(scene: Scene, addresses: Path, work: Path) -> dict:
-    """The whole command, to a delivery. Its start-up is a second run, with nothing left to do."""
-    from pool_assets.project.folder import Project
-
-    project = Project(Path(tempfile.mkdtemp(dir=work)))
-
-    def command(*arguments: object) -> tuple[float, float]:
-        started_s = time.perf_counter()
-        words = ["-m", "pool_assets", "--project", project.root, *arguments]
-        process = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise click.ClickException(f"pool-assets {arguments[0]} failed")
-        return time.perf_counter() - started_s, usage.ru_maxrss / 1024
-
-    command("area", "add", "scene", "--imagery", scene.source, "--addresses", addresses)
-    (total_s, peak_mb), (start_up_s, _) = command("run"), command("run")
-    pools = project.artefacts.require("pool_points", "scene").read("pools")
-    found = [pools.geometry.x, pools.geometry.y, pools["score"]]
-    return {
-        "seconds": total_s - start_up_s,
-        "start_up_s": start_up_s,
-        "peak_mb": peak_mb,
-        "found": found,
-    }
 
 
 def accuracy(found: list | None, scene: Scene) -> str:
@@ -86,9 +66,11 @@ def accuracy(found: list | None, scene: Scene) -> str:
 @click.option("--peer-weights", type=Path, default="../shared/peer/yolo11n_pools.safetensors")
 @click.option("--peer-python", help="The peer environment's Python. Without it, no peer runs.")
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
-@click.option("--scene", "scenes", type=click.Choice(NAMES), multiple=True, default=NAMES)
-@click.option("--only", type=click.Choice(list(CONTENDERS)), multiple=True)
-@click.option("--copies", default=8, help="Of the 5.5 km² file in the large scene.")
+@click.option("--scene", "scenes", type=click.Choice(NAMES), multiple=True)
+@click.option(
+    "--only", type=click.Choice(list(CONTENDERS)), multiple=True, default=_USUAL_CONTENDERS
+)
+@click.option("--copies", default=20, help="Of the 5.5 km² file, in the scenes `large` and `cog`.")
 def main(
     data: Path,
     peer_weights: Path,
@@ -99,35 +81,38 @@ def main(
     copies: int,
 ) -> None:
     redlands = data.resolve() / "redlands"
-    click.echo("| Scene | Contender | km²/s | Of GDAL's rate | F1 | Peak MB | Start-up s |")
-    click.echo("|---|---|--:|--:|--:|--:|--:|")
+    click.echo(
+        "| Scene | Contender | km²/s | Times the peer | Of `detect` | CPU ms a km² | F1 | Peak MB "
+        "| Start-up s |\n|---|---|--:|--:|--:|--:|--:|--:|--:|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         warm_up = make_scene("small", redlands, work, copies).source
-        for scene_name in scenes:
-            scene = make_scene(scene_name, redlands, work, copies)
-            km2, limit_s = area_km2(open_imagery(scene.source).footprint), float("nan")
-            for name in only or CONTENDERS:
-                python = peer_python if name in ("yolo", "sahi") else sys.executable
-                if not python or (name in (*_SLOW, "run") and scene_name not in ("dense", "small")):
+        for scene_name in scenes or _USUAL_SCENES[device]:
+            scene, results = make_scene(scene_name, redlands, work, copies), {}
+            km2 = area_km2(open_imagery(scene.source).footprint)
+            for name in only:
+                is_peer = name in ("yolo", "sahi")
+                python = peer_python if is_peer else sys.executable
+                if not python or (name == "http" and scene_name != "naip"):
                     continue
-                if name == "run":
-                    result = time_dagster(scene, redlands / "addresses.csv", work)
-                else:
-                    is_slow = name in _SLOW or (name, scene_name, device) == (
-                        "yolo",
-                        "large",
-                        "cpu",
-                    )
-                    repeats = 1 if is_slow else 3
-                    arguments = [scene.source, warm_up, peer_weights, work, device, repeats]
-                    result = time_contender(name, python, arguments)
-                limit_s = result["seconds"] if name == "gdal" else limit_s
+                is_slow = name == "sahi" or (is_peer and device == "cpu" and km2 > _REPEATED_KM2)
+                place = (
+                    serve(scene.source, _LATENCY_S) if name == "http" else nullcontext(scene.source)
+                )
+                with place as source:
+                    arguments = [source, warm_up, peer_weights, work, device, 1 if is_slow else 3]
+                    results[name] = time_contender(name, python, arguments)
+            peer_s, own_s = (
+                results.get(n, {"seconds": nan})["seconds"] for n in ("yolo", "detect")
+            )
+            for name, result in results.items():
+                seconds = result["seconds"]
                 click.echo(
-                    f"| {scene_name}, {km2:.1f} km² | {CONTENDERS[name]} "
-                    f"| {km2 / result['seconds']:.2f} | {limit_s / result['seconds']:.0%} "
-                    f"| {accuracy(result['found'], scene)} | {result['peak_mb']:.0f} "
-                    f"| {result['start_up_s']:.1f} |"
+                    f"| {scene_name}, {km2:.1f} km² | {CONTENDERS[name]} | {km2 / seconds:.2f} "
+                    f"| {peer_s / seconds:.1f} | {own_s / seconds:.0%} "
+                    f"| {1000 * result['cpu_s'] / km2:.0f} | {accuracy(result['found'], scene)} "
+                    f"| {result['peak_mb']:.0f} | {result['start_up_s']:.1f} |"
                 )
 
 

@@ -26,6 +26,7 @@ from pool_assets.detector.scan import plan_scan, scan
 from pool_assets.imagery import open_imagery
 from pool_assets.networks.runtime import Network, core_count, load_network
 from pool_assets.project.settings.detector import DetectorSettings
+from pool_assets.project.settings.imagery import ImagerySettings
 
 PEER_CONFIDENCE = 0.44
 _PEER_WINDOW_PX, _PEER_OVERLAP_PX, _PEER_STRIDE_PX = 928, 48, 32
@@ -120,7 +121,9 @@ def _windows_along(length_px: int) -> tuple[np.ndarray, int]:
 
 def scanning(model: Model, device: str) -> Finder:
     def find(source: str) -> Found:
-        pools = scan(open_imagery(source), model, settings=DetectorSettings(device=device)).pools
+        # A new edition keeps a repeat from finding a server's bytes in the cache.
+        imagery = open_imagery(source, ImagerySettings(edition=str(time.time())))
+        pools = scan(imagery, model, settings=DetectorSettings(device=device)).pools
         return pools.lon, pools.lat, pools.score
 
     return find
@@ -188,7 +191,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     find = prepare(given.contender, Path(given.weights), Path(given.work), given.device)
     find(given.warm_up_scene)
-    ready_at, times_s = time.time(), []
+    ready_at, ready_cpu_s, times_s = time.time(), time.process_time(), []
     for _ in range(int(given.repeats)):
         started_s = time.perf_counter()
         found = find(given.scene)
@@ -196,6 +199,7 @@ def main() -> None:
     result = {
         "ready_at": ready_at,
         "seconds": float(np.median(times_s)),
+        "cpu_s": (time.process_time() - ready_cpu_s) / len(times_s),
         "peak_mb": int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
         / 1024,
         "found": found and [column.tolist() for column in found],

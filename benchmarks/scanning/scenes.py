@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rasterio
+import rasterio.shutil
 import shapely
 from rasterio.windows import Window
 
@@ -19,7 +20,8 @@ _JPEG = {"compress": "jpeg", "photometric": "ycbcr", "jpeg_quality": 85, **_TILE
 _DEFLATE = {"compress": "deflate", "predictor": 2, "zlevel": 1}
 _SMALL = Window(6144, 4096, 2048, 2048)
 _COARSE_M = 0.6
-NAMES = ("dense", "small", "large", "empty", "deflate", "striped", "coarse")
+_NAIP = {"compress": "deflate", "predictor": 2, "blocksize": 512, "num_threads": "all_cpus"}
+NAMES = ("dense", "deflate", "naip", "small", "large", "cog", "empty", "striped", "coarse")
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,17 @@ def make_scene(name: str, redlands: Path, work: Path, copies: int) -> Scene:
         if name == "large":
             target = work / f"large-{copies}"
             pools = _repeat(dataset, pools, target, copies)
+        elif name == "cog":
+            pools = _repeat(dataset, pools, work / f"large-{copies}", copies)
+            _join(dataset, target, copies)
+        elif name == "naip":
+            target = work / name
+            pools = _as_naip(dataset, pools, target)
         elif name == "small":
             pools = pools[_inside(dataset, pools, _SMALL)]
             _write(dataset, dataset.read(window=_SMALL), target, _SMALL, _JPEG)
         elif name == "coarse":
-            factor = _COARSE_M / open_imagery(north).pixel_size_m
-            size = (round(dataset.width / factor), round(dataset.height / factor))
-            bands = [
-                cv2.resize(band, size, interpolation=cv2.INTER_AREA) for band in dataset.read()
-            ]
-            _write(dataset, np.stack(bands), target, None, _DEFLATE | _TILED)
+            _write(dataset, _coarse(dataset), target, None, _DEFLATE | _TILED)
         elif name == "empty":
             _write(dataset, _without_pools(dataset, pools), target, None, _JPEG)
             pools = pools[:0]
@@ -63,6 +66,57 @@ def make_scene(name: str, redlands: Path, work: Path, copies: int) -> Scene:
                 _DEFLATE | (_TILED if name == "deflate" else {}),
             )
         return Scene(target, reproject(pools, dataset.crs, WGS84))
+
+
+def _coarse(dataset: rasterio.DatasetReader) -> np.ndarray:
+    factor = _COARSE_M / open_imagery(dataset.name).pixel_size_m
+    size = (round(dataset.width / factor), round(dataset.height / factor))
+    return np.stack([cv2.resize(b, size, interpolation=cv2.INTER_AREA) for b in dataset.read()])
+
+
+def _as_naip(dataset: rasterio.DatasetReader, pools: np.ndarray, folder: Path) -> np.ndarray:
+    """Two adjoining COGs of 2 × 2 copies each. The infrared band is made from the others."""
+    folder.mkdir(exist_ok=True)
+    red, green, blue = _coarse(dataset)
+    infrared = cv2.addWeighted(green, 1.3, red, -0.5, 50)
+    pixels = np.tile(np.stack([red, green, blue, infrared]), (1, 2, 2))
+    (west, south, east, north), shape = dataset.bounds, pixels.shape[::-1]
+    step = np.array([east - west, south - north])
+    for number in range(2):
+        left = west + 2 * number * step[0]
+        box = (left, north + 2 * step[1], left + 2 * step[0], north)
+        grid = dataset.crs, rasterio.transform.from_bounds(*box, *shape[:2])
+        with rasterio.open(
+            folder / f"{number}.tif", "w", "COG", *shape, *grid, "uint8", **_NAIP
+        ) as cog:
+            cog.colorinterp = [*dataset.colorinterp, rasterio.enums.ColorInterp.undefined]
+            cog.write(pixels)
+    return np.concatenate(
+        [shapely.transform(pools, (step * at).__add__) for at in np.ndindex(4, 2)]
+    )
+
+
+def _join(dataset: rasterio.DatasetReader, path: Path, copies: int) -> None:
+    """The copies of `_repeat` as one JPEG COG."""
+    size = f'xSize="{dataset.width}" ySize="{dataset.height}"'
+    bands = "".join(
+        f'<VRTRasterBand dataType="Byte" band="{band}">'
+        + "".join(
+            f"<SimpleSource><SourceFilename>{dataset.name}</SourceFilename>"
+            f'<SourceBand>{band}</SourceBand><SrcRect xOff="0" yOff="0" {size}/>'
+            f'<DstRect xOff="{number * dataset.width}" yOff="0" {size}/></SimpleSource>'
+            for number in range(copies)
+        )
+        + "</VRTRasterBand>"
+        for band in dataset.indexes
+    )
+    row = (
+        f'<VRTDataset rasterXSize="{copies * dataset.width}" rasterYSize="{dataset.height}">'
+        f"<SRS>{dataset.crs}</SRS><GeoTransform>{str(dataset.transform.to_gdal())[1:-1]}"
+        f"</GeoTransform>{bands}</VRTDataset>"
+    )
+    form = {"compress": "jpeg", "quality": 85, "overviews": "none", "num_threads": "all_cpus"}
+    rasterio.shutil.copy(row, path, driver="COG", **form)
 
 
 def _inside(dataset: rasterio.DatasetReader, pools: np.ndarray, window: Window) -> np.ndarray:
