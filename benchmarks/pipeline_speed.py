@@ -131,22 +131,24 @@ def county(km2: float) -> Iterator[str]:
     from scanning.server import serve
 
     figures = []
-    with mosaic(km2, is_county=True) as (folder, ground):
-        with serve(folder / "imagery", LATENCY_S) as url:
-            for name, options in (("all", ()), ("near", ("--search-within", 150))):
-                home = folder / name
-                costs = area_costs(home, url, folder, "--bbox", _box(folder), *options)
-                print_rows(f"{ground} over HTTP, {name}", costs)
-                fetched = (file for file in home.glob("cache/imagery-v*/**/*") if file.is_file())
-                manifest = json.loads((home / "deliveries/a/latest/manifest.json").read_bytes())
-                figures.append(
-                    {
-                        "MB fetched": sum(file.stat().st_size for file in fetched) / 1e6,
-                        "seconds of the scan": stage_seconds(home)["detections"],
-                        "seconds of `run`": costs["`run`"].seconds,
-                        "homes": manifest["counts"]["homes"],
-                    }
-                )
+    with (
+        mosaic(km2, is_county=True) as (folder, ground),
+        serve(folder / "imagery", LATENCY_S) as url,
+    ):
+        for name, options in (("all", ()), ("near", ("--search-within", 150))):
+            home = folder / name
+            costs = area_costs(home, url, folder, "--bbox", _box(folder), *options)
+            print_rows(f"{ground} over HTTP, {name}", costs)
+            fetched = (file for file in home.glob("cache/imagery-v*/**/*") if file.is_file())
+            manifest = json.loads((home / "deliveries/a/latest/manifest.json").read_bytes())
+            figures.append(
+                {
+                    "MB fetched": sum(file.stat().st_size for file in fetched) / 1e6,
+                    "seconds of the scan": stage_seconds(home)["detections"],
+                    "seconds of `run`": costs["`run`"].seconds,
+                    "homes": manifest["counts"]["homes"],
+                }
+            )
     for name, whole in figures[0].items():
         yield f"{name}: {figures[1][name]:,.1f} of {whole:,.1f}, or {figures[1][name] / whole:.2f}"
 

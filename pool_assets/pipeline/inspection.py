@@ -91,7 +91,7 @@ def _search(sources: AreaSources, layers: AddressLayers) -> Iterator[tuple[str, 
     """How much a limit on the search leaves, if there is one or one would save over half."""
     asked_m = sources.area.search_within_m
     limit = SearchLimit.of(layers, asked_m or _SUGGESTED_REACH_M)
-    tiles = plan_scan(sources.imagery, sources.boundary)
+    tiles = plan_scan(sources.imagery, sources.boundary, small=True)
     share = len(limit.split(tiles)[0]) / len(tiles)
     near = f"within {limit.reach_m:g} m of an address, building or street"
     if asked_m and not share:

@@ -73,7 +73,7 @@ def imagery_tiles(
         log.warning(note)
     # A GPU prefers larger tiles. Any device can scan either plan, so the device is no input.
     device, boundary = scan_device(step.project.settings().detector), boundary_of(study_area)
-    tiles = plan_scan(imagery, boundary, device)
+    tiles = plan_scan(imagery, boundary, device, small=bool(search_limit))
     tiles, far = search_limit.split(tiles) if search_limit else (tiles, [])
     if not tiles:
         raise InputError(
@@ -143,6 +143,7 @@ def detections(
         boundary=searched_ground(study_area, imagery_tiles),
         settings=detector_settings,
         shard_dir=shard_folder(step.project, step.area),
+        enclosed=imagery_tiles.has(_SKIPPED),
     )
     candidates, ground = found.candidates.to_frame(), found.coverage
     candidates.to_parquet(step.folder / "candidates.parquet")

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
+from pool_assets.imagery.mosaic import CONTEXT_M
 from pool_assets.imagery.tiles import Tile
 from pool_assets.project.ground import METRES_PER_DEGREE
 
@@ -30,7 +31,7 @@ class SearchLimit:
         """The tiles to read, and the ground of each of the others."""
         ground = np.array([tile.footprint if tile.owned is None else tile.owned for tile in tiles])
         west, south, east, north = shapely.bounds(ground).T
-        lat_deg = self.reach_m / METRES_PER_DEGREE
+        lat_deg = (self.reach_m + CONTEXT_M) / METRES_PER_DEGREE
         lon_deg = lat_deg / np.cos(np.radians(south))
         reach = shapely.box(west - lon_deg, south - lat_deg, east + lon_deg, north + lat_deg)
         is_near = np.zeros(len(tiles), bool)
