@@ -61,9 +61,8 @@ class GpuEngine:
         self._device = device
 
     def read(self, reader: Reader, window: Window) -> Read:
-        picture = self._decode_mosaic(reader.raster, window)
-        if picture is not None:
-            return Read(picture, None)
+        if decoded := self._decode_mosaic(reader.raster, window):
+            return decoded
         read = read_picture(reader, window)
         if read.picture is None:
             return read
@@ -78,10 +77,11 @@ class GpuEngine:
     def copy(self, picture: Tensor) -> Tensor:
         return picture.clone()
 
-    def _decode_mosaic(self, raster: Raster, window: Window) -> Tensor | None:
+    def _decode_mosaic(self, raster: Raster, window: Window) -> Read | None:
         """A window that may reach into adjoining files on the same grid. None if any cannot."""
         if overlap(window, raster.window) == window:
-            return self._decode(raster, window)
+            picture = self._decode(raster, window)
+            return None if picture is None else Read(picture, None)
         parts = []
         files: list[Raster] = [raster, *raster.neighbours]
         for file in files:
@@ -93,11 +93,11 @@ class GpuEngine:
                     return None
                 parts.append((slices_of(own, moved(window, *shift)), part))
         if not parts:
-            return None
+            return Read(None, None)
         picture = self.empty(window.height, window.width).zero_()
         for place, part in reversed(parts):
             picture[place] = part
-        return picture
+        return Read(picture, None)
 
     def _decode(self, raster: Raster, window: Window) -> Tensor | None:
         """None for all but plain ground in JPEG tiles: gaps and damage are the reader's job."""

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.detector.cascade import judge
+from pool_assets.detector.cascade import Band, judge
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marks import NO_MARKS, Marks
 
@@ -13,15 +13,15 @@ from pool_assets.detector.marks import NO_MARKS, Marks
 class MarkerQueue:
     """The thread that fills a batch judges it, so crops never pile up."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, threading.Lock()
+    def __init__(self, engine: Engine, band: Band) -> None:
+        self._engine, self._band, self._lock = engine, band, threading.Lock()
         side_px = len(engine.screener.layout.crop_offsets_px)
         self._marks, self._crops = NO_MARKS, np.empty((0, side_px, side_px, 3), np.uint8)
         self._settled = [NO_MARKS]
 
     def add(self, marks: Marks, crops: NDArray[np.uint8]) -> None:
         """`crops` are those of the marks that are to be judged."""
-        is_judged = self._engine.screener.band.is_judged(marks)
+        is_judged = self._band.is_judged(marks)
         self._settled.append(marks[~is_judged])
         with self._lock:
             marks = np.concatenate([self._marks, marks[is_judged]])
@@ -42,4 +42,4 @@ class MarkerQueue:
             if count < size:
                 crops = np.resize(crops, (size, *crops.shape[1:]))
             grids = [engine.marker(crops[first : first + size]) for first in range(0, count, size)]
-            self._settled.append(judge(marks, np.concatenate(grids)[:count], engine.screener.band))
+            self._settled.append(judge(marks, np.concatenate(grids)[:count], self._band))

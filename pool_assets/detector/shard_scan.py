@@ -18,19 +18,22 @@ from affine import Affine
 from rasterio.windows import Window, bounds
 
 from pool_assets.detector.cascade import PADDING_PX
+from pool_assets.detector.drafts import DraftReader, doubtful_marks
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marker_queue import MarkerQueue
-from pool_assets.detector.marks import PIXEL_M
+from pool_assets.detector.marks import PIXEL_M, Marks
 from pool_assets.detector.shards import Findings, Piece, Shard
 from pool_assets.imagery import Reader
 from pool_assets.imagery.coverage import NOTHING, Gaps, tile_gaps
-from pool_assets.imagery.pixels import Pixels, overlap, slices_of
+from pool_assets.imagery.pixels import Pixels, cells_of, overlap, slices_of
 from pool_assets.imagery.tiles import Tile
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
 _SHARED_PX = 8
 _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
+# A doubtful mark gets fine pixels in a square this wide.
+_SHARP_PX = 20
 # A server is asked for this many tiles together, half a batch before the first is needed.
 _FETCHED_TILES = 8
 
@@ -53,8 +56,11 @@ def scan_shard(
 
 class _Scanner:
     def __init__(self, shard: Shard, engine: Engine) -> None:
-        self._engine, self._pieces, self._queue = engine, shard.pieces, MarkerQueue(engine)
+        self._engine, self._pieces = engine, shard.pieces
+        self._queue = MarkerQueue(engine, engine.screener.band)
         self._raster = shard.pieces[0].tile.raster
+        # A model that screens at full size has no use for a draft.
+        self._draft = self._raster.draft if engine.screener.layout.screen_step_px > 1 else None
         self._readers: deque[Reader] = deque()
         self._unread: list[tuple[Gaps, str]] = []
         scale = np.array(self._raster.pixel_size_m) / PIXEL_M
@@ -94,6 +100,8 @@ class _Scanner:
                     promise.set_result(self._engine.copy(part))
             window, picture = self._surround(piece, core.picture, reader)
         if picture is not None:
+            if self._draft:
+                self._sharpen(window, picture)
             self._screen(window, picture)
         return (tile_gaps(tile, core.pixels), core.pixels.error) if core.pixels else None
 
@@ -139,21 +147,38 @@ class _Scanner:
         return read.picture
 
     def _note_error(self, pixels: Pixels | None) -> None:
-        """Part of a border is this tile's to search, even if its owner read it well."""
+        """Of ground that this tile searches, even if another read it well."""
         if pixels and pixels.error:
             window = pixels.window
             ground = self._raster.to_ground(shapely.box(*bounds(window, Affine.identity())))
             _, unread = tile_gaps(Tile("", self._raster, window, ground, None), pixels)
             self._unread.append(((NOTHING, unread), pixels.error))
 
+    def _sharpen(self, window: Window, picture: Any) -> None:
+        """Put the server's fine tiles into a draft, wherever it shows a doubtful mark."""
+        marks = self._own(doubtful_marks(self._engine, picture, self._scale), window)
+        side_px = round(_SHARP_PX / self._scale.min())
+        corners = np.column_stack([marks["x"], marks["y"]]) / self._scale - side_px / 2
+        boxes = (
+            overlap(Window(left, top, side_px, side_px), self._raster.window)
+            for left, top in (corners + window.flatten()[:2]).astype(int).tolist()
+        )
+        cells = {cell for box in boxes if box for cell in cells_of(box, self._raster.block_shape)}
+        with self._raster.open() as reader:
+            for cell in cells:
+                read, shared = self._engine.read(reader, cell), overlap(cell, window)
+                self._note_error(read.pixels)
+                if read.pixels is None and read.picture is not None:
+                    picture[slices_of(shared, window)] = read.picture[slices_of(shared, cell)]
+
+    def _own(self, marks: Marks, window: Window) -> Marks:
+        width_px, height_px = self._scale * (window.width, window.height)
+        x, y = marks["x"], marks["y"]
+        return marks[np.min([x, y, width_px - x, height_px - y], axis=0) >= PADDING_PX]
+
     def _screen(self, window: Window, picture: Any) -> None:
         screener = self._engine.screener
-        marks = screener.marks(picture, self._scale)
-        width_px, height_px = self._scale * (window.width, window.height)
-        own = (np.minimum(marks["x"], marks["y"]) >= PADDING_PX) & (
-            np.minimum(width_px - marks["x"], height_px - marks["y"]) >= PADDING_PX
-        )
-        marks = marks[own]
+        marks = self._own(screener.marks(picture, self._scale), window)
         crops = screener.crops(marks, picture, self._scale)
         marks["x"] += window.col_off * self._scale[0]
         marks["y"] += window.row_off * self._scale[1]
@@ -185,7 +210,7 @@ class _Scanner:
         try:
             reader = self._readers.pop()
         except IndexError:
-            reader = self._raster.open()
+            reader = DraftReader(self._raster, self._draft) if self._draft else self._raster.open()
         try:
             yield reader
         finally:

@@ -19,7 +19,7 @@ from pool_assets.imagery.inspection import crs_of, inspect_file, opened, stepped
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.side_overviews import (
     is_older_than_its_image,
-    shows_other_pixels,
+    overview_likeness,
     side_overviews,
 )
 from pool_assets.project.files import fingerprint
@@ -28,6 +28,7 @@ from pool_assets.project.settings.imagery import ImagerySettings
 # Scans and crops read overviews up to this coarse; only maps read the others.
 _MUCH_READ_M = 0.7
 _NO_OVERVIEWS = -1
+_LEAST_LIKENESS = 0.8
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def inspect_local(
 
 def _without_stale_overviews(raster: Raster, files: list[Path], is_vrt: bool) -> Raster:
     """An overview that may lack an edit to the image is still good enough for maps."""
-    is_wrong = shows_other_pixels(raster)
+    is_wrong = overview_likeness(raster, compared_px=16) < _LEAST_LIKENESS
     if not is_wrong and not any(
         is_older_than_its_image(one, files) for one in side_overviews(files)
     ):

@@ -25,7 +25,8 @@ class Raster(Grid):
     """A grid and the way to its pixels. It holds nothing open, so it can be sent to a worker.
 
     `neighbours` are the rasters that overlap or adjoin this one, best first. They supply the
-    pixels that it lacks, in its collar and beyond its edge.
+    pixels that it lacks, in its collar and beyond its edge. `draft` is a coarser level of a tile
+    service, which a scan reads first to save requests.
     """
 
     label: str
@@ -39,6 +40,7 @@ class Raster(Grid):
     date: str | None = None
     overviews: tuple[Self, ...] = field(default=(), repr=False, compare=False)
     neighbours: tuple[Self, ...] = field(default=(), repr=False, compare=False)
+    draft: Self | None = field(default=None, repr=False, compare=False)
 
     def at_resolution(self, pixel_m: float) -> Self:
         """The coarsest overview that is at least this fine, else the raster itself."""

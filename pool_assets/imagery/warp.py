@@ -103,9 +103,10 @@ def draw(
     in_window = np.column_stack([cols - window.col_off, rows - window.row_off])
     matrix = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), in_window)[0].T
     valid = np.ones(source.values.shape[1:], bool) if source.valid is None else source.valid
+    valid = _resample_mask(valid, matrix, size)
     return Pixels(
         np.stack([resample(band, matrix, size) for band in source.values]),
-        _resample_mask(valid, matrix, size),
+        None if valid.all() else valid,
         None if source.failed is None else _resample_mask(source.failed, matrix, size),
         source.error,
         target,

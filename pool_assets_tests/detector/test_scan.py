@@ -4,16 +4,24 @@ import sys
 import geopandas as gpd
 import numpy as np
 import pytest
+import rasterio
 import shapely
+from rasterio.windows import Window, intersect, union
 
 from pool_assets.detector import scan as scanning
 from pool_assets.detector.engine import CpuEngine
 from pool_assets.detector.model import Model
-from pool_assets.detector.scan import scan
+from pool_assets.detector.scan import plan_scan, scan
 from pool_assets.evaluation.points import score_points
-from pool_assets.imagery import open_imagery
+from pool_assets.imagery import Reader, open_imagery
 from pool_assets.project.settings.detector import DetectorSettings
-from pool_assets_tests.detector.yards import assert_found, on_ground, write_ground, write_sparse
+from pool_assets_tests.detector.yards import (
+    assert_found,
+    create,
+    on_ground,
+    write_ground,
+    write_sparse,
+)
 
 MODEL = Model.starter()
 
@@ -78,6 +86,20 @@ def test_points_do_not_depend_on_threads_or_on_the_boundary(town, small_tiles):
     np.testing.assert_allclose(np.sort(some.lon), np.sort(expected.geometry.x), atol=2e-6, rtol=0)
 
 
+def test_enclosed_tiles_share_their_borders_and_read_no_other_ground(tmp_path, monkeypatch):
+    monkeypatch.setattr(scanning, "_SMALL_TILE_PX", 256)
+    pools = [(512, 380)]
+    imagery = open_imagery(write_ground(tmp_path / "a.tif", 1024, 768, [pools]))
+    kept = Window(256, 256, 512, 256)
+    tiles = [t for t in plan_scan(imagery, None, small=True) if intersect(t.window, kept)]
+    read, windows = Reader.read, []
+    monkeypatch.setattr(Reader, "read", lambda *given: windows.append(given[1]) or read(*given))
+    found = scan(imagery, MODEL, tiles=tiles, enclosed=True).pools
+
+    assert_found(found.lon, found.lat, pools)
+    assert union(*windows) == kept
+
+
 def test_a_failing_tile_ends_the_scan_with_its_error(town, small_tiles, monkeypatch):
     def fail(*_):
         raise MemoryError("no room")
@@ -94,8 +116,15 @@ def test_the_gpu_steps_give_the_same_points_with_either_decoder(tmp_path, monkey
     from pool_assets.detector.gpu_engine import GpuEngine
 
     pools = [(150, 150), (500, 270)]
-    path = tmp_path / "a.tif"
-    write_ground(path, 700, 400, [[pool] for pool in pools], compress="jpeg", photometric="ycbcr")
+    whole = write_ground(tmp_path / "whole.tif", 768, 400, [[pool] for pool in pools])
+    (path := tmp_path / "halves").mkdir()
+    # The second pool lies on the seam of two files.
+    with rasterio.open(whole) as file:
+        for half in (Window(0, 0, 500, 400), Window(500, 0, 268, 400)):
+            form = {"compress": "jpeg", "photometric": "ycbcr"}
+            with create(path / f"{half.col_off}.tif", half.width, half.height, **form) as part:
+                part.transform = file.window_transform(half)
+                part.write(file.read(window=half))
     engine = GpuEngine(MODEL, "cpu")
     engine.crops_at_once = 2
     monkeypatch.setattr("pool_assets.detector.workers.load_engine", lambda *_: engine)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from pool_assets.http import client
@@ -17,6 +19,12 @@ def server(monkeypatch):
     client._shared_host.cache_clear()
 
 
+@pytest.fixture(scope="session")
+def first_cog(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cog") / "suburb.tif"
+    return save(path, driver="COG", blocksize=256, compress="deflate")
+
+
 @pytest.fixture
-def cog(tmp_path):
-    return save(tmp_path / "suburb.tif", driver="COG", blocksize=256, compress="deflate")
+def cog(first_cog, tmp_path):
+    return shutil.copyfile(first_cog, tmp_path / first_cog.name)

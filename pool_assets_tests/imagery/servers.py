@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 import rasterio
 import shapely
+from cachetools import cached
 from rasterio.enums import Resampling
 from rasterio.transform import from_bounds
 from rasterio.vrt import WarpedVRT
@@ -99,7 +100,22 @@ def file_reply(request, path):
     return 206, headers, body
 
 
+def jpeg_reply(picture):
+    return 200, {"Content-Type": "image/jpeg"}, cv2.imencode(".jpg", picture)[1].tobytes()
+
+
+@cached({}, key=lambda path: (path, path.stat().st_mtime_ns))
+def _content_of(path):
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
 def picture_reply(path, crs, bounds, side_px=256, suffix=".jpg"):
+    return _drawn(path, crs, tuple(bounds), side_px, suffix)
+
+
+# Many tests serve copies of one scene, and drawing it is most of their time.
+@cached({}, key=lambda path, *view: (_content_of(path), *view))
+def _drawn(path, crs, bounds, side_px, suffix):
     grid = {
         "transform": from_bounds(*bounds, side_px, side_px),
         "width": side_px,
@@ -201,7 +217,7 @@ def serve_naip(server, paths_by_day, token_life=timedelta(hours=1)):
     return issued
 
 
-def serve_wms(server, path, version, crs, layers=("ortho",)):
+def serve_wms(server, path, version, crs, layers=("ortho",), largest_px=4096):
     is_old = version == "1.1.1"
     tag = "SRS" if is_old else "CRS"
     root = "WMT_MS_Capabilities" if is_old else "WMS_Capabilities"
@@ -210,7 +226,8 @@ def serve_wms(server, path, version, crs, layers=("ortho",)):
     flags = 'queryable="true" opaque="true"'
     listed = "".join(f"<Layer {flags}><Name>{n}</Name><Title>{n}</Title></Layer>" for n in layers)
     capabilities = f"""<{root} version="{version}" {namespace}>
-      <Service><Name>WMS</Name><Title>Test</Title>{link}</Service>
+      <Service><Name>WMS</Name><Title>Test</Title>{link}
+        <MaxWidth>{largest_px}</MaxWidth><MaxHeight>{largest_px}</MaxHeight></Service>
       <Capability><Request><GetMap><Format>image/png</Format><Format>image/jpeg</Format>
         <DCPType><HTTP><Get>{link}</Get></HTTP></DCPType></GetMap></Request>
         <Layer><Title>All</Title><{tag}>{crs}</{tag}>{listed}</Layer>
@@ -220,7 +237,8 @@ def serve_wms(server, path, version, crs, layers=("ortho",)):
         query = {name.upper(): value for name, value in request.query.items()}
         if query["REQUEST"] == "GetCapabilities":
             return 200, {"Content-Type": "text/xml"}, capabilities.encode()
-        if (query["VERSION"], query[tag], query["STYLES"]) != (version, crs, ""):
+        asked = query["VERSION"], query[tag], query["STYLES"]
+        if asked != (version, crs, "") or int(query["WIDTH"]) > largest_px:
             return 200, {"Content-Type": "text/xml"}, b"<ServiceExceptionReport/>"
         box = [float(number) for number in query["BBOX"].split(",")]
         if crs == "EPSG:4326" and not is_old:

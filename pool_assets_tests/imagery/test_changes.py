@@ -30,7 +30,7 @@ from pool_assets_tests.imagery.scenes import (
 
 @pytest.fixture(params=[0, 2], ids=["settled", "just written"])
 def signature(request, monkeypatch, tmp_path):
-    monkeypatch.setattr(files, "_CLOCK_TICK_S", request.param)
+    monkeypatch.setattr(files, "CLOCK_TICK_S", request.param)
     return lambda path: open_imagery(path, cache_dir=tmp_path / "cache").signature
 
 
@@ -54,7 +54,7 @@ def test_one_edited_byte_is_a_change_though_size_and_time_are_kept(tmp_path, sig
 
 
 def test_an_untouched_file_is_hashed_once_across_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_CLOCK_TICK_S", 0)
+    monkeypatch.setattr(files, "CLOCK_TICK_S", 0)
     image = save(tmp_path / "a.tif")
     before = files.file_signature(image, tmp_path)
     files._remembered_signature.cache_clear()

@@ -12,13 +12,12 @@ from pool_assets.http.replies import RequestError
 from pool_assets.http.urls import parameters_of
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.inspection import name_crs
-from pool_assets.imagery.remote.levels import FINE_ENOUGH_M, Level, metres_per_unit
+from pool_assets.imagery.remote.levels import DRAWN_PX, FINE_ENOUGH_M, Level, metres_per_unit
 from pool_assets.imagery.remote.pyramid import open_pyramid
 from pool_assets.imagery.remote.source import Opened, RemoteSource
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84, Bounds, transformer
 
-_EXPORT_PX = 512
 _EXPORT_LEVELS = 14
 # A map service does not state its pixel size.
 _USUAL_PIXEL_M = 0.3
@@ -117,7 +116,7 @@ def _export_url(service: ServiceUrl, reference: dict, choices: dict) -> str:
     """In the service's own CRS: a server that reprojects may leave out the change of datum."""
     own_crs = reference.get("wkid") or reference.get("latestWkid") or json.dumps(reference)
     asked = {"bbox": "{bbox}", "bboxSR": own_crs, "imageSR": own_crs, "f": "image"}
-    asked |= {"size": f"{_EXPORT_PX},{_EXPORT_PX}", **choices}
+    asked |= {"size": "{side},{side}", **choices}
     if service.kind == "map":
         return service.at("/export", format="jpg", **asked)
     # jpgpng is PNG only where there is no data to mark.
@@ -128,7 +127,8 @@ def _export_url(service: ServiceUrl, reference: dict, choices: dict) -> str:
 def _drawn_levels(template: str, about: Description, crs: str, box: Bounds) -> list[Level]:
     """Doubling from the source's own pixel, so that coarse imagery is known for what it is."""
     finest = about.get("pixelSizeX") or _USUAL_PIXEL_M / metres_per_unit(crs)
-    shape = (_EXPORT_PX, _EXPORT_PX)
+    side_px = min(DRAWN_PX, *(about.get(f"maxImage{n}") or DRAWN_PX for n in ("Width", "Height")))
+    shape = (side_px, side_px)
     return [
         Level.drawn(_grid(crs, (box[0], box[3]), finest * 2**step, shape, box), shape, template)
         for step in range(_EXPORT_LEVELS)

@@ -15,6 +15,8 @@ from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR, WGS84, Bounds
 
 # The networks look at 0.3 m pixels, so finer levels would only cost requests.
 FINE_ENOUGH_M = 0.33
+# The side of a picture that a server draws on request, unless it states a smaller limit.
+DRAWN_PX = 1024
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Level:
             "{y}": row,
             "{-y}": rows - 1 - row,
             "{q}": "".join(map(str, reversed(digits))),
+            "{side}": width,
             "{bbox}": f"{west!r},{south!r},{east!r},{north!r}",
             "{bbox_north_first}": f"{south!r},{west!r},{north!r},{east!r}",
         }

@@ -26,11 +26,17 @@ from pool_assets.imagery.pixels import Pixels, assemble, cells_of, unreadable
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.levels import FINE_ENOUGH_M, Level
 from pool_assets.imagery.remote.source import Opened, RemoteSource
+from pool_assets.imagery.side_overviews import overview_likeness
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import Bounds
 
 _MOST_OVERVIEWS = 10
+# The screening network sees 0.6 m pixels. A small area costs few requests anyway.
+_COARSEST_DRAFT_M = 0.63
+_LEAST_DRAFT_RATIO = 1.7
+_LEAST_DRAFTED_TILES = 100
+_SAME_FLIGHT_LIKENESS = 0.9
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,23 @@ def open_pyramid(
     if probes[0].shape[:2] != best.block_shape:
         raise TileSizeError(label, probes[0].shape[0])
     note = f"The server has no finer tiles here than {_source_of(best).level.name}."
-    return [replace(best, overviews=tuple(coarser))], [note] if chosen else []
+    best = replace(best, overviews=tuple(coarser))
+    return [best if reading.zoom is not None else _with_draft(best)], [note] if chosen else []
+
+
+def _with_draft(raster: Raster) -> Raster:
+    """A server that draws any box needs none. Others may show another flight at another zoom."""
+    level = raster.overviews[0] if raster.overviews else None
+    if level is None or "{bbox" in _source_of(raster).level.template:
+        return raster
+    ratio = level.pixel_size_m[0] / raster.pixel_size_m[0]
+    if ratio < _LEAST_DRAFT_RATIO or max(level.pixel_size_m) > _COARSEST_DRAFT_M:
+        return raster
+    if raster.width * raster.height < _LEAST_DRAFTED_TILES * math.prod(raster.block_shape):
+        return raster
+    if overview_likeness(raster, compared_px=64) < _SAME_FLIGHT_LIKENESS:
+        return raster
+    return replace(raster, draft=level, signature=fingerprint(raster.signature, "draft"))
 
 
 class TileSizeError(InputError):
