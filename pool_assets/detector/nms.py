@@ -8,6 +8,7 @@ from pool_assets.detector.marks import PIXEL_M, Marks
 LEAST_RADIUS_M = 3.0
 GREATEST_RADIUS_M = 20.0
 _RADIUS_PER_SIZE = 0.35
+_CELLS_A_ROW = 2**24
 
 
 def suppress(places_m: NDArray, scores: NDArray, sizes_m: NDArray) -> NDArray[np.intp]:
@@ -17,12 +18,10 @@ def suppress(places_m: NDArray, scores: NDArray, sizes_m: NDArray) -> NDArray[np
     pool gives one point and two small ones across a lot line give two. Ties go by place, so the
     order of the input does not matter.
     """
-    from scipy.spatial import cKDTree
-
     order = np.lexsort((*places_m.T, -scores))
     places_m = places_m[order]
     radii_m = np.clip(sizes_m[order] * _RADIUS_PER_SIZE, LEAST_RADIUS_M, GREATEST_RADIUS_M)
-    better, worse = cKDTree(places_m).query_pairs(radii_m.max(initial=0), output_type="ndarray").T
+    better, worse = _nearby_pairs(places_m, radii_m.max(initial=LEAST_RADIUS_M))
     close = np.linalg.norm(places_m[better] - places_m[worse], axis=1) < radii_m[better]
     better, worse = better[close], worse[close]
     # Each pass settles at least one more link of every chain, which gives the greedy result.
@@ -33,6 +32,20 @@ def suppress(places_m: NDArray, scores: NDArray, sizes_m: NDArray) -> NDArray[np
         if np.array_equal(survivors, kept):
             return order[kept]
         kept = survivors
+
+
+def _nearby_pairs(places_m: NDArray, reach_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every pair within reach, and some beyond, lower index first. SciPy takes 0.3 s to import."""
+    # Of three axes from the Earth's centre, the one that points most nearly up is left out.
+    level = np.argsort(np.abs(places_m.sum(axis=0)))[:2]
+    cells = (places_m[:, level] // reach_m).astype(np.int64) @ [_CELLS_A_ROW, 1]
+    order = np.argsort(cells)
+    middles = cells[:, None] + [-_CELLS_A_ROW, 0, _CELLS_A_ROW]
+    starts, stops = (np.searchsorted(cells[order], middles.ravel() + step) for step in (-1, 2))
+    counts = stops - starts
+    first = np.repeat(np.arange(middles.size) // 3, counts)
+    second = order[np.repeat(stops - counts.cumsum(), counts) + np.arange(len(first))]
+    return first[first < second], second[first < second]
 
 
 def suppress_marks(marks: Marks) -> Marks:

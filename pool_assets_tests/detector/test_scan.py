@@ -64,7 +64,8 @@ def test_case_04_a_vast_sparse_raster_takes_the_memory_of_a_small_one(tmp_path):
         path = write_sparse(tmp_path / f"{side_px}.tif", side_px, [(0, 0), (far, far)])
         program = (
             "import sys; from pool_assets.cli import main; main(standalone_mode=False); "
-            "assert not {'torch', 'pandas', 'dagster', 'openvino_telemetry'} & set(sys.modules); "
+            "assert not {'torch', 'pandas', 'scipy', 'dagster', 'openvino_telemetry'}"
+            " & set(sys.modules); "
             "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
         )
         words = ["detect", path, "-o", path.with_suffix(".geojson"), "--workers=2", "--device=cpu"]
