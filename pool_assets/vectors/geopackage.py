@@ -1,6 +1,8 @@
 """The one place where a GeoPackage is written."""
 
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -31,9 +33,12 @@ def add_layer(
             layer_options={"FID": _free_name("fid", frame.columns)},
         )
         # GDAL reports a full disk at closing only as a warning.
-        if pyogrio.read_info(package, layer=layer)["features"] != len(frame):
+        table = layer.replace('"', '""')
+        with closing(sqlite3.connect(package)) as database:
+            [(row_count,)] = database.execute(f'SELECT count(*) FROM "{table}"')
+        if row_count != len(frame):
             raise DataLayerError("some rows are missing")
-    except (DataLayerError, DataSourceError) as error:
+    except (DataLayerError, DataSourceError, sqlite3.Error) as error:
         raise InputError(
             f"{package.name} could not be written ({error}). Is the disk full?"
         ) from None

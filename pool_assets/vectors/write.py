@@ -1,6 +1,5 @@
 """Writing layers whole or not at all, in the format that the file's suffix names."""
 
-import csv
 import json
 import math
 import re
@@ -8,6 +7,7 @@ import sqlite3
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _DRIVERS = {".geojson": "GeoJSON", ".shp": "ESRI Shapefile", ".kml": "LIBKML"}
 _WRITABLE = (".gpkg", *_DRIVERS, ".parquet", ".csv")
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*$)")
+_QUOTED = re.compile(r'[",\r\n]')
 _DEGREE_DECIMALS = 7
 
 
@@ -87,15 +88,12 @@ def _copy_package(path: Path, scratch: Path) -> None:
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """UTF-8 with commas. Text that a spreadsheet would run as a formula gets a leading `'`."""
-    columns = {}
     shapes = getattr(frame, "active_geometry_name", None)
-    for name, values in frame.items():
-        if name != shapes:
-            columns[str(name)] = values.astype(object).where(values.notna(), None).tolist()
-    if shapes and not {"lon", "lat"} <= set(columns):
+    cells = {str(name): _column_cells(values) for name, values in frame.items() if name != shapes}
+    if shapes and not {"lon", "lat"} <= set(cells):
         points = frame.geometry.representative_point().to_crs(WGS84)
-        columns |= _degrees(points.x.to_numpy(), points.y.to_numpy())
-    _write_rows(Path(path), columns)
+        cells |= _cells(_degrees(points.x.to_numpy(), points.y.to_numpy()))
+    _write_rows(Path(path), cells)
 
 
 def write_points(path: Path, lon: NDArray, lat: NDArray, columns: Mapping[str, NDArray]) -> None:
@@ -104,7 +102,7 @@ def write_points(path: Path, lon: NDArray, lat: NDArray, columns: Mapping[str, N
     suffix = path.suffix.lower()
     lists = {name: _listed(values) for name, values in columns.items()}
     if suffix == ".csv":
-        _write_rows(path, lists | _degrees(lon, lat))
+        _write_rows(path, _cells(lists | _degrees(lon, lat)))
     elif suffix == ".geojson":
         _write_point_collection(path, _degrees(lon, lat), lists)
     else:
@@ -130,15 +128,31 @@ def _listed(values: NDArray) -> list[Any]:
     return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
-def _write_rows(path: Path, columns: Mapping[str, list[Any]]) -> None:
+def _write_rows(path: Path, cells: Mapping[str, list[str]]) -> None:
+    rows = chain([map(_cell, cells)], zip(*cells.values(), strict=True))
     with atomic_file(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_inert, columns))
-        writer.writerows(zip(*(map(_inert, values) for values in columns.values()), strict=True))
+        file.writelines((",".join(row) or '""') + "\r\n" for row in rows)
 
 
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _column_cells(values: "pd.Series") -> list[str]:
+    """Each distinct value is formatted once, which is several times quicker than `csv`."""
+    if values.dtype == object:
+        return list(map(_cell, values.where(values.notna(), None).tolist()))
+    codes, distinct = values.array.factorize()
+    return np.array([*map(_cell, distinct.tolist()), ""], object)[codes].tolist()
+
+
+def _cells(columns: Mapping[str, list[Any]]) -> dict[str, list[str]]:
+    return {name: list(map(_cell, values)) for name, values in columns.items()}
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, int | float):
+        return str(value)
+    text = "" if value is None else str(value)
+    if isinstance(value, str) and _FORMULA.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 
 def _write_point_collection(
