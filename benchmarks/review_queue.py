@@ -1,6 +1,6 @@
 """A simulated reviewer goes through the sheets: how early the errors come, and at what cost.
 
-    python benchmarks/review_queue.py [--model NAME_OR_FOLDER] [north cannes ucmerced naip]
+    python benchmarks/review_queue.py [--model NAME_OR_FOLDER] [north cannes belo_horizonte ...]
 
 The reviewer answers from the labels, through the app's own queue and journal. A press is a key or
 a click. It needs POOL_ASSETS_DATA (../shared/data).
@@ -42,7 +42,7 @@ def review(scene: Scene, model: Model, store: VerdictStore) -> list[str]:
     found = scan(imagery, model)
     candidates, threshold = counted(scene, found.candidates.to_frame()), found.threshold
     real, marked = candidates["real"].to_numpy(), candidates["score"].to_numpy() >= threshold
-    looks, total = Looks(imagery, patience_s=np.inf), len(candidates)
+    looks, total = Looks(imagery, patience_s=None), len(candidates)
     seen: list[int] = []
     presses, stop = 0, ["never", "", ""]
     while len(seen) < total:

@@ -44,6 +44,16 @@ def cannes(work: Path) -> Scene:
     return Scene(work / "cannes.tif", _lay_out(chips, 512, 0.2, work / "cannes.tif", boxes))
 
 
+def belo_horizonte(work: Path) -> Scene:
+    def outlines(chip: Path, width: int, height: int) -> Iterable[shapely.Geometry]:
+        mask = cv2.imread(str(chip.with_suffix(".png")), cv2.IMREAD_GRAYSCALE)
+        boxes = cv2.connectedComponentsWithStats(mask)[2][1:]
+        return (shapely.box(x, y, x + w, y + h) for x, y, w, h, _ in boxes)
+
+    chips, target = sorted((DATA / "belo_horizonte").glob("*.jpg")), work / "belo_horizonte.tif"
+    return Scene(target, _lay_out(chips, 1024, 0.1, target, outlines))
+
+
 def ucmerced(work: Path, numbers: range = range(55, 70)) -> Scene:
     """Harbours, car parks, courts and 18 other kinds of land. No model trains on 55 to 69."""
     folder, target = DATA / "open_chips", work / "ucmerced.tif"
@@ -68,7 +78,7 @@ def naip(work: Path, city: str = "claremont") -> Scene:
     return _counted(DATA / "naip_years" / f"{city}_2020", pools, known["type"], known["state_2020"])
 
 
-SCENES = {scene.__name__: scene for scene in (north, cannes, ucmerced, naip)}
+SCENES = {scene.__name__: scene for scene in (north, cannes, belo_horizonte, ucmerced, naip)}
 
 
 def _counted(imagery: Path, pools: gpd.GeoDataFrame, types: pd.Series, states: pd.Series) -> Scene:

@@ -31,8 +31,8 @@ def command(name: str, project: Project, draw: int | None, seed: int, as_json: b
 
     The sample is answered under Audit in `pool-assets review`. Intervals are Wilson's, at 95%.
     """
+    from pool_assets.delivery.accuracy import LEAST_JUDGED
     from pool_assets.review.audit import draw_audit, result_so_far
-    from pool_assets.review.rates import LEAST_JUDGED
     from pool_assets.review.team import login_name
     from pool_assets.review.verdicts import VerdictStore
 

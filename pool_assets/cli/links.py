@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pool_assets.cli._options import project_option
+from pool_assets.cli._reviewer import import_summary, reviewer_or_login
 from pool_assets.project.folder import Project
 
 
@@ -26,14 +27,8 @@ def import_(name: str, file: Path, project: Project, reviewer: str | None) -> No
     """
     from pool_assets.review.area import open_review
     from pool_assets.review.spreadsheet import import_completed
-    from pool_assets.review.team import login_name, reviewer_name
 
-    by = login_name() if reviewer is None else reviewer_name(reviewer)
-    done = import_completed(open_review(project, name), file, by)
-    if done.counts:
-        counts = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(done.counts.items()))
-        click.echo(f"{counts.capitalize()}. To deliver with them: pool-assets run {name}")
-    else:
-        click.echo("No new answers.")
+    done = import_completed(open_review(project, name), file, reviewer_or_login(reviewer))
+    click.echo(import_summary(done.counts, name) or "No new answers.")
     if done.gone:
         click.echo(f"Left out, as they are no longer pools: {', '.join(done.gone)}")

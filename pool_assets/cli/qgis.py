@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pool_assets.cli._options import project_option
+from pool_assets.cli._reviewer import import_summary, reviewer_or_login
 from pool_assets.project.folder import Project
 
 _MOST_LISTED = 20
@@ -47,15 +48,9 @@ def export(name: str, project: Project, output: Path, reviewer: str | None) -> N
 def import_(file: Path, project: Project, reviewer: str | None, force: bool) -> None:
     """Record the edits in an exported file as verdicts. A second import changes nothing."""
     from pool_assets.review.qgis.imports import import_work
-    from pool_assets.review.team import login_name, reviewer_name
 
-    name = login_name() if reviewer is None else reviewer_name(reviewer)
-    done = import_work(project, file, name, force=force)
-    if done.counts:
-        counts = ", ".join(f"{kind}: {count:,}" for kind, count in sorted(done.counts.items()))
-        click.echo(f"{counts.capitalize()}. To deliver with them: pool-assets run {done.area}")
-    else:
-        click.echo("No new edits.")
+    done = import_work(project, file, reviewer_or_login(reviewer), force=force)
+    click.echo(import_summary(done.counts, done.area) or "No new edits.")
     if done.overtaken:
         click.echo(f"Left out, as later work says otherwise ({len(done.overtaken):,}):")
         click.echo("\n".join(f"  {edit}" for edit in done.overtaken[:_MOST_LISTED]))

@@ -33,7 +33,7 @@ def merge_marks(
     its identity). `said_type` and `said_condition` are the corrections in `type` and `condition`.
     """
     spots = verdicts.spots(within)
-    spots["outdated"] = _on_other_imagery(spots, imagery)
+    spots["outdated"] = ~spots["imagery"].isin(["", imagery]) & bool(imagery)
     marks = pd.DataFrame(candidates.drop(columns=candidates.geometry.name)).reset_index(drop=True)
     marks["lon"], marks["lat"] = shapely.get_coordinates(candidates.geometry.array).T
     rows = pair_nearest(
@@ -56,9 +56,7 @@ def merge_marks(
         marks, geometry=gpd.points_from_xy(marks["lon"], marks["lat"]), crs=WGS84
     )
 
-    # A check says nothing of pools that were built after its imagery was taken.
-    checked = verdicts.checked_ground(within)
-    checked = checked[~_on_other_imagery(checked, imagery)]
+    checked = verdicts.checked_ground(within, imagery)
     on_checked = np.zeros(len(merged), bool)
     if len(checked):
         on_checked[merged.sindex.query(checked.geometry, predicate="intersects")[1]] = True
@@ -109,7 +107,8 @@ def _dragged_from(spots: pd.DataFrame, rows: np.ndarray, count: int) -> np.ndarr
 def _add_anchors(marks: pd.DataFrame, judged: pd.DataFrame) -> None:
     places = marks[["lon", "lat"]].to_numpy(float)
     starts = judged[["from_lon", "from_lat"]].to_numpy(float)
-    near = ELLIPSOID.inv(*starts.T, *places.T)[2] <= SAME_POOL_DRAG_M
+    near = ~np.isnan(starts[:, 0])
+    near[near] = ELLIPSOID.inv(*starts[near].T, *places[near].T)[2] <= SAME_POOL_DRAG_M
     marks[["anchor_lon", "anchor_lat"]] = np.where(near[:, None], starts, places)
 
 
@@ -121,7 +120,3 @@ def _correct_traits(marks: pd.DataFrame, judged: pd.DataFrame) -> None:
         own = marks.reindex(columns=[trait, f"{trait}_confidence"])
         marks[trait] = said.mask(said == "", own[trait].astype(object).fillna(""))
         marks[f"{trait}_confidence"] = own.iloc[:, 1].astype(float).mask(said != "", 1.0)
-
-
-def _on_other_imagery(said: pd.DataFrame, imagery: str) -> pd.Series:
-    return ~said["imagery"].isin(["", imagery]) & bool(imagery)

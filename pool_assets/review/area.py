@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.map_evidence import weigh_by_map
+from pool_assets.delivery.changes import covered_ground
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.project.artefacts import RECORD_NAME, Artefact
@@ -40,8 +42,9 @@ class ReviewArea:
     name: str
     settings: AreaSettings
     source: Artefact
-    address_data: Artefact | None
     resolution: int
+    address_data: Artefact | None
+    scan: Artefact | None
 
     @cached_property
     def _ground(self) -> tuple[Imagery, shapely.Geometry]:
@@ -89,6 +92,7 @@ class ReviewArea:
     @cached_property
     def cells(self) -> gpd.GeoDataFrame:
         boundary, population = self.boundary, self.settings.population
+        scan = self.scan if self.scan and self.scan.has("coverage") else None
         return build_grid(
             boundary,
             self.candidates,
@@ -96,26 +100,33 @@ class ReviewArea:
             population=_read_population(population, boundary) if population else None,
             addresses=self.layers.addresses if self.layers and not population else None,
             resolution=self.resolution,
+            imaged=covered_ground(scan.read("coverage")) if scan else None,
         )
 
     def marks(self, near: shapely.Geometry | None = None) -> gpd.GeoDataFrame:
         """The merged marks of the whole area, or of the part of it around some ground."""
         candidates, within = self.candidates, self.boundary
         if near is not None:
-            within = shapely.intersection(within, near.envelope.buffer(MARGIN_DEGREES).envelope)
-            rows = [] if within.is_empty else candidates.sindex.query(within.buffer(MARGIN_DEGREES))
-            candidates = candidates.iloc[sorted(rows)]
+            boxes = shapely.envelope(shapely.buffer(shapely.get_parts(near), MARGIN_DEGREES))
+            within = shapely.intersection(within, shapely.union_all(boxes))
+            rows = candidates.sindex.query(shapely.buffer(boxes, MARGIN_DEGREES))[1]
+            candidates = candidates.iloc[np.unique(rows)]
         identity = self.imagery.identity
         return merge_marks(candidates, self.store, self.threshold, within, imagery=identity)
 
+    def marks_around(self, *edits: Edit) -> gpd.GeoDataFrame:
+        return self.marks(shapely.MultiPoint([at for e in edits for at in {e.place, e.end}]))
+
     def entries_for(self, edit: Edit) -> list[Entry]:
-        marks = self.marks(near=shapely.MultiPoint([edit.place, edit.end]))
-        return [*entries_for([edit], marks, self.threshold)[0]]
+        return [*entries_for([edit], self.marks_around(edit), self.threshold)[0]]
 
     def grid(self) -> gpd.GeoDataFrame:
         """The cells, with their reviewers and status."""
-        checked = self.store.checked_ground(self.boundary)
-        return add_progress(self.cells, self.marks(), checked, self.store.assignments(self.name))
+        checked, assignments = self.checked_ground(), self.store.assignments(self.name)
+        return add_progress(self.cells, self.marks(), checked, assignments)
+
+    def checked_ground(self) -> gpd.GeoDataFrame:
+        return self.store.checked_ground(self.boundary, self.imagery.identity)
 
     def cell_ground(self, cell: str) -> shapely.Geometry:
         found = self.cells.geometry[self.cells["cell"] == cell]
@@ -143,8 +154,8 @@ def open_review(project: Project, name: str) -> ReviewArea:
     if not with_candidates:
         raise InputError(f"Area '{name}' has nothing to review yet. Run: pool-assets run {name}")
     source = max(with_candidates, key=_made_at)
-    address_data = project.artefacts.current("address_layers", name)
-    fresh = ReviewArea(project, name, area, source, address_data, settings.review.cell_resolution)
+    others = (project.artefacts.current(asset, name) for asset in ("address_layers", "detections"))
+    fresh = ReviewArea(project, name, area, source, settings.review.cell_resolution, *others)
     if _opened.get((project, name)) != fresh:
         _opened[project, name] = fresh
     return _opened[project, name]

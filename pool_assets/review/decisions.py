@@ -11,11 +11,10 @@ from scipy.spatial import KDTree
 
 from pool_assets.addresses.normalising import number_key, street_key
 from pool_assets.addresses.text import map_distinct, split_lines
-from pool_assets.delivery.store import open_delivery
+from pool_assets.delivery.store import delivery_folders, open_delivery
 from pool_assets.project.ground import earth_centred_m
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.entries import MOVED
-from pool_assets.review.past_deliveries import delivery_folders
 from pool_assets.review.spots import places_m
 
 # A decision this near to a pool is about it.

@@ -28,14 +28,18 @@ def build_grid(
     population: gpd.GeoDataFrame | None = None,
     addresses: gpd.GeoDataFrame | None = None,
     resolution: int = DEFAULT_RESOLUTION,
+    imaged: shapely.Geometry | None = None,
 ) -> gpd.GeoDataFrame:
     """Cells cut to the boundary, best first: `cell`, `rank`, `population`, `doubt`, `priority`.
 
     People are counted from polygons with a `population` column, else an address counts as one.
     A cell's priority is the mean of its percentiles by people and by doubt. Percentiles keep one
     block of flats, which has many people and few pools, from outranking every street of gardens.
+    Cells with no `imaged` ground are left out, as they show nothing to check.
     """
     grid = _cells(boundary, resolution)
+    if imaged is not None and not imaged.is_empty:
+        grid = grid.iloc[np.sort(grid.sindex.query(imaged, "intersects"))].reset_index(drop=True)
     if population is not None:
         grid["population"] = _people(grid, population)
     else:

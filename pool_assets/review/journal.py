@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +61,7 @@ class Journal:
                     self.append()
                 if stored_version(database):
                     return pd.read_sql_query(sql, database, params=parameters)
-        with closing(sqlite3.connect(":memory:")) as empty:
-            _migrate(empty)
-            return pd.read_sql_query(sql, empty, params=parameters)
+        return _of_empty_journal(sql, len(parameters)).copy()
 
     def standing(self, table: str, where: str = "TRUE", *parameters: Any) -> pd.DataFrame:
         """A table's entries that were not undone, oldest first, with their actions' columns."""
@@ -87,6 +86,13 @@ class Journal:
                 raise InputError(f"That cannot be saved as a verdict: {error}.") from None
             except pd.errors.DatabaseError as error:
                 raise sqlite3.DatabaseError(error) from None
+
+
+@cache
+def _of_empty_journal(sql: str, parameter_count: int) -> pd.DataFrame:
+    with closing(sqlite3.connect(":memory:")) as empty:
+        _migrate(empty)
+        return pd.read_sql_query(sql, empty, params=[None] * parameter_count)
 
 
 def _migrate(database: sqlite3.Connection) -> None:

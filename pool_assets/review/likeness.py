@@ -1,13 +1,13 @@
 """Revises the model's chances by how much each mark looks like those that reviewers have judged."""
 
+import math
 import threading
-import time
 
 import cv2
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from pool_assets.detector.marks import sigmoid
 from pool_assets.imagery import Imagery
@@ -21,29 +21,50 @@ _RING_EDGES_M = (1.5, 3.5, 7.0)
 BIAS_SPREAD, LOOK_SPREAD, PLACE_SPREAD = 0.7, 2.5, 1.0
 # The distances at which two marks cease to be alike, in their looks and on the ground.
 LOOK_SCALE, PLACE_SCALE_M = 1.2, 60.0
-_NEWTON_STEPS = 12
+_NEWTON_STEPS, _SETTLED_LOG_ODDS = 12, 0.02
 _CROPS_AT_ONCE = 200
+_WORTH_WAITING_FOR = 200
+Place = tuple[float, float]
 
 
 class Looks:
-    """The look of each place in one imagery, read once. No call reads for over `patience_s`."""
+    """The look of each place in one imagery. A thread reads each once, while reviewers work."""
 
-    def __init__(self, imagery: Imagery, patience_s: float = 1.5) -> None:
+    def __init__(self, imagery: Imagery, patience_s: float | None = 1.0) -> None:
         self._imagery, self._patience_s, self._lock = imagery, patience_s, threading.Lock()
-        self._known: dict[tuple[float, float], Floats] = {}
+        self._known: dict[Place, Floats] = {}
+        self._unread: list[Place] = []
+        self._reader = threading.Thread()
+
+    def read_ahead(self, marks: pd.DataFrame) -> list[Place]:
+        """Have these read, the first marks first, and return their places."""
+        places = list(zip(marks["lon"].tolist(), marks["lat"].tolist(), strict=True))
+        unread = [place for place in places if place not in self._known]
+        # The rest go by strips of about 1 km, so that neighbours share the blocks that are decoded.
+        rest = sorted(unread[_CROPS_AT_ONCE:], key=lambda place: (round(place[1], 2), place[0]))
+        with self._lock:
+            self._unread = unread[:_CROPS_AT_ONCE] + rest
+            if self._unread and not self._reader.is_alive():
+                self._reader = threading.Thread(target=self._read)
+                self._reader.start()
+        return places
 
     def of(self, marks: pd.DataFrame) -> dict[int, Floats]:
-        """The looks read so far, by position. The first marks are read first."""
-        places = list(zip(marks["lon"], marks["lat"], strict=True))
-        deadline = time.monotonic() + self._patience_s
-        with self._lock:
-            unread = [place for place in places if place not in self._known]
-            while unread and time.monotonic() < deadline:
-                some, unread = unread[:_CROPS_AT_ONCE], unread[_CROPS_AT_ONCE:]
+        """The looks read so far, by position. It waits only for the first, and not for long."""
+        places = self.read_ahead(marks)
+        awaited = places if self._patience_s is None else places[:_WORTH_WAITING_FOR]
+        if not all(place in self._known for place in awaited):
+            self._reader.join(self._patience_s)
+        return {row: self._known[place] for row, place in enumerate(places) if place in self._known}
+
+    def _read(self) -> None:
+        while self._unread and threading.main_thread().is_alive():
+            with self._lock:
+                some, self._unread = self._unread[:_CROPS_AT_ONCE], self._unread[_CROPS_AT_ONCE:]
+            if some:
                 lon, lat = np.transpose(some)
                 crops = self._imagery.crops(lon, lat, CROP_PX, CROP_PIXEL_M)
                 self._known.update(zip(some, describe(crops), strict=True))
-        return {row: self._known[place] for row, place in enumerate(places) if place in self._known}
 
 
 def describe(crops: NDArray[np.uint8]) -> Floats:
@@ -67,18 +88,25 @@ def revise(log_odds: Floats, looks: Floats, places_m: Floats, answers: Floats) -
     """
     looks = (looks - looks.mean(axis=0)) / (looks.std(axis=0) + 1e-6)
     judged = np.flatnonzero(~np.isnan(answers))
-    unlike = cdist(looks, looks[judged], "sqeuclidean") / looks.shape[1]
-    apart = cdist(places_m, places_m[judged], "sqeuclidean")
-    kernel = (
-        BIAS_SPREAD**2
-        + LOOK_SPREAD**2 * np.exp(-unlike / LOOK_SCALE**2)
-        + PLACE_SPREAD**2 * np.exp(-apart / PLACE_SCALE_M**2)
+    # Distances as products, in single precision and in place: there may be ten million.
+    scaled = (looks / (LOOK_SCALE * looks.shape[1] ** 0.5)).astype(np.float32)
+    lengths = (scaled**2).sum(axis=1)
+    kernel = 2 * scaled @ scaled[judged].T
+    kernel -= lengths[:, None]
+    kernel -= lengths[judged] - 2 * math.log(LOOK_SPREAD)
+    np.exp(kernel, out=kernel)
+    kernel += BIAS_SPREAD**2
+    near = KDTree(places_m, balanced_tree=False).sparse_distance_matrix(
+        KDTree(places_m[judged]), 3 * PLACE_SCALE_M, output_type="ndarray"
     )
+    kernel[near["i"], near["j"]] += PLACE_SPREAD**2 * np.exp(-((near["v"] / PLACE_SCALE_M) ** 2))
     among, weights = kernel[judged], np.zeros(len(judged))
     for _ in range(_NEWTON_STEPS):
         chance = sigmoid(log_odds[judged] + among @ weights)
         # A floor under the curvature keeps a surprising verdict from throwing the step far off.
         curvature = np.maximum(chance * (1 - chance), 0.05)
         system = np.eye(len(judged)) + curvature[:, None] * among
-        weights += np.linalg.solve(system, answers[judged] - chance - weights)
-    return log_odds + kernel @ weights
+        weights += (step := np.linalg.solve(system, answers[judged] - chance - weights))
+        if np.abs(among @ step).max(initial=0) < _SETTLED_LOG_ODDS:
+            break
+    return log_odds + kernel @ weights.astype(np.float32)

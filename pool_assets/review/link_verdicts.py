@@ -19,6 +19,8 @@ REVIEWER = "reviewer"
 def apply_link_verdicts(links: gpd.GeoDataFrame, store: VerdictStore) -> gpd.GeoDataFrame:
     """The links, given that the linker has honoured `store.link_choices` already."""
     links = links.copy()
+    if not store.revision():
+        return links
     pool_ids, chosen = links["pool_id"], store.of_pools("links", links)
     for pool_id, text in chosen["typed_address"][chosen["typed_address"] != ""].items():
         for row in links.index[pool_ids == pool_id]:

@@ -5,7 +5,8 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
-from pool_assets.review.rates import CONFIDENCE, LEAST_JUDGED, wilson_interval
+from pool_assets.delivery.accuracy import LEAST_JUDGED
+from pool_assets.review.rates import CONFIDENCE, wilson_interval
 from pool_assets.review.verdicts import VerdictStore
 
 
@@ -16,8 +17,7 @@ def estimate_missed(
 
     None if too few pools lie on ground that was checked in this imagery.
     """
-    checked = verdicts.checked_ground(boundary)
-    checked = checked[checked["imagery"].isin(["", imagery])]
+    checked = verdicts.checked_ground(boundary, imagery)
     on_checked = pools.iloc[list({*pools.sindex.query(checked.geometry, "intersects")[1]})]
     missed, judged = int((on_checked["origin"] == "reviewer").sum()), len(on_checked)
     if judged - missed < LEAST_JUDGED:

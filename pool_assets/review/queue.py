@@ -5,16 +5,22 @@ from dataclasses import dataclass
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
+from scipy.spatial import KDTree
 
 from pool_assets.detector.marks import logit, sigmoid
-from pool_assets.project.ground import Floats
+from pool_assets.project.ground import Floats, earth_centred_m
 from pool_assets.review.likeness import Looks, revise
 from pool_assets.review.spots import DISPUTED, places_m
 
 # In log-odds. Cars, bins and tarpaulins are smaller than the pools around them.
 SMALLNESS_WEIGHT = 2
+# In log-odds, for a mark on top of a surer pool's: it may be that pool again, or its spa.
+TWIN_WEIGHT = 2.5
+# The distances within which that holds in full, and beyond which not at all.
+TWIN_M = (6, 12)
 # A letter to a home with no pool is taken to cost as much as this many missed pools.
-FALSE_MARK_COST = 3
+FALSE_MARK_COST = 10
 SHEET_SIZE = 40
 # Verdicts on this many marks begin to reorder the rest. Only the latest are used.
 LEAST_EXAMPLES, MOST_EXAMPLES = 24, 500
@@ -39,18 +45,32 @@ def model_chances(candidates: pd.DataFrame, threshold: float) -> Floats:
         size_m = candidates["size_m"][accepted].clip(lower=1)
         smallness = np.log(size_m.median() / size_m).clip(lower=0).fillna(0)
         log_odds[accepted] -= SMALLNESS_WEIGHT * smallness.to_numpy()
-    return sigmoid(log_odds)
+    return sigmoid(log_odds - TWIN_WEIGHT * _nearness_to_surer(candidates, accepted))
+
+
+def _nearness_to_surer(candidates: pd.DataFrame, accepted: np.ndarray) -> Floats:
+    places = earth_centred_m(*shapely.get_coordinates(candidates["geometry"].array).T)
+    pairs = KDTree(places).query_pairs(TWIN_M[1], output_type="ndarray")
+    mark, other = np.r_[pairs, pairs[:, ::-1]].T
+    # A pool that a reviewer added has no score, and is the surest.
+    scores = candidates["score"].fillna(np.inf).to_numpy()
+    surer = np.asarray(candidates.get("is_pool", accepted))[other] & (scores[other] > scores[mark])
+    apart_m = np.linalg.norm(places[mark] - places[other], axis=1)
+    nearness = np.zeros(len(places))
+    np.maximum.at(nearness, mark[surer], np.interp(apart_m[surer], TWIN_M, (1, 0)))
+    return nearness
 
 
 def revised_chances(marks: pd.DataFrame, threshold: float, looks: Looks) -> Floats:
     """The chances of merged marks, raised or lowered by their likeness to those judged."""
     chances, examples = model_chances(marks, threshold), _examples(marks)
-    if len(examples) < LEAST_EXAMPLES:
-        return chances
     order = np.argsort(-_worth(marks, threshold, chances), kind="stable")
     waiting = order[marks["verdict"].eq("").to_numpy()[order]][:MOST_REVISED]
     rows = np.r_[examples, waiting]
-    if read := looks.of(marks.iloc[rows]):
+    places = marks[["lon", "lat"]].iloc[rows]
+    if len(examples) < LEAST_EXAMPLES:
+        looks.read_ahead(places)
+    elif read := looks.of(places):
         rows, seen = rows[list(read)], np.array(list(read.values()))
         answers = marks["verdict"].map({"pool": 1, "not_pool": 0}).to_numpy(float)[rows]
         chances[rows] = sigmoid(revise(logit(chances[rows]), seen, places_m(marks)[rows], answers))

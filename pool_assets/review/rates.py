@@ -8,8 +8,6 @@ from typing import Any
 import pandas as pd
 
 CONFIDENCE = 0.95
-# With fewer, even a faultless sample leaves room for one row in five to be wrong.
-LEAST_JUDGED = 15
 
 
 def wilson_interval(right: int, judged: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from pool_assets.project.ground import Floats, earth_centred_m
 from pool_assets.project.pairing import Indexes, pair_in_order
-from pool_assets.review.entries import DEFAULT_REACH_M, MAX_REACH_M, MOVED, TRAITS
+from pool_assets.review.entries import DEFAULT_REACH_M, DUPLICATE, MAX_REACH_M, MOVED, TRAITS
 
 # Less than the distance between the centres of any two pools.
 SAME_SPOT_M = 1.5
@@ -24,6 +24,11 @@ def places_m(frame: pd.DataFrame) -> Floats:
     return earth_centred_m(frame["lon"], frame["lat"])
 
 
+def is_rejection(verdicts: pd.DataFrame) -> pd.Series:
+    """A dragged mark also leaves its spot, but is still a pool."""
+    return verdicts["verdict"].eq("not_pool") | verdicts["reason"].eq(DUPLICATE)
+
+
 def in_force(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Keep one of each spot's verdicts, which come oldest first.
 
@@ -31,6 +36,8 @@ def in_force(verdicts: pd.DataFrame) -> pd.DataFrame:
     each other the firmer stands, and if they contradict each other the spot is disputed between
     its `disputants`. A dragged mark has the place where it started as `from_lon` and `from_lat`.
     """
+    if verdicts.empty:
+        return verdicts.assign(from_lon=np.nan, from_lat=np.nan, disputants=verdicts["reviewer"])
     verdicts = _with_starts(_join_additions(verdicts.reset_index(drop=True)))
     standing = _resolve(verdicts)
     if lost := _lost_moves(verdicts, standing):

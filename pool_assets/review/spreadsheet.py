@@ -10,7 +10,7 @@ import pandas as pd
 
 from pool_assets.addresses.records import is_date
 from pool_assets.addresses.text import PARTS, folded_words, split_lines, tidy, tidy_code
-from pool_assets.delivery.store import open_delivery
+from pool_assets.delivery.store import delivery_folders, open_delivery
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.review.area import ReviewArea
@@ -19,7 +19,6 @@ from pool_assets.review.entries import Entry, LinkChoice, Property, PropertyType
 from pool_assets.review.journal import Action
 from pool_assets.review.link_verdicts import REVIEWER
 from pool_assets.review.links import typed_choice
-from pool_assets.review.past_deliveries import delivery_folders
 from pool_assets.vectors.names import find_column, plain_name
 from pool_assets.vectors.read import read_table
 

@@ -8,13 +8,14 @@ import geopandas as gpd
 import pandas as pd
 import shapely
 
+from pool_assets.delivery.accuracy import LEAST_JUDGED
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import WGS84, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.entries import DEFAULT_REACH_M, TRAITS, Entry
 from pool_assets.review.journal import Action, Journal
-from pool_assets.review.rates import LEAST_JUDGED, audit_rates
+from pool_assets.review.rates import audit_rates
 from pool_assets.review.spots import in_force, places_m
 
 # Wider than any verdict's reach, up to 75° of latitude.
@@ -82,12 +83,19 @@ class VerdictStore(Journal):
             spots, geometry=gpd.points_from_xy(spots["lon"], spots["lat"]), crs=WGS84
         )
 
-    def checked_ground(self, within: shapely.Geometry | None = None) -> gpd.GeoDataFrame:
-        """Polygons on which every pool has a verdict."""
+    def checked_ground(
+        self, within: shapely.Geometry | None = None, imagery: str = ""
+    ) -> gpd.GeoDataFrame:
+        """Polygons on which every pool has a verdict; with `imagery`, every pool that it shows.
+
+        A check says nothing of pools that were built after its own imagery was taken.
+        """
         checks = self.standing("checks")
         # Two areas can each hold a part of one cell, so the ground is the key and not the cell.
         checks = checks.drop_duplicates("wkb", keep="last")
         checks = checks[checks["checked"] == 1]
+        if imagery:
+            checks = checks[checks["imagery"].isin(["", imagery])]
         ground = gpd.GeoDataFrame(
             checks[["cell", *_AUTHORSHIP]], geometry=shapely.from_wkb(checks["wkb"]), crs=WGS84
         )
@@ -143,13 +151,18 @@ class VerdictStore(Journal):
 
     def wrong_houses(self) -> pd.Series:
         """For each `pool_id` that its last audit found at the wrong house, the revision of that."""
+        if not self.revision():
+            return pd.Series(dtype=int)
         answers = self.audited_pools().drop_duplicates("pool_id", keep="last").set_index("pool_id")
         return answers["revision"][answers["is_pool"].eq("yes") & answers["right_house"].eq("no")]
 
     def audit_result(self, area: str) -> dict[str, Any] | None:
         """The rates of the area's newest audit that has enough answers to be quoted."""
+        audits = self.standing("audits", "area = ?", area)
+        if audits.empty:
+            return None
         answers = self.audited_pools()
-        for audit in self.standing("audits", "area = ?", area)[::-1].to_dict("records"):
+        for audit in audits[::-1].to_dict("records"):
             result = audit_rates(audit, answers)
             if result["answered"] and result["both"]["judged"] >= LEAST_JUDGED:
                 return result
@@ -157,6 +170,8 @@ class VerdictStore(Journal):
 
     def signature(self, within: shapely.Geometry | None = None) -> str:
         """Changes when the verdicts, checked ground or link choices in force there do."""
+        if not self.revision():
+            return fingerprint([], [], [])
         spots, links = self.spots(within), self.standing("links")
         if within is not None:
             links = links[shapely.intersects(within, gpd.points_from_xy(links.lon, links.lat))]

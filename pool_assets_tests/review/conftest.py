@@ -4,6 +4,7 @@ import uuid
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import requests
 
@@ -19,17 +20,17 @@ def store(project):
     return VerdictStore(project.verdicts_file)
 
 
-def write_settings(project, town):
+def write_settings(project, town, addresses):
     project.root.mkdir(parents=True, exist_ok=True)
     project.settings_file.write_text(
-        f"[areas.town]\nimagery = '{town.imagery}'\naddresses = '{town.addresses}'\n"
+        f"[areas.town]\nimagery = '{town.imagery}'\naddresses = '{addresses}'\n"
     )
 
 
 @pytest.fixture
 def propose(project, town):
     """Stores candidates as a model's, and returns the area as reviewers then see it."""
-    write_settings(project, town)
+    write_settings(project, town, town.addresses)
 
     def store_candidates(frame, asset="detections", **metadata):
         def make(folder):
@@ -44,8 +45,12 @@ def propose(project, town):
 
 @pytest.fixture
 def area(propose, town):
-    """The town with a mark on each pool. Scores rise from 0.51, so the rows are in queue order."""
+    """The town with a mark on each lone pool. Scores rise from 0.51, in queue order."""
     truth = gpd.read_file(town.truth)
+    # The queue would bring a pool beside a surer one forward.
+    middles = truth.to_crs(truth.estimate_utm_crs()).representative_point()
+    truth = truth[[(middles.distance(middle) < 12.5).sum() == 1 for middle in middles]]
+    truth = truth.reset_index(drop=True)
     columns = {"score": np.linspace(0.51, 0.99, len(truth)), "size_m": 8.0}
     return propose(gpd.GeoDataFrame(columns, geometry=truth.representative_point()))
 
@@ -53,14 +58,19 @@ def area(propose, town):
 @pytest.fixture(scope="session")
 def _delivered_once(tmp_path_factory, town):
     project = Project(tmp_path_factory.mktemp("delivered"))
-    write_settings(project, town)
+    write_settings(project, town, "addresses.csv")
+    with project.settings_file.open("a") as settings:
+        settings.write(f"buildings = '{town.buildings}'\n")
+    addresses = pd.read_csv(town.addresses, dtype=str)
+    is_western = addresses["LON"].astype(float).rank(pct=True) <= 0.15
+    addresses[~is_western].to_csv(project.root / "addresses.csv", index=False)
     run_area(project, "town")
     return project
 
 
 @pytest.fixture
 def delivered(project, _delivered_once):
-    """The town delivered by the real model from address points alone, which leave doubt."""
+    """The town delivered by the real model. Its west has no addresses, which leaves doubt."""
     shutil.copytree(_delivered_once.root, project.root, symlinks=True)
     return project
 

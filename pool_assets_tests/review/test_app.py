@@ -5,7 +5,7 @@ import math
 import pytest
 from playwright.sync_api import expect
 
-from pool_assets.pipeline.stages import run_area
+from pool_assets.pipeline.stages import pool_points
 from pool_assets.review.entries import Assignment
 from pool_assets_tests.review.browsing import (
     centre,
@@ -105,7 +105,6 @@ def test_a_past_verdict_is_found_on_the_map_and_changed(few, page, url):
 
 def test_dragged_marks_keep_their_pools_and_a_double_click_adds_one(delivered, colleague, url):
     def pools():
-        run_area(delivered, "town")
         return delivered.artefacts.require("pool_points", "town").read("pools").set_index("pool_id")
 
     before, page = pools(), enter(colleague(), url, "map")
@@ -126,6 +125,7 @@ def test_dragged_marks_keep_their_pools_and_a_double_click_adds_one(delivered, c
     page.keyboard.press("Backspace")
     saved(page)
 
+    pool_points(delivered, "town")
     after = pools()
     kept = after[after["verdict"].ne("") & after["score"].notna()]
     assert sorted(kept["verdict"]) == ["pool", "unsure"] and "above_ground" in set(kept["type"])
@@ -173,7 +173,7 @@ def test_cells_are_shared_in_the_app_and_names_stay_text(area, page, url, store)
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Put commas between names")
     page.get_by_label("Reviewers").fill(f"{MARKUP}, Ben")
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Share out").dblclick()
     expect(page.locator(".member")).to_contain_text([MARKUP, "ben"])
     assert page.locator("img[src=x]").count() == 0
     assert set(area.grid()["reviewer"]) == {MARKUP, "ben"}

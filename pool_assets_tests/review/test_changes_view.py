@@ -17,6 +17,10 @@ def test_changes_are_shown_before_and_after_and_reviewers_overrule_them(
         page.locator("#tabs").get_by_text(tab).click()
         expect(page.locator("#rows tr")).to_have_count(rows)
         expect(page.locator("#rows canvas")).to_have_count(2 * rows)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.click("#rows tr")
+    expect(page.locator("#card .picture").last).to_be_in_viewport(ratio=0.99)
+    page.set_viewport_size({"width": 1024, "height": 700})
     expect(page.locator("#seasons")).to_contain_text("Expected to be wrong")
 
     enter(page, url, "changes")

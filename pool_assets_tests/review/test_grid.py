@@ -33,6 +33,20 @@ def test_cells_rank_by_addresses_and_doubt():
     assert ranks[1] == 1 and sorted(ranks) == [1, 2, 3]
 
 
+def test_cells_with_no_imagery_are_left_out():
+    imaged = square(100, 700)
+    grid = build_grid(square(2000), candidates({}), THRESHOLD, imaged=imaged)
+    assert grid.intersects(imaged).all() and grid.union_all().buffer(1e-9).contains(imaged)
+
+
+def test_a_cell_checked_on_earlier_imagery_is_open_again(area, store):
+    for cell, imagery in zip(
+        area.cells[:2].itertuples(), ("old", area.imagery.identity), strict=True
+    ):
+        store.record("ana", [Check.of(cell.cell, cell.geometry)], imagery=imagery)
+    assert area.grid()["status"][:2].tolist() == ["to_do", "checked"]
+
+
 def test_an_area_too_large_for_its_cells_is_refused():
     with pytest.raises(LimitError, match="cell_resolution"):
         build_grid(square(200_000), candidates({}), THRESHOLD)

@@ -9,12 +9,16 @@ from pool_assets.review.audit import current_audit, draw_audit, sampled_rows
 from pool_assets.review.entries import AuditAnswer, LinkChoice
 from pool_assets.review.links import links_to_settle
 from pool_assets_tests.review.browsing import enter, press_when_ready, saved
-from pool_assets_tests.review.test_links import use_addresses
+from pool_assets_tests.review.test_links import addresses_of, use_addresses
+
+
+def pools_of(project):
+    return latest_delivery(project, "town").read("pools").set_index("pool_id")
 
 
 def next_pools(project):
     run_area(project, "town")
-    return latest_delivery(project, "town").read("pools").set_index("pool_id")
+    return pools_of(project)
 
 
 def search(page, text):
@@ -49,13 +53,13 @@ def test_chosen_and_typed_addresses_reach_the_next_delivery(delivered, page, url
     assert destinations == ["homes", "needs_review", "homes", "shared"]
 
 
-def test_at_flats_any_of_the_records_leaves_the_pool_shared(delivered, town, page, url):
+def test_at_flats_any_of_the_records_leaves_the_pool_shared(delivered, page, url):
     home = latest_delivery(delivered, "town").read("homes").iloc[0]
-    addresses = pd.read_csv(town.addresses, dtype=str)
+    addresses = addresses_of(delivered)
     own = addresses[(addresses["NUMBER"] == home.number) & (addresses["STREET"] == home.street)]
     flats = [own.assign(LON=own["LON"].astype(float) + step * 2e-5) for step in (1, 2, 3)]
-    use_addresses(delivered, town, pd.concat([addresses, *flats]))
-    assert next_pools(delivered).loc[home.pool_id, "destination"] == "shared"
+    use_addresses(delivered, pd.concat([addresses, *flats]))
+    assert pools_of(delivered).loc[home.pool_id, "destination"] == "shared"
     enter(page, url, f"links/{home.pool_id}")
     page.wait_for_selector(".command.unsure:enabled")
     expect(page.locator(".command", has_text=f"{home.number} {home.street}")).to_have_count(1)
@@ -76,7 +80,7 @@ def test_audited_errors_leave_the_list_until_settled_and_can_be_reopened(
     page.wait_for_selector(".command.unsure:enabled")
     rows = sampled_rows(delivered, current_audit(store, "town"))
     _, linked, chosen, rejected, shared = rows.itertuples()
-    own = next_pools(delivered).loc[chosen.pool_id, "address_id"]
+    own = pools_of(delivered).loc[chosen.pool_id, "address_id"]
     store.record("ben", [LinkChoice(chosen.pool_id, own, chosen.lon, chosen.lat)])
     press_when_ready(page, "yyy" + "uz" + "yny" + "ynzny" + "n" + "yym")
     expect(page.locator(".idle")).to_contain_text("The audit is complete")

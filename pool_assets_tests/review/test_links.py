@@ -6,24 +6,25 @@ from pool_assets.review.entries import LinkChoice, Mark
 from pool_assets.review.links import links_to_settle
 
 
-def use_addresses(project, town, addresses):
-    path = project.root / "addresses.csv"
-    addresses.to_csv(path, index=False)
-    settings = project.settings_file.read_text().replace(str(town.addresses), str(path))
-    project.settings_file.write_text(settings)
+def addresses_of(project):
+    return pd.read_csv(project.root / "addresses.csv", dtype=str)
+
+
+def use_addresses(project, addresses):
+    addresses.to_csv(project.root / "addresses.csv", index=False)
     run_area(project, "town")
 
 
-def test_held_back_and_lapsed_links_wait_until_they_are_settled(delivered, town, store):
+def test_held_back_and_lapsed_links_wait_until_they_are_settled(delivered, store):
     homes = latest_delivery(delivered, "town").read("homes").sort_values("lon")
     twin, far, lapsing = (homes.iloc[row] for row in (0, -1, len(homes) // 2))
     store.record("ana", [LinkChoice(lapsing.pool_id, "no longer there", lapsing.lon, lapsing.lat)])
-    addresses = pd.read_csv(town.addresses, dtype=str)
+    addresses = addresses_of(delivered)
     renamed = (addresses["NUMBER"] == far.number) & (addresses["STREET"] == far.street)
     addresses.loc[renamed, ["NUMBER", "STREET", "POSTCODE"]] = twin[
         ["number", "street", "postcode"]
     ].tolist()
-    use_addresses(delivered, town, addresses)
+    use_addresses(delivered, addresses)
 
     waiting = links_to_settle(delivered, "town").set_index("pool_id")
     assert waiting.loc[twin.pool_id, "link_status"] == "linked"

@@ -24,7 +24,7 @@ class Harbour:
 
 
 def test_look_alikes_of_rejected_marks_come_next_and_then_the_rest_is_not_worth_a_look(store):
-    found, looks = candidates(dict.fromkeys(EASTINGS_M, 0.97)), Looks(Harbour(), np.inf)
+    found, looks = candidates(dict.fromkeys(EASTINGS_M, 0.97)), Looks(Harbour(), None)
 
     def judge(rows):
         said = [mark(EASTINGS_M[row], "not_pool" if IS_BOAT[row] else "pool") for row in rows]
@@ -38,6 +38,17 @@ def test_look_alikes_of_rejected_marks_come_next_and_then_the_rest_is_not_worth_
     assert ((waiting["chance"] < 0.5) == IS_BOAT[waiting.index]).all()
     waiting, left = judge(waiting.index[:120])
     assert len(waiting) == 40 and left.errors < 0.5 and not left.worthwhile
+
+
+def test_a_second_mark_beside_a_surer_pool_comes_first_until_that_pool_is_rejected(store):
+    def queued():
+        waiting = review_queue(merge_marks(found, store, THRESHOLD), THRESHOLD)
+        return waiting["score"].tolist()
+
+    found = candidates({0: 0.99, 5: 0.97, 100: 0.9})
+    assert queued() == [0.97, 0.9, 0.99]
+    store.record("ana", [mark(0, "not_pool")])
+    assert queued() == [0.9, 0.97]
 
 
 @pytest.mark.parametrize("text", ["cy di", "cy and di", "cy&di", "ana ben, cy"])

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from pool_assets.delivery.accuracy import LEAST_JUDGED
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.project.errors import InputError
 from pool_assets.review.app.calls import Arguments, Asking, Count, Key, Saving, area_route, records
@@ -11,7 +12,6 @@ from pool_assets.review.area import ReviewArea
 from pool_assets.review.audit import current_audit, draw_audit, result_so_far, sampled_rows
 from pool_assets.review.edits import Edit
 from pool_assets.review.entries import Answer, AuditAnswer, Entry, Property, PropertyType
-from pool_assets.review.rates import LEAST_JUDGED
 
 BATCH = 8
 _SINGLE_HOME: dict[str, Answer] = {"home": "yes", "unsure": "unsure"}

@@ -57,7 +57,7 @@ def open_cell(area: ReviewArea, arguments: _Opening) -> dict[str, Any]:
     With `unchecked`, those that someone has checked since the page last looked are passed over.
     """
     leases = Leases.of(area.project)
-    done = set(area.store.checked_ground(area.boundary).to_wkb().geometry)
+    done = set(area.checked_ground().to_wkb().geometry)
     wanted = [
         f"cell:{name}"
         for name in arguments.cells

@@ -7,12 +7,15 @@ from starlette.responses import Response
 
 from pool_assets.project.errors import InputError
 from pool_assets.review.app.calls import Arguments, Asking, Count, Key, Saving, area_route, records
-from pool_assets.review.app.marks_api import BATCH, refuse_outside
+from pool_assets.review.app.marks_api import refuse_outside
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.changes import Answer, change_queue, edit_for, with_change
 from pool_assets.review.edits import Place
 from pool_assets.seasons.history import CHANGES_NAME
 from pool_assets.seasons.likeness import PIXEL_M, SIDE_PX
+
+# Few enough that one tab does not take all of a season's changes.
+BATCH = 8
 
 
 class _Judging(Saving):

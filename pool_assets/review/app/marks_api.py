@@ -114,7 +114,7 @@ def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[li
 
 def edit(area: ReviewArea, arguments: _Editing) -> None:
     change = arguments.edit
-    marks = area.marks(near=shapely.MultiPoint([change.place, change.end]))
+    marks = area.marks_around(change)
     refuse_outside(area, [change])
     _refuse_own_dispute(area, marks, arguments)
     arguments.save(area, [*entries_for([change], marks, area.threshold)[0]])
@@ -123,7 +123,7 @@ def edit(area: ReviewArea, arguments: _Editing) -> None:
 def judge(area: ReviewArea, arguments: _Judging) -> None:
     """A whole sheet. It is undone as one, and later each verdict can be taken back alone."""
     refuse_outside(area, arguments.edits)
-    groups = entries_for(arguments.edits, area.marks(), area.threshold)
+    groups = entries_for(arguments.edits, area.marks_around(*arguments.edits), area.threshold)
     area.store.record_each(arguments.reviewer, groups, **arguments.details(area))
 
 

@@ -14,7 +14,7 @@ function showStatus() {
   const [textContent, className] = status(problem);
   Object.assign(document.querySelector("#saving"), { textContent, className });
   Object.assign(document.querySelector("#trouble"), {
-    textContent: `${problem} This page keeps trying, so leave it open.`,
+    textContent: problem && `${problem} This page keeps trying, so leave it open.`,
     hidden: !problem,
   });
 }

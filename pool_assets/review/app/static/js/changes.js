@@ -18,7 +18,7 @@ export async function changes(root, session) {
   const [stage, panel] = [h(".stage.flights"), h("aside")];
   let widthM;
 
-  const queue = new WorkQueue({ api, fetchBatch, prepare, show, low: 15 });
+  const queue = new WorkQueue({ api, fetchBatch, prepare, show, low: 4 });
 
   async function fetchBatch() {
     const batch = await api.lease("next-changes");

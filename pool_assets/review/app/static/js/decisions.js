@@ -3,7 +3,7 @@
 import { COLOURS, imageryMap } from "./basemap.js";
 import { ANSWERS } from "./changes.js";
 import { addressText, complain, count, fill, h, plural } from "./dom.js";
-import { buttons, listenForKeys } from "./keys.js";
+import { buttons, isSecondClick, listenForKeys } from "./keys.js";
 import { PROPERTIES } from "./links.js";
 import { markButtons, markCommands, traitLabels, VERDICTS } from "./verdicts.js";
 
@@ -33,7 +33,7 @@ const KINDS = {
   property: (row) => [PROPERTIES.find(({ value }) => value === row.property_type).label, "water"],
   check: ({ verdict }) => [`Cell ${verdict}`, "plain"],
   share: () => ["Cells shared out", "plain"],
-  pool: () => ["A pool on the list", "model"],
+  pool: () => ["A pool of the last run", "model"],
 };
 const describe = (row) => KINDS[row.kind](row);
 const nameOf = (row) => [row.kind, row.action_id, row.verdict_id, row.pool_id].join();
@@ -125,7 +125,7 @@ export async function decisions(root, session) {
     ];
     return h(
       `button.decision.${tone}`,
-      { onclick: () => select(row), ariaCurrent: row === selected },
+      { onclick: (event) => isSecondClick(event) || select(row), ariaCurrent: row === selected },
       h("b", {}, words),
       h("small.quiet", {}, facts.filter(Boolean).join(" · ")),
     );

@@ -1,16 +1,24 @@
 // Many crops at once, each with its likelier answer. One key accepts them all as they are shown.
 
 import { drawCrop, loadCrop, ringRadiusM } from "./crops.js";
-import { count, fill, h, plural } from "./dom.js";
+import { count, fill, h, pause, plural } from "./dom.js";
 import { buttons, commandButton, listenForKeys, undoCommand } from "./keys.js";
 import { WorkQueue } from "./queue.js";
 import { markCommands, nextSteps, outlook, traitLabels, VERDICTS } from "./verdicts.js";
 
 const COLUMNS = 8;
 const LEAST_WIDTH_M = 24;
+// A sheet that came any sooner could take the second press of a doubled key.
+const DOUBLE_PRESS_MS = 400;
 const POOL = { verdict: "pool", reason: "" };
-const NOT_POOL = { verdict: "not_pool", reason: "other" };
+const SAME_WATER_M = 8;
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
+
+// A second mark on a pool must not teach training that water is background.
+function rejection({ neighbours }) {
+  const isTwin = neighbours.some((offset) => Math.hypot(...offset) < SAME_WATER_M);
+  return { verdict: "not_pool", reason: isTwin ? "duplicate" : "other" };
+}
 
 export async function sheet(root, session) {
   const { api, summary } = session;
@@ -18,11 +26,12 @@ export async function sheet(root, session) {
   // The crop that the verdict keys act on: the one pointed at, or reached with the arrows.
   let pointed = null;
   let ringsShown = true;
+  let calm = null;
 
   const queue = new WorkQueue({
     api,
     fetchBatch: fetchSheet,
-    prepare: (item) => loadCrop(session, item, widthM(item)),
+    prepare: (item) => Promise.all([loadCrop(session, item, widthM(item)), calm]),
     show,
     low: 1,
     size: summary.sheet_size,
@@ -36,7 +45,7 @@ export async function sheet(root, session) {
     const batch = await api.lease("next-marks", { sheet: true });
     batch.items.sort((a, b) => b.chance - a.chance);
     for (const item of batch.items) {
-      item.said = item.chance >= 0.5 ? POOL : NOT_POOL;
+      item.said = item.chance >= 0.5 ? POOL : rejection(item);
       item.canvas = h("canvas", { width: 256, height: 256 });
       item.caption = h("figcaption");
       const [onclick, onpointermove] = [() => flip([item]), () => point(item)];
@@ -45,13 +54,16 @@ export async function sheet(root, session) {
     return batch;
   }
 
-  function say(items, said) {
-    for (const item of items) item.said = { ...item.said, ...said };
+  function say(item, said) {
+    item.said = { ...item.said, ...said };
     show();
   }
 
-  const flip = (items) =>
-    say(items, items.some((item) => item.said.verdict === "pool") ? NOT_POOL : POOL);
+  function flip(items) {
+    const anyPool = items.some((item) => item.said.verdict === "pool");
+    for (const item of items) item.said = { ...item.said, ...(anyPool ? rejection(item) : POOL) };
+    show();
+  }
 
   function point(item) {
     if (item === pointed) return;
@@ -66,6 +78,7 @@ export async function sheet(root, session) {
 
   function accept() {
     const edits = queue.onScreen.map(({ lon, lat, said }) => ({ place: [lon, lat], ...said }));
+    calm = pause(DOUBLE_PRESS_MS);
     queue.answer("judge", { edits });
   }
 
@@ -88,8 +101,8 @@ export async function sheet(root, session) {
 
   const cropCommands = () =>
     markCommands({
-      judge: (said) => say([target()], said),
-      correct: (trait) => say([target()], { ...POOL, ...trait }),
+      judge: (said) => say(target(), said),
+      correct: (trait) => say(target(), { ...POOL, ...trait }),
       now: { ...target(), ...target()?.said },
       disabled: !target(),
     });

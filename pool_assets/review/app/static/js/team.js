@@ -2,6 +2,7 @@
 
 import { COLOURS } from "./basemap.js";
 import { count, h, plural } from "./dom.js";
+import { isSecondClick } from "./keys.js";
 
 const MOST_LISTED = 60;
 const STATUS_COLOURS = { to_do: COLOURS.water, started: COLOURS.model, checked: COLOURS.good };
@@ -56,6 +57,7 @@ export function teamPanel(reviewer, share) {
     input.blur();
     share(input.value);
   };
+  const onclick = (event) => isSecondClick(event) || submit();
   const progress = (member) =>
     h(
       ".member",
@@ -72,7 +74,7 @@ export function teamPanel(reviewer, share) {
       h("h2", {}, "Cells checked"),
       grid.team.map(progress),
       h("h2", {}, "Reviewers, with commas between"),
-      h(".row", {}, input, h("button", { onclick: submit }, "Share out")),
+      h(".row", {}, input, h("button", { onclick }, "Share out")),
     ];
   };
 }

@@ -24,7 +24,7 @@ export const TRAITS = [
 ];
 
 export const CONFLICTS = {
-  disputed: "Two reviewers disagreed about this one. A third verdict settles it.",
+  disputed: "Two reviewers disagreed about this one. The next verdict settles it.",
   overruled: "A newer model finds a pool here, in a cell that was checked without one.",
   outdated: "The imagery is newer than the verdict here, and the model has changed its call.",
 };
