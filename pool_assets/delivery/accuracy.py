@@ -9,7 +9,7 @@ import pandas as pd
 
 from pool_assets.delivery.store import MANIFEST_NAME, open_delivery
 
-# A rate from fewer answers says nothing.
+# With fewer, even a faultless sample leaves room for one row in five to be wrong.
 LEAST_JUDGED = 15
 
 
@@ -26,11 +26,14 @@ def with_confidence(pools: pd.DataFrame, models: Sequence[Mapping[str, Any]]) ->
     return pools.assign(pool_confidence=real, confidence=real.fillna(1) * right)
 
 
-def estimate_errors(homes: pd.DataFrame) -> dict[str, float | None]:
-    """The share of the homes that is expected to be wrong, from each row's own chances."""
+def estimate_errors(homes: pd.DataFrame, pools: pd.DataFrame) -> dict[str, float | None]:
+    """The share of the homes that is expected to be wrong, from each row's own chances.
+
+    A delivery with no homes, such as one by parcel, still says how many of its pools are none.
+    """
     chances = {
         "wrong_house": homes["link_confidence"],
-        "not_a_pool": homes["pool_confidence"],
+        "not_a_pool": (homes if len(homes) else pools)["pool_confidence"],
         "wrong_row": homes["confidence"],
     }
     means = {name: chance.mean(skipna=name != "not_a_pool") for name, chance in chances.items()}

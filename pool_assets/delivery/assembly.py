@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +23,7 @@ from pool_assets.delivery.id_changes import ID_CHANGES_NAME, id_changes
 from pool_assets.delivery.mailing import mail_tables
 from pool_assets.delivery.properties import gather_properties
 from pool_assets.delivery.report.page import write_report
-from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.report.pictures import Artwork, View
 from pool_assets.delivery.roll_comparison import RollComparison
 from pool_assets.delivery.safeguards import PRIVATE_CHECKS, Safeguards
 from pool_assets.delivery.store import FORMAT_VERSION, MANIFEST_NAME, Delivery, make_latest
@@ -71,10 +72,28 @@ def check_size(pool_count: int) -> None:
 
 def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | None) -> Delivery:
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
-    settings = project.settings().delivery
     previous = baseline(project, folder.parent.name, draft.facts, latest)
     pools = with_confidence(draft.pools, draft.facts["models"])
+    if draft.roll:
+        pools["roll_status"] = pools["pool_id"].map(draft.roll.of_pools).astype("str").fillna("")
     draft = replace(draft, pools=_built_since(pools, previous))
+    shown = in_street_order(draft.pools[draft.pools["destination"] != "suppressed"])
+    most_rows = max(len(shown), previous.counts["homes"] if previous else 0)
+    most_rows += draft.roll.facts["not_seen"] if draft.roll else 0
+    with closing(Artwork(draft.views, shown, most_rows)) as artwork:
+        return _publish(project, folder, draft, shown, artwork, previous, latest)
+
+
+def _publish(
+    project: Project,
+    folder: Path,
+    draft: Draft,
+    shown: pd.DataFrame,
+    artwork: Artwork,
+    previous: Delivery | None,
+    latest: Delivery | None,
+) -> Delivery:
+    settings = project.settings().delivery
     homes, changed = gather_homes(draft.pools, settings), draft.changed
     same_imagery = bool(previous and identities(previous.manifest) == identities(draft.facts))
     homes, dropped = compare(
@@ -93,7 +112,7 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
     dropped = dropped.assign(imagery_date=imagery_date(draft.facts))
     mail = mail_tables(rounded(homes), settings.country, settings.crm_columns)
     hidden = draft.pools["destination"] == "suppressed"
-    tables = _tables(in_street_order(draft.pools[~hidden]), homes, dropped)
+    tables = _tables(shown, homes, dropped)
     checks = [
         *draft.checks,
         gates.schema(tables),
@@ -114,7 +133,7 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
         "counts": _counts(tables, mail, int(hidden.sum())),
         "ground_km2": {k: round(v, 4) for k, v in gates.ground_km2(draft.coverage).items()},
         "nearby_m": settings.nearby_m,
-        "estimated_errors": estimate_errors(homes),
+        "estimated_errors": estimate_errors(homes, tables["pools"]),
         "estimated_missed": None,
         "roll": draft.roll and draft.roll.facts,
         "estimated_change_error": estimate_change_errors(tables["pools"], dropped),
@@ -126,7 +145,7 @@ def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | No
             for name, table in mail.items():
                 write_csv(table, scratch / name)
             write_csv(id_changes(homes, tables["pools"], previous), scratch / ID_CHANGES_NAME)
-            _write(scratch, tables, draft, manifest)
+            _write(scratch, tables, draft, artwork, manifest)
         # Google's terms limit how long its addresses are kept, and lineage is for ever.
         from_google = draft.pools["address_source"] == "google"
         rows = draft.pools.assign(address=one_line(draft.pools).mask(from_google, ""))
@@ -174,6 +193,7 @@ def _counts(
         "homes": len(homes),
         "mailable": int(homes["mailable"].sum()),
         "pools_at_homes": int(homes["pool_count"].sum()),
+        "parcels": tables["pools"]["parcel_key"].replace("", None).nunique(),
         "needs_review": len(tables["needs_review"]),
         "shared": int(tables["shared"]["pool_count"].sum()),
         "shared_properties": len(tables["shared"]),
@@ -187,7 +207,11 @@ def _counts(
 
 
 def _write(
-    folder: Path, tables: Mapping[str, pd.DataFrame], draft: Draft, manifest: dict[str, Any]
+    folder: Path,
+    tables: Mapping[str, pd.DataFrame],
+    draft: Draft,
+    artwork: Artwork,
+    manifest: dict[str, Any],
 ) -> None:
     gaps = [] if draft.gaps is None else draft.gaps.geometry.to_numpy()
     shapes = {
@@ -195,19 +219,18 @@ def _write(
         "coverage": draft.coverage[["state", "geometry"]],
         "address_gaps": gpd.GeoDataFrame(geometry=gaps, crs=WGS84),
     }
-    roll = {"roll": draft.roll.rows} if draft.roll else {}
+    tables = {**tables, "roll": draft.roll.rows} if draft.roll else tables
     with ThreadPoolExecutor(1) as beside:
-        written = beside.submit(write_tables, folder, {**tables, **roll}, shapes)
+        written = beside.submit(write_tables, folder, tables, shapes)
         write_report(
             folder / "report.html",
             tables,
             shapes,
-            draft.views,
+            artwork,
             draft.streets,
             manifest,
             draft.addresses,
             draft.changed if draft.views else None,
-            draft.roll,
         )
         written.result()
     manifest["files"] = {

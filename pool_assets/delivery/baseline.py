@@ -5,9 +5,9 @@ from typing import Any
 
 from pool_assets.delivery.store import (
     FORMAT_VERSION,
-    MANIFEST_NAME,
     Delivery,
     analyst_folder,
+    delivery_folders,
     latest_delivery,
     open_delivery,
 )
@@ -33,9 +33,7 @@ def mark_sent(project: Project, area: str) -> Delivery:
 
 def past_deliveries(project: Project, area: str) -> Iterator[Delivery]:
     """The newest first."""
-    manifests = (project.deliveries / area).glob(f"[0-9]*/{MANIFEST_NAME}")
-    folders = (manifest.parent for manifest in manifests)
-    return map(open_delivery, sorted(folders, key=lambda f: (f.name[:18], len(f.name), f))[::-1])
+    return map(open_delivery, delivery_folders(project, area))
 
 
 def baseline(

@@ -6,13 +6,14 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from pool_assets.delivery.columns import HISTORY_TEXT, TABLES
+from pool_assets.delivery.columns import HISTORY_TEXT
 from pool_assets.delivery.households import in_street_order, street_key
 from pool_assets.delivery.mailing import to_be_mailed
 from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, earth_centred_m
-from pool_assets.seasons.alignment import REACH_M
+from pool_assets.seasons.alignment import REACH_M, is_near
+from pool_assets.seasons.flights import places_of
 
 SAME_ADDRESS_M = 100.0
 # A pool this near the edge of the imagery may have been cut in half.
@@ -20,6 +21,7 @@ EDGE_M = 3.0
 CHANGES = ("new", "unchanged", "gone", "not_imaged", "unlisted")
 _NOTES = {
     "gone": "The ground was imaged, and no pool was found.",
+    "removed": "The ground was imaged, and no pool was found. It has been removed.",
     "not_imaged": "The ground was not imaged this time, so the pool may still be there.",
     "rejected": "A reviewer found that this is not a pool.",
     "unmarked": "The imagery is the same, but the pool is no longer marked in it.",
@@ -51,32 +53,34 @@ def compare(
         return homes, homes.iloc[:0]
     carried = previous.read("dropped")
     carried = carried[carried["change"] != "gone"]
-    listed = previous.read("homes", [*TABLES["changes"], "mailable"])
-    before = pd.concat([listed, carried.assign(mailable=True)], ignore_index=True)
+    before = pd.concat([previous.homes, carried.assign(mailable=True)], ignore_index=True)
     before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
     # The first release did not write these.
     for column in ("type", "condition", "parcel_key", *HISTORY_TEXT):
         before[column] = (
             before.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
         )
-    old_pools = previous.read("pools", ["household_id", "lon", "lat"])
+    old_pools = previous.pools
 
     earlier = _same_household(homes, before)
     new = earlier < 0
     homes.loc[~new, "first_listed"] = before["first_listed"].to_numpy()[earlier[~new]]
     homes.loc[~new, "mailed_before"] = to_be_mailed(before).to_numpy(bool)[earlier[~new]]
     homes["change"] = homes["change"].where(new, "unchanged")
-    homes.loc[new, "change_note"] = _why_new(
-        homes[new], old_pools, previous.read("coverage"), same_imagery
-    )
+    homes.loc[new, "change_note"] = _why_new(homes[new], old_pools, previous.coverage, same_imagery)
 
     dropped = before[_same_household(before, homes) < 0]
+    if dropped.empty:
+        return homes, homes.iloc[:0]
     # Without its postcode, an address matches the lists more widely: the safe side.
     dropped = dropped[~suppression.matches(dropped.assign(postcode=""))]
     sites = pd.concat([old_pools, dropped])[["household_id", "lon", "lat"]]
     sites = sites[sites["household_id"].isin(dropped["household_id"])]
     fate = _fates(dropped, sites, pools, ground)
-    refused = dropped["household_id"].isin(sites["household_id"][near_any(sites, rejected)])
+    refusals = places_of(sites[:0] if rejected is None else rejected)
+    refused = dropped["household_id"].isin(
+        sites["household_id"][is_near(places_of(sites), refusals, FLIGHT_OFFSET_M)]
+    )
     cause = fate.mask((fate == "gone") & same_imagery, "unmarked").mask(
         (fate == "gone") & refused, "rejected"
     )
@@ -89,7 +93,7 @@ def compare(
         change_confidence=confidence,
         condition_before=dropped["condition"],
         change=fate.where(fate.isin(CHANGES), "unlisted"),
-        change_note=cause.mask(confidence.notna(), "gone").map(_NOTES).astype(str)
+        change_note=cause.mask(confidence.notna(), "removed").map(_NOTES).astype(str)
         + pd.Series(reason, fate.index, dtype=str).where(fate == "needs_review", ""),
     )
     return homes, in_street_order(dropped[fate != "suppressed"])
@@ -108,7 +112,7 @@ def _removal_confidence(
 
 def keep_first_listed(homes: pd.DataFrame, latest: Delivery) -> pd.DataFrame:
     """A home that is new to the client may have been listed in a delivery that was not sent."""
-    listed = latest.read("homes", ["household_id", "first_listed"]).set_index("household_id")
+    listed = latest.homes.set_index("household_id")
     earlier = homes["household_id"].map(listed["first_listed"]).fillna(homes["first_listed"])
     first = homes["first_listed"].mask(homes["change"] == "new", earlier)
     return homes.assign(first_listed=first.astype(str))
@@ -120,7 +124,8 @@ def _same_household(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     By ID, else by text and place, since a fresh address file gives its records new IDs.
     """
     found = pd.Index(others["household_id"]).get_indexer(rows["household_id"])
-    found[found < 0] = same_address(rows[found < 0], others)
+    if (found < 0).any():
+        found[found < 0] = same_address(rows[found < 0], others)
     return found
 
 
@@ -156,19 +161,12 @@ def _why_new(
     homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame, same_imagery: bool
 ) -> np.ndarray:
     return np.select(
-        [near_any(homes, old_pools), ~_imaged(homes, ground)],
+        [is_near(places_of(homes), places_of(old_pools), FLIGHT_OFFSET_M), ~_imaged(homes, ground)],
         ["The pool was found before, but not listed here.", "The ground was not imaged before."],
         "The imagery is the same, but the pool was not in the previous delivery."
         if same_imagery
         else "The pool was not in the previous delivery.",
     )
-
-
-def near_any(rows: pd.DataFrame, others: pd.DataFrame | None) -> np.ndarray:
-    """Which rows lie where one of the others does, to within the offset between two flights."""
-    if others is None:
-        return np.zeros(len(rows), bool)
-    return _nearest(_places(rows), _places(others), FLIGHT_OFFSET_M) >= 0
 
 
 def covered_ground(ground: gpd.GeoDataFrame) -> shapely.Geometry:

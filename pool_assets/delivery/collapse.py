@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.delivery.changes import covered_ground, near_any
+from pool_assets.delivery.changes import covered_ground
 from pool_assets.delivery.gates import Gate
 from pool_assets.delivery.households import REVIEWER_METHOD
 from pool_assets.delivery.store import Delivery
+from pool_assets.project.ground import FLIGHT_OFFSET_M
+from pool_assets.seasons.alignment import is_near
+from pool_assets.seasons.flights import places_of
 
 # A smaller fall is a large share only of a list short enough to check by eye.
 LEAST_FALL = 5
@@ -35,7 +38,7 @@ def collapse(
     """
     if previous is None:
         return Gate("collapse", True, True, "There is no earlier delivery to compare with.", {})
-    both = shapely.intersection(covered_ground(ground), covered_ground(previous.read("coverage")))
+    both = shapely.intersection(covered_ground(ground), covered_ground(previous.coverage))
     shapely.prepare(both)
 
     def on_both(rows: pd.DataFrame) -> np.ndarray:
@@ -45,14 +48,12 @@ def collapse(
     meant = pd.concat([pools[(pools["destination"] == "suppressed") | by_reviewer], rejected])
 
     def counts(pools: pd.DataFrame, homes: pd.DataFrame) -> dict[str, int]:
-        households = pools["household_id"][on_both(pools) & ~near_any(pools, meant)]
+        taken_off = is_near(places_of(pools), places_of(meant), FLIGHT_OFFSET_M)
+        households = pools["household_id"][on_both(pools) & ~taken_off]
         mailable = homes["mailable"][homes["household_id"].isin(households.unique())]
         return {_POOLS: len(households), _HOMES: len(mailable), _MAILABLE: int(mailable.sum())}
 
-    before = counts(
-        previous.read("pools", ["household_id", "lon", "lat"]),
-        previous.read("homes", ["household_id", "mailable"]),
-    )
+    before = counts(previous.pools, previous.homes)
     now = counts(pools, homes)
     if address_points[0] is not None:
         before[_RECORDS], now[_RECORDS] = (int(on_both(rows).sum()) for rows in address_points)

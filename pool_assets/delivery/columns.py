@@ -40,7 +40,7 @@ TABLES = {
         "pool_id", "destination", "household_id", *PARTS, "review_reason", *_RUNNER_UP, "area_m2",
         "property_type", *_LINK, "link_status", "score", "confirmed", "address_id",
         "address_source", "filled_parts", "address_lon", "address_lat", "study_area",
-        "property_id", *_KIND, *_OWNER, "addressee", *_HISTORY, *_SURE,
+        "property_id", *_KIND, *_OWNER, "addressee", *_HISTORY, *_SURE, "roll_status",
     ],
 }  # fmt: skip
 ROLL_NAME = "roll_comparison.csv"
@@ -48,7 +48,7 @@ ROLL_COLUMNS = [
     "parcel_key", "roll_status", "roll_value", "roll_note", "pool_count", *_KIND[:2], "area_m2",
     *HISTORY_TEXT[:3], "pool_confidence", "confirmed", *PARTS, "lon", "lat", "pool_id",
 ]  # fmt: skip
-OPTIONAL = {"area_m2", "study_area"}
+OPTIONAL = {"area_m2", "study_area", "roll_status"}
 CSV_NAMES = {
     "homes": "addresses.csv",
     "needs_review": "needs_review.csv",

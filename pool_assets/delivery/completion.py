@@ -27,6 +27,8 @@ def fill_parts(
     taken = {}
     for part in FILLABLE:
         blank = (filled[part] == "") & filled["address_lon"].notna()
+        if not blank.any():
+            continue
         offered = _from_polygons(filled[blank], part, postcodes)
         # Polygons that disagree mark a border, where the neighbours prove nothing.
         rest = addresses.reset_index(drop=True)[blank].drop(offered.index)

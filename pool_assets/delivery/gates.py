@@ -18,6 +18,8 @@ from pool_assets.project.settings.delivery import DeliverySettings
 if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
 
+# Where two areas overlap, the first of these that either has is the ground's state.
+GROUND_STATES = ("covered", "unreadable", "not_searched", "no_data")
 WELL_COVERED_SHARE = 0.98
 DUPLICATE_POINT_M = 1.0
 # A few pools on a tiny raster make any density.
@@ -56,7 +58,7 @@ def ground_km2(ground: gpd.GeoDataFrame) -> dict[str, float]:
     """The area in each state of a coverage table."""
     return {
         state: sum(map(area_km2, ground.geometry[ground["state"] == state]), 0.0)
-        for state in ("covered", "no_data", "unreadable")
+        for state in GROUND_STATES
     }
 
 
@@ -69,7 +71,7 @@ def coverage(
     """Ground that failed to read blocks. Ground that the imagery says it lacks only warns."""
     km2 = ground_km2(ground)
     total_km2 = sum(km2.values()) or 1.0
-    share = km2["covered"] / total_km2
+    share = km2["covered"] / (total_km2 - km2["not_searched"] or 1.0)
     unreadable_share = km2["unreadable"] / total_km2
     lacking = shapely.make_valid(ground.geometry[ground["state"] == "no_data"].to_numpy())
     outside_share = sum(map(area_km2, shapely.difference(lacking, imagery.footprint))) / total_km2
@@ -91,10 +93,15 @@ def coverage(
         )
         return Gate("coverage", False, True, message, figures)
     message = f"{public_name(imagery.label)} covers {share:.1%} of the area."
-    if share < WELL_COVERED_SHARE or unreadable_share:
+    passed = share >= WELL_COVERED_SHARE and not unreadable_share
+    if not passed:
         message += " The rest was not searched, and is shown as not covered."
-        return Gate("coverage", False, False, message, figures)
-    return Gate("coverage", True, True, message, figures)
+    if km2["not_searched"]:
+        message += (
+            f" {km2['not_searched']:,.2f} km² far from any address, building or street were not "
+            "searched."
+        )
+    return Gate("coverage", passed, passed, message, figures)
 
 
 def pool_density(pools: pd.DataFrame, ground: gpd.GeoDataFrame, settings: DeliverySettings) -> Gate:
@@ -140,6 +147,8 @@ def address_share(links: pd.DataFrame, settings: DeliverySettings) -> Gate:
     message = f"{counts['linked'] + counts['doubtful']:,} of {len(links):,} pools have an address."
     if counts["pending"]:
         message += f" {counts['pending']:,} still wait for the geocoder."
+    elif not share and (keyed := int(links.filter(["parcel_key"]).ne("").to_numpy().sum())):
+        message += f" {keyed:,} have a parcel key. Mailing needs addresses too."
     elif share < settings.min_address_share:
         message += " The address data is missing or thin on this ground."
     passed = share >= settings.min_address_share and not counts["pending"]
@@ -181,11 +190,15 @@ def mailable(homes: pd.DataFrame) -> Gate:
     message = f"{count:,} of {len(homes):,} addresses have every part that a letter needs."
     if lacking:
         message += f" {'; '.join(f'{n:,} lack the {part}' for part, n in lacking.items())}."
+        message += " Those stay out of mail.csv." if count else " So mail.csv is empty."
     filled = {part: int(homes["filled_parts"].str.contains(part).sum()) for part in PARTS}
     if said := [f"the {part} of {n:,}" for part, n in filled.items() if n]:
         message += f" Neighbouring addresses or a postcode map gave {', and '.join(said)}."
     if lacking.keys() & {"city", "region", "postcode"}:
-        message += " A postcode polygon layer can fill in postcode, city and region."
+        message += (
+            " A postcode polygon layer (`area add --postcodes`) can fill in postcode, city and "
+            "region. If your mail house adds a part, drop it from mailable_parts under [delivery]."
+        )
     figures = {"mailable": count} | {f"no_{part}": n for part, n in lacking.items()}
     figures["filled"] = int((homes["filled_parts"] != "").sum())
     return Gate("mailable", missing.empty, False, message, figures)

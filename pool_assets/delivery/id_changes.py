@@ -17,20 +17,22 @@ def id_changes(homes: pd.DataFrame, pools: pd.DataFrame, baseline: Delivery | No
     """A row for each `household_id` and `pool_id` of the baseline that now goes by another."""
     if baseline is None:
         return pd.DataFrame(columns=_COLUMNS)
-    old_pools = baseline.read("pools", ["pool_id", "lon", "lat"])
+    old_pools = baseline.pools
     alignment = Alignment.between(places_of(old_pools), places_of(pools))
-    lost, fresh = _unshared(old_pools, pools, "pool_id")
+    lost, fresh = _unshared(old_pools, pools[["pool_id", "lon", "lat"]], "pool_id")
     found = pair_across(places_of(lost), places_of(fresh), alignment)
     rows = _rows(lost, fresh, found, "pool_id")
 
-    columns = ["household_id", "number", "street", "unit", "lon", "lat"]
-    lost, fresh = _unshared(baseline.read("homes", columns), homes, "household_id")
+    homes = homes[["household_id", "key", "lon", "lat"]]
+    lost, fresh = _unshared(baseline.homes, homes, "household_id")
     found = same_address(lost.assign(key=street_key(lost)), fresh)
     return pd.DataFrame([*_rows(lost, fresh, found, "household_id"), *rows], columns=_COLUMNS)
 
 
 def _unshared(old: pd.DataFrame, new: pd.DataFrame, key: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return old[~old[key].isin(new[key])], new[~new[key].isin(old[key])]
+    # `isin` would turn every ID into a Python object.
+    old_ids, new_ids = pd.Index(old[key]), pd.Index(new[key])
+    return old[new_ids.get_indexer(old_ids) < 0], new[old_ids.get_indexer(new_ids) < 0]
 
 
 def _rows(old: pd.DataFrame, new: pd.DataFrame, found: np.ndarray, key: str) -> list[tuple]:

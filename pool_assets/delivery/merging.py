@@ -10,11 +10,12 @@ import shapely
 from scipy.spatial import KDTree
 
 from pool_assets.delivery.assembly import Draft, assemble, check_size
-from pool_assets.delivery.gates import Gate
+from pool_assets.delivery.gates import GROUND_STATES, Gate
 from pool_assets.delivery.households import place_pools, pool_table
 from pool_assets.delivery.properties import name_properties
 from pool_assets.delivery.publish import delivery_inputs
 from pool_assets.delivery.report.pictures import View
+from pool_assets.delivery.roll_comparison import merge_comparisons
 from pool_assets.delivery.safeguards import PRIVATE_CHECKS
 from pool_assets.delivery.store import Delivery, delivering, latest_delivery
 from pool_assets.delivery.suppression import Suppression, list_sources
@@ -24,6 +25,7 @@ from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import SAME_POOL_M, WGS84, area_km2, earth_centred_m
 from pool_assets.project.settings import check_area_name
+from pool_assets.seasons.register import Register
 
 _SLIVER_KM2 = 1e-5
 # An area that saw more of a pool's surroundings is the one that was surer of it.
@@ -67,6 +69,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
             views=views,
             streets=_layer(project, parts, "streets"),
             checks=[*_warnings(parts), *notes],
+            roll=merge_comparisons(parts, pools, suppression),
             facts=_facts(parts) | {"merged_from": merged_from, "fingerprint": key},
             provenance={"merged_from": merged_from},
         )
@@ -113,7 +116,7 @@ def _distinct_pools(
 def _merged_coverage(coverage: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Ground that one area lacks is covered if another has it."""
     states: dict[str, shapely.Geometry] = {}
-    for state in ("covered", "unreadable", "no_data"):
+    for state in GROUND_STATES:
         ground = _union(coverage[coverage["state"] == state])
         for better in states.values():
             ground = ground.difference(better)
@@ -131,7 +134,7 @@ def _views(project: Project, parts: Mapping[str, Delivery]) -> tuple[list[View],
         except PoolAssetsError:
             imagery = None
         if imagery and imagery.identity == part.manifest["imagery"][0]["identity"]:
-            views.append(View(imagery, boundary, area))
+            views.append(View(imagery, boundary, Register(project.root, area), area))
         else:
             message = (
                 f"{area}: the imagery has changed or is unavailable, so there are no pictures."

@@ -28,6 +28,7 @@ from pool_assets.project import files
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 from pool_assets.project.settings import check_area_name
+from pool_assets.seasons.register import Register
 from pool_assets.vectors.read import source_signature
 
 _MODEL_FACTS = ("name", "hash", "threshold", "precision", "calibrated")
@@ -121,7 +122,9 @@ def deliver(
             coverage=coverage,
             gaps=gaps,
             boundary=boundary,
-            views=[View(imagery, boundary)] if settings.pictures else [],
+            views=[View(imagery, boundary, Register(project.root, area))]
+            if settings.pictures
+            else [],
             streets=streets,
             checks=checks,
             addresses=_unsuppressed(addresses, pools),
@@ -188,11 +191,12 @@ def _basis(
 ) -> str:
     """What an audit rests on. Verdicts and suppression only improve a list, so it outlasts them."""
     model = provenance.get("model", {})
+    ids = None if records is None else records["address_id"].to_numpy()
     return files.fingerprint(
         imagery.identity,
         model.get("hash"),
         model.get("threshold"),
         provenance.get("address_files"),
-        None if records is None else pd.util.hash_array(records["address_id"].to_numpy()).sum(),
+        None if ids is None else pd.util.hash_array(ids, categorize=False).sum(),
         geocoder_terms(address_sources),
     )

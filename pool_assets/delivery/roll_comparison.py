@@ -1,5 +1,6 @@
 """Compares the pools that were found with those on the tax roll, parcel by parcel."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,10 @@ from pool_assets.addresses.tax_roll import TaxRoll
 from pool_assets.delivery.changes import covered_ground
 from pool_assets.delivery.columns import PARTS, ROLL_COLUMNS, rounded
 from pool_assets.delivery.households import one_row_each
+from pool_assets.delivery.properties import WIDEST_PROPERTY_M
+from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
+from pool_assets.project.ground import ELLIPSOID
 
 STATUSES = ("not_on_roll", "not_seen", "not_imaged", "on_roll")
 # A parcel counts as imaged if only a sliver is missing.
@@ -24,6 +28,7 @@ _NOTES = {
     "unknown": "No parcel has this key.",
     "part": "Only part of the parcel was imaged.",
     "none": "The parcel was not imaged.",
+    "skipped": "The parcel is far from any known address, building or street, so was not searched.",
     "beside": "A pool was found just over the parcel's line, and is counted for the neighbour.",
 }
 
@@ -68,16 +73,56 @@ def compare_roll(
     rows = pd.concat([seen, unseen.assign(pool_count=0)], ignore_index=True)
     rows = rows.assign(roll_value=rows["parcel_key"].map(values)).reindex(columns=ROLL_COLUMNS)
     rows = rows.fillna(dict.fromkeys(rows.select_dtypes(exclude="number"), ""))
-    order = rows["roll_status"].map(STATUSES.index)
-    rows = rows.assign(order=order).sort_values(["order", "parcel_key"], ignore_index=True)
     facts = {
         "source": roll.source,
-        **{status: int((rows["roll_status"] == status).sum()) for status in STATUSES},
         "unknown_keys": int((~roll.pools["is_parcel"]).sum()),
         "pools_without_parcel": int(is_keyless.sum()),
     }
-    of_pools = found.drop_duplicates("pool_id").set_index("pool_id")["roll_status"]
-    return RollComparison(rounded(rows.drop(columns="order")), of_pools, facts)
+    return _comparison(rows, found, facts)
+
+
+def merge_comparisons(
+    parts: Mapping[str, Delivery], pools: pd.DataFrame, suppression: Suppression
+) -> RollComparison | None:
+    """Each parcel as the area that saw most of it has it. `pools` are those of the merge."""
+    parts = {area: part for area, part in parts.items() if part.manifest.get("roll")}
+    if not parts:
+        return None
+    rows = pd.concat(
+        [part.read("roll").assign(study_area=area) for area, part in parts.items()],
+        ignore_index=True,
+    )
+    rows = pd.DataFrame(rows.drop(columns="geometry"))
+    hidden = rows["pool_id"].isin(pools["pool_id"][pools["destination"] == "suppressed"])
+    hidden |= suppression.matches(rows)
+    rows = rows[~rows["parcel_key"].isin(rows["parcel_key"][hidden])]
+    is_unknown = rows["roll_note"] == _NOTES["unknown"]
+    rows = rows.assign(
+        unseen=rows["roll_status"] == "not_imaged", placeless=rows["lon"].isna(), unknown=is_unknown
+    ).sort_values(
+        ["pool_count", "unseen", "placeless", "unknown"], ascending=[False, True, True, True]
+    )
+    # Two counties may give one key to different parcels.
+    first = rows.groupby("parcel_key")[["lon", "lat"]].transform("first")
+    apart_m = ELLIPSOID.inv(*rows[["lon", "lat"]].to_numpy(float).T, *first.to_numpy(float).T)[2]
+    rows = rows[~rows.duplicated("parcel_key") | (apart_m > WIDEST_PROPERTY_M)]
+    found = pd.concat([part.read("pools", ["pool_id", "roll_status"]) for part in parts.values()])
+    found = found[found["roll_status"] != ""]
+    compared = pools[pools["study_area"].isin(parts) & (pools["destination"] != "suppressed")]
+    facts = {
+        "source": ", ".join(dict.fromkeys(p.manifest["roll"]["source"] for p in parts.values())),
+        "unknown_keys": int(rows["unknown"].sum()),
+        "pools_without_parcel": int((~compared["pool_id"].isin(found["pool_id"])).sum()),
+    }
+    return _comparison(rows[[*ROLL_COLUMNS, "study_area"]], found, facts)
+
+
+def _comparison(rows: pd.DataFrame, pools: pd.DataFrame, facts: dict[str, Any]) -> RollComparison:
+    order = rows["roll_status"].map(STATUSES.index)
+    rows = rows.assign(order=order).sort_values(["order", "parcel_key"], ignore_index=True)
+    counts = {status: int((rows["roll_status"] == status).sum()) for status in STATUSES}
+    of_pools = pools.drop_duplicates("pool_id").set_index("pool_id")["roll_status"]
+    return RollComparison(rounded(rows.drop(columns="order")), of_pools, facts | counts)
 
 
 def _on_parcels(pools: pd.DataFrame, parcels: gpd.GeoDataFrame, on_roll: pd.Index) -> pd.DataFrame:
@@ -116,26 +161,31 @@ def _unseen(
     pools = shapely.STRtree(shapely.points(found["lon"], found["lat"]))
     beside = pools.query(shapes, "dwithin", _BESIDE_DEGREES)[0]
     middles = shapely.point_on_surface(shapes)
+    skipped = shapely.STRtree(shapes).query(
+        ground.geometry[ground["state"] == "not_searched"], "intersects"
+    )[1]
     lots = pd.DataFrame(
         {
             "whole": whole,
             "imaged": imaged,
             "beside": np.isin(np.arange(len(shapes)), beside).astype(float),
+            "skipped": np.isin(np.arange(len(shapes)), skipped).astype(float),
             "lon": shapely.get_x(middles),
             "lat": shapely.get_y(middles),
         },
         pieces["parcel_key"],
     )
-    how = {"whole": "sum", "imaged": "sum", "beside": "max", "lon": "last", "lat": "last"}
+    how = dict.fromkeys(lots, "sum") | {"lon": "last", "lat": "last"}
     lots = lots.sort_values("whole").groupby(level=0).agg(how)
     rows = missing.join(lots, on="parcel_key")
     share = rows["imaged"] / rows["whole"]
     causes = {
         "unknown": ~rows["is_parcel"],
         "outside": share.isna(),
+        "skipped": (rows["skipped"] > 0) & (share < _LEAST_IMAGED_SHARE),
         "none": share == 0,
         "part": share < _LEAST_IMAGED_SHARE,
-        "beside": rows["beside"] == 1,
+        "beside": rows["beside"] > 0,
     }
     return rows[["parcel_key", "lon", "lat"]].assign(
         roll_status=np.where(share >= _LEAST_IMAGED_SHARE, "not_seen", "not_imaged"),

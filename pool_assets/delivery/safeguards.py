@@ -37,11 +37,6 @@ PRIVATE_CHECKS = ("suppression",)
 _POINTS_NAME = "address_points.parquet"
 
 
-def places_of(points: gpd.GeoDataFrame | None) -> pd.DataFrame:
-    shapes = gpd.GeoSeries() if points is None else points.geometry
-    return pd.DataFrame({"lon": shapes.x, "lat": shapes.y}, dtype=float)
-
-
 def inspect_lists(
     project: Project, area: str, sources: Sequence[str], columns: Mapping[str, str]
 ) -> list[str]:
@@ -70,7 +65,8 @@ class Safeguards:
     ) -> None:
         self.project, self.area, self.previous, self.pools = project, area, previous, pools
         self.folder = analyst_folder(project, area)
-        self.address_points = places_of(addresses)
+        points = gpd.GeoSeries() if addresses is None else addresses.geometry
+        self.address_points = pd.DataFrame({"lon": points.x, "lat": points.y}, dtype=float)
         hidden = pools[pools["destination"] == "suppressed"]
         self.report = report_rows(suppression, hidden, suppression.pairs(hidden))
         self.list_sizes = list_sizes(suppression, self.report)

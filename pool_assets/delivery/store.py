@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,21 @@ class Delivery:
             sizes.get(name) == file["bytes"] for name, file in self.manifest["files"].items()
         )
 
+    @cached_property
+    def pools(self) -> "gpd.GeoDataFrame":
+        """This, `homes` and `coverage` are what the next delivery is compared with."""
+        return self.read("pools", ["pool_id", "household_id", "lon", "lat"])
+
+    @cached_property
+    def homes(self) -> "gpd.GeoDataFrame":
+        from pool_assets.delivery.columns import TABLES
+
+        return self.read("homes", [*TABLES["changes"], "mailable"])
+
+    @cached_property
+    def coverage(self) -> "gpd.GeoDataFrame":
+        return self.read("coverage")
+
     def read(self, layer: str, columns: list[str] | None = None) -> "gpd.GeoDataFrame":
         """A layer of the GeoPackage, which unlike a CSV keeps every type and character."""
         import pyogrio
@@ -76,6 +92,13 @@ def latest_delivery(project: Project, area: str) -> Delivery | None:
         return None
     delivery, notes = open_delivery(folder), read_notes(project, area)
     return replace(delivery, notes=notes) if notes.get("delivery") == delivery.name else delivery
+
+
+def delivery_folders(project: Project, area: str) -> tuple[Path, ...]:
+    """Those that can still be read, the newest first. `-10` follows `-9`."""
+    packages = (project.deliveries / area).glob(f"[0-9]*/{GEOPACKAGE_NAME}")
+    folders = (package.parent for package in packages if package.with_name(MANIFEST_NAME).exists())
+    return tuple(sorted(folders, key=lambda f: (f.name[:18], len(f.name), f), reverse=True))
 
 
 def analyst_folder(project: Project, area: str) -> Path:

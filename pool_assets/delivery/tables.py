@@ -42,9 +42,10 @@ def write_tables(
     write_workbook(sheets | {"Data dictionary": dictionary}, folder / "addresses.xlsx")
 
     package = folder / GEOPACKAGE_NAME
-    listed = {name: tables[name] for name in ("homes", "needs_review", "shared", "pools")}
+    listed = {name: table for name, table in tables.items() if name != "changes"}
     for layer, table in (listed | {"dropped": dropped}).items():
         points = gpd.points_from_xy(table["lon"], table["lat"], crs=WGS84)
+        points[table["lon"].isna().to_numpy()] = None  # the roll's parcels outside the area
         add_layer(package, layer, gpd.GeoDataFrame(table, geometry=points), "Point")
     for layer, polygons in shapes.items():
         add_layer(package, layer, polygons, "MultiPolygon")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from pool_assets.delivery.store import GEOPACKAGE_NAME, latest_delivery
+from pool_assets.delivery.store import GEOPACKAGE_NAME, Delivery, latest_delivery
 from pool_assets.pipeline.address_stages import ORIGINS_NAME
 from pool_assets.pipeline.graph import Check, Facts, Step, stage
 from pool_assets.pipeline.outline_stages import with_areas
@@ -17,8 +17,8 @@ from pool_assets.project.folder import Project
 from pool_assets.project.settings.delivery import DeliverySettings
 
 if TYPE_CHECKING:
-    import geopandas as gpd
     import pandas as pd
+    from shapely import Geometry
 
     from pool_assets.imagery import Imagery
     from pool_assets.pipeline.sources import AreaSources
@@ -36,7 +36,7 @@ def _not_the_latest(project: Project, result: Artefact) -> str:
 
 
 @stage(
-    code_version=3,
+    code_version=4,
     table=f"{GEOPACKAGE_NAME}:homes",
     locate=lambda project, result: project.deliveries / result.area / result.metadata["delivery"],
     unfinished=_not_the_latest,
@@ -95,30 +95,38 @@ def client_delivery(
         parcels=address_layers.read("parcels") if roll else _parcel_addresses(address_layers),
         roll=roll,
         missed=estimate_missed(links, verdicts, boundary, imagery.identity),
-        rejected=_rejected(pool_register, links),
+        rejected=_rejected(step, verdicts, boundary, imagery),
         changed=pd.read_parquet(pool_points.folder / CHANGES_NAME),
         provenance=_provenance(step, address_layers, detections),
         audit=audit,
         fingerprint=fingerprint(step.ancestors, step.inputs),
     )
-    summary = "{homes:,} homes"
-    if delivery.counts["unchanged"] or delivery.counts["gone"]:
-        summary += ", {new:,} new, {gone:,} gone"
-    if delivery.counts["built"]:
-        summary += ", {built:,} newly built"
-    summary += "; of {pools:,} pools, {pools_at_homes:,} are at those homes"
-    for count, words in _ELSEWHERE.items():
-        summary += f", {delivery.counts[count]:,} {words}" if delivery.counts[count] else ""
-    if compared := delivery.manifest["roll"]:
-        summary += "; {not_on_roll:,} parcels not on the roll, {not_seen:,} not seen".format(
-            **compared
-        )
     return {
-        "summary": summary.format(**delivery.counts),
+        "summary": _summary(delivery),
         "delivery": delivery.name,
         **delivery.counts,
         "gates": [asdict(gate) for gate in delivery.gates],
     }
+
+
+def _summary(delivery: Delivery) -> str:
+    counts = delivery.counts
+    summary = "{homes:,} homes"
+    if counts["unchanged"] or counts["gone"]:
+        summary += ", {new:,} new, {gone:,} gone"
+    if counts["built"]:
+        summary += ", {built:,} newly built"
+    if counts["mail"] < counts["homes"]:
+        summary += ", {mail:,} in mail.csv"
+    summary += "; of {pools:,} pools, {pools_at_homes:,} are at those homes"
+    for count, words in _ELSEWHERE.items():
+        summary += f", {counts[count]:,} {words}" if counts[count] else ""
+    if counts["parcels"] and not delivery.manifest["address_sources"]:
+        summary = "{pools:,} pools on {parcels:,} parcels, with no addresses"
+    if compared := delivery.manifest["roll"]:
+        summary += f"; {compared['not_on_roll']:,} parcels not on the roll"
+        summary += f", {compared['not_seen']:,} not seen"
+    return summary.format(**counts)
 
 
 def _parcel_addresses(address_layers: Artefact) -> pd.DataFrame | None:
@@ -130,14 +138,17 @@ def _parcel_addresses(address_layers: Artefact) -> pd.DataFrame | None:
     return parcels.read(["parcel_key", "site_number", "site_street"]).to_pandas()
 
 
-def _rejected(pool_register: Artefact, pools: gpd.GeoDataFrame) -> pd.DataFrame:
-    """The model's pools that reviewers took away."""
-    from pool_assets.delivery.changes import near_any
-    from pool_assets.delivery.safeguards import places_of
+def _rejected(
+    step: Step, verdicts: VerdictStore, boundary: Geometry, imagery: Imagery
+) -> pd.DataFrame:
+    """The places at which reviewers found no pool, as this flight shows them."""
+    from pool_assets.review.aligned_verdicts import AlignedVerdicts
+    from pool_assets.review.spots import is_rejection
+    from pool_assets.seasons.register import Register
 
-    candidates = pool_register.read("candidates")
-    found = places_of(candidates[candidates["score"] >= pool_register.metadata["threshold"]])
-    return found[~near_any(found, places_of(pools))]
+    register = Register(step.project.root, step.area)
+    spots = AlignedVerdicts(verdicts.path, register, imagery.identity).spots(boundary)
+    return spots.loc[is_rejection(spots), ["lon", "lat"]]
 
 
 def _provenance(step: Step, address_layers: Artefact, detections: Artefact) -> Facts:

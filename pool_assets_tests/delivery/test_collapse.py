@@ -11,6 +11,7 @@ from pool_assets.delivery.safeguards import inspect_lists
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.delivery.suppression import list_sources
 from pool_assets.launch.instance import project_instance
+from pool_assets.pipeline.stages import run_area
 from pool_assets.project.errors import GateError, InputError
 from pool_assets_tests.delivery.conftest import MODEL
 from pool_assets_tests.pipeline.towns import add_town, copy_town, delivered
@@ -98,8 +99,8 @@ def test_a_quarter_of_an_address_file_fails_the_check_until_it_is_accepted(
     project, cli, town, tmp_path
 ):
     town = copy_town(town, tmp_path / "town")
-    add_town(project, town, parcels=None)
-    assert cli("run").exit_code == 0
+    add_town(project, town, parcels=None, buildings=str(town.buildings))
+    run_area(project, "town")
     whole = len(delivered(project))
     lines = town.addresses.read_text().splitlines(keepends=True)
     town.addresses.write_text("".join(lines[: len(lines) // 4]))

@@ -1,9 +1,12 @@
 """The files for a mail house and a CRM, and the columns that every list carries."""
 
+import re
+
 import pandas as pd
 import pytest
 
 from pool_assets.delivery.completion import fill_parts, mark_mailable
+from pool_assets.delivery.gates import mailable
 from pool_assets.delivery.households import pool_table
 from pool_assets.delivery.mailing import mail_columns, postal_street, postal_unit
 from pool_assets.delivery.merging import merge_areas
@@ -66,6 +69,11 @@ def test_units_and_other_countries(strip):
         pool_table(strip.links([spanish])).assign(household_id=""), ""
     ).to_numpy()
     assert (label[2], label[-1]) == ("9 Camino del Lago", "")
+
+
+def test_a_list_with_no_postcodes_says_that_mail_is_empty_and_what_to_do():
+    homes = mark_mailable(pd.DataFrame({"postcode": [""], "filled_parts": ""}), ["postcode"])
+    assert re.search("mail.csv is empty.*--postcodes.*mailable_parts", mailable(homes).message)
 
 
 def test_a_crm_gets_the_columns_that_it_asks_for_under_its_own_names(strip):

@@ -82,6 +82,7 @@ def test_case_14_unreadable_ground_blocks_and_the_last_delivery_stays(strip):
         ({"covered": (0, 800), "no_data": (800, 1000)}, {}, "warns"),
         ({"covered": (600, 800), "no_data": (800, 1600)}, {}, "blocks"),
         ({"covered": (600, 800), "no_data": (800, 1600)}, {"min_imaged_share": 0.1}, "warns"),
+        ({"covered": (0, 100), "not_searched": (100, 800)}, {}, "passes"),
         ({"no_data": (0, 800)}, {}, "blocks"),
         ({"covered": (0, 799), "unreadable": (799, 800)}, {}, "blocks"),
         ({"covered": (0, 799), "unreadable": (799, 800)}, {"max_unreadable_share": 0.01}, "warns"),

@@ -131,6 +131,7 @@ def test_case_54_on_a_phone_the_map_follows_the_tab_and_gone_homes_are_listed(st
     page.locator("#map").click()
     expect(page.locator("#card h3")).to_have_text("77 Main Street")
 
+    expect(page.locator("[data-list=gone]")).to_have_text("Gone 1")
     page.click("[data-list=dropped]")
     changes = strip.latest("changes.csv").set_index("number").loc[["1", "2", "3"]]
     assert changes["change"].tolist() == ["gone", "unlisted", "not_imaged"]

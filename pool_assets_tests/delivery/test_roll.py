@@ -1,5 +1,7 @@
 """The comparison with the tax roll, in the files and in the report."""
 
+import re
+
 import geopandas as gpd
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from pool_assets.addresses.linking import link_pools
 from pool_assets.addresses.tax_roll import TaxRoll, read_roll
 from pool_assets.delivery.accuracy import with_confidence
 from pool_assets.delivery.households import place_pools, pool_table
+from pool_assets.delivery.merging import merge_areas
 from pool_assets.delivery.roll_comparison import compare_roll
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.project.settings.linking import LinkingSettings
@@ -33,15 +36,20 @@ def deliver(strip):
     ]
     homes = [*pools, strip.pool(150, 2), strip.pool(450, 5)]
 
-    def deliver(*on_roll):
+    def deliver(*on_roll, area="east", found=slice(None), **ground):
         listed = pd.DataFrame({"parcel_key": on_roll, "roll_value": "Y"}, dtype="str")
         roll = TaxRoll(listed.assign(is_parcel=listed["parcel_key"] != "999"), "roll.csv", "", "")
-        ground = strip.ground(covered=(0, 750), no_data=(750, 800))
+        ground = strip.ground(**ground or {"covered": (0, 750), "no_data": (750, 800)})
         addresses = strip.records(homes).drop(columns="parcel_key")
         strip.configure(delivery="min_imaged_share = 0.5", east="suppress = ['out.csv']")
         (strip.project.root / "out.csv").write_text("address\n4 Main St\n5 Main St\n")
         return strip.deliver(
-            *pools, roll=roll, parcels=parcels, coverage=ground, addresses=addresses
+            *pools[found],
+            area=area,
+            roll=roll,
+            parcels=parcels,
+            coverage=ground,
+            addresses=addresses,
         )
 
     return deliver
@@ -62,6 +70,38 @@ def test_each_parcel_has_its_status_and_suppressed_ones_are_left_out(strip, deli
     assert rows.loc["001", "number"] == "2"
     assert rows.loc["999", "roll_note"] == "No parcel has this key."
     assert delivery.manifest["roll"]["pools_without_parcel"] == 1
+
+
+def test_a_merge_has_each_parcel_once_as_the_area_that_saw_it(strip, deliver):
+    roll = "000", "001", "005", "007", "999"
+    deliver(*roll, area="west", found=slice(4), covered=(0, 400), not_searched=(400, 800))
+    notes = strip.latest("roll_comparison.csv", "west").set_index("parcel_key")["roll_note"]
+    assert "was not searched" in notes["005"]
+    deliver(*roll, found=slice(2, None), no_data=(0, 200), covered=(200, 800))
+
+    merged = merge_areas(strip.project, "county", ["east", "west"])
+    rows = strip.latest("roll_comparison.csv", "county")
+    assert rows[["parcel_key", "roll_status"]].to_numpy().tolist() == [
+        ["'=2+2", "not_on_roll"],
+        *([key, "not_seen"] for key in ("001", "007")),
+        ["999", "not_imaged"],
+        *([key, "on_roll"] for key in ("000", "005")),
+    ]
+    facts = merged.manifest["roll"]
+    assert (facts["unknown_keys"], facts["pools_without_parcel"], facts["on_roll"]) == (1, 1, 2)
+
+
+def test_a_report_with_no_addresses_leads_with_parcels(strip, page):
+    bare = dict.fromkeys(["number", "street", "address_id", "address_source"], "")
+    pools = [strip.pool(x, 0, link_status="no_address", parcel_key="01") | bare for x in (9, 30)]
+    page.goto((strip.deliver(*pools).folder / "report.html").as_uri())
+    expect(page.locator(".totals > div")).to_have_text(
+        [re.compile("1parcels with a pool.*2 pools", re.S)]
+    )
+    expect(page.locator("#tabs button")).to_have_text(["Pools 2"])
+    expect(page.locator("#rows b")).to_have_text(["Parcel 01"] * 2)
+    expect(page.locator(".notice")).to_have_count(0)
+    expect(page.locator("#accuracy dd")).to_have_text(["4.0%"])
 
 
 def test_a_roll_without_pools_leaves_every_pool_off_it(strip, deliver):

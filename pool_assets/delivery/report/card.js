@@ -9,7 +9,7 @@ import {
   element,
   pools,
   poolsOf,
-  streetLine,
+  titleOf,
   townLine,
 } from "./data.js";
 import { picturesOf } from "./pictures.js";
@@ -30,13 +30,13 @@ export function showCard(tab, row) {
     "First seen": pools.first_seen[row],
     Pool: pools.confirmed[row] && "confirmed by a reviewer",
     Position: `${pools.lat[row].toFixed(5)}, ${pools.lon[row].toFixed(5)}`,
-    Parcel: pools.parcel_key?.[row],
+    Parcel: pools.parcel_key[row],
     "Pool ID": pools.pool_id[row],
   };
   const pictures = poolsOf(row).flatMap((pool) => picturesOf(pool, tab.pictures));
   $("#card-pictures").replaceChildren(...pictures);
   $("#card-title").replaceChildren(
-    element("h3", streetLine(row) || "No address"),
+    element("h3", titleOf(row)),
     element("small", townLine(row)),
     badgesOf(row),
     element("p", tab.reason(row), "reason"),

@@ -27,6 +27,8 @@ export const streetLine = (pool) =>
   joined(" ", pools.number[pool], pools.street[pool], pools.unit[pool]);
 export const townLine = (pool) =>
   joined(", ", pools.city[pool], joined(" ", pools.region[pool], pools.postcode[pool]));
+export const titleOf = (row) =>
+  streetLine(row) || (pools.parcel_key[row] ? `Parcel ${pools.parcel_key[row]}` : "No address");
 export const counted = (number) => number.toLocaleString("en");
 
 export function confidenceOf(row) {

@@ -8,7 +8,7 @@ import {
   element,
   joined,
   pools,
-  streetLine,
+  titleOf,
   townLine,
 } from "./data.js";
 import { picturesOf } from "./pictures.js";
@@ -78,7 +78,7 @@ export class PoolList {
     const [line, pictures, address] = ["tr", "td", "td"].map((tag) => element(tag));
     pictures.append(...picturesOf(row, this.tab.pictures, THUMBNAIL_M));
     address.append(
-      element("b", streetLine(row) || "No address"),
+      element("b", titleOf(row)),
       element("small", joined(" · ", townLine(row), ...this.tab.remarks(row))),
       element("small", this.tab.reason(row), "reason"),
       badgesOf(row),

@@ -3,7 +3,7 @@
 import math
 import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -13,16 +13,10 @@ import geopandas as gpd
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from pool_assets.delivery.report.pictures import (
-    View,
-    cut_pictures,
-    draw_overviews,
-    earlier_pictures,
-)
+from pool_assets.delivery.report.pictures import Artwork, earlier_pictures
 from pool_assets.delivery.report.rows import filters, packed_columns, report_rows
 from pool_assets.delivery.report.search_words import search_words
 from pool_assets.delivery.report.shapes import lines_between_addresses, rings, street_lines
-from pool_assets.delivery.roll_comparison import RollComparison
 
 _FOLDER = Path(__file__).parent
 _LEAFLET = _FOLDER.parents[1] / "vendor" / "leaflet"
@@ -38,37 +32,39 @@ def write_report(
     path: Path,
     tables: Mapping[str, pd.DataFrame],
     shapes: Mapping[str, gpd.GeoDataFrame],
-    views: Sequence[View],
+    artwork: Artwork,
     streets: gpd.GeoDataFrame | None,
     manifest: Mapping[str, Any],
     addresses: gpd.GeoDataFrame | None = None,
     changed: pd.DataFrame | None = None,
-    roll: RollComparison | None = None,
 ) -> None:
     """Without `streets`, the map names them from `addresses`, or else from the pools' addresses."""
-    rows = report_rows(tables, roll)
-    flights = {"latest": cut_pictures(rows[rows["change"] != "not_imaged"], views, len(rows))}
-    flights["earlier"] = earlier_pictures(rows, changed)
+    rows = report_rows(tables)
     columns = packed_columns(rows)
     coverage = shapes["coverage"]
     bounds = shapes["boundary"].total_bounds.tolist()
     roads = [] if streets is None else street_lines(streets, bounds)
+    by_parcel = manifest["counts"]["parcels"] > 0 and not manifest["address_sources"]
     data = {
         "pools": columns,
         "filters": filters(rows),
-        "flights": {name: pictures.layout() for name, pictures in flights.items()},
-        "overviews": draw_overviews(views),
         "bounds": bounds,
         "boundary": rings(shapes["boundary"]),
         "notCovered": rings(coverage[coverage["state"] != "covered"]),
-        "addressGaps": rings(shapes["address_gaps"]),
+        "addressGaps": [] if by_parcel else rings(shapes["address_gaps"]),
         "hasRoads": bool(roads),
         "streets": roads or lines_between_addresses(_points(addresses, tables["pools"]), bounds),
         "words": search_words(columns["street"]["values"]),
         "nearbyM": manifest["nearby_m"],
-        "compared": manifest["previous"] is not None,
+        "byParcel": by_parcel,
+        "compared": manifest["previous"] is not None and not by_parcel,
     }
-    page = _template().generate(**manifest, **_code(), data=data, flights=flights)
+    template, code = _template(), _code()
+    # Last, as other threads are still reading the imagery.
+    flights = {"earlier": earlier_pictures(rows, changed), "latest": artwork.pictures(rows)}
+    data["flights"] = {name: pictures.layout() for name, pictures in flights.items()}
+    data["overviews"] = artwork.overviews()
+    page = template.generate(**manifest, **code, data=data, flights=flights)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(page)
 

@@ -4,7 +4,7 @@ import math
 import os
 from base64 import b64encode
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -21,12 +21,14 @@ from pool_assets.project.progress import progress_bar
 from pool_assets.seasons import likeness
 from pool_assets.seasons.alignment import REACH_M, in_metres
 from pool_assets.seasons.flights import decode_pictures, places_of
+from pool_assets.seasons.register import Register
 
 SHEET_COLUMNS = 16
 SHEET_PICTURES = SHEET_COLUMNS**2
 # (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
-# bleeds into the next. At 0.62 m the first overview of most imagery will do: a quarter of the work.
-_SIZES = ((2_000, 128, 0.3), (15_000, 64, 0.5), (float("inf"), 32, 0.62))
+# bleeds into the next. Long lists take the register's pictures, and decode no imagery again.
+_SIZES = ((2_000, 128, 0.3), (15_000, 64, likeness.PIXEL_M), (math.inf, 32, likeness.PIXEL_M))
+_SAME_PICTURE_M = 1.0
 # The blocks between two tasks are decoded twice, so tasks are large.
 _MOST_SHEETS_PER_TASK = 24
 _MOST_THREADS = 8
@@ -41,7 +43,17 @@ class View:
 
     imagery: Imagery
     boundary: shapely.Geometry
+    register: Register
     study_area: str | None = None
+
+    def stored_pictures(self, pools: pd.DataFrame) -> np.ndarray:
+        """The register's JPEG of each pool, or no bytes."""
+        if not self.register.path.exists():
+            return np.full(len(pools), b"")
+        columns = ["lon", "lat", "picture"]
+        marks = self.register.read("marks", self.imagery.identity, "is_pool", columns)
+        places_m = (in_metres(places_of(rows)) for rows in (pools, marks))
+        return np.array([*marks["picture"], b""], object)[pair_nearest(*places_m, _SAME_PICTURE_M)]
 
 
 @dataclass(frozen=True)
@@ -59,31 +71,57 @@ class Pictures:
         return sizes | {"slots": self.slots.tolist()}
 
 
-def cut_pictures(pools: pd.DataFrame, views: Sequence[View], row_count: int) -> Pictures:
-    """Pictures of `pools`, whose index gives their positions among the report's rows."""
-    side_px, pixel_m = next(size[1:] for size in _SIZES if len(pools) <= size[0])
-    lon, lat = pools["lon"].to_numpy(), pools["lat"].to_numpy()
+class Artwork:
+    """Starts on the overviews and the pictures of `pools` at once, beside the work on the tables.
 
-    def cut(task: tuple[Imagery, np.ndarray]) -> list[str]:
-        imagery, rows = task
-        crops = imagery.crops(lon[rows], lat[rows], side_px, pixel_m)
+    `pools` are the report's first rows, and `most_rows` sets the size of the pictures.
+    """
+
+    def __init__(self, views: Sequence[View], pools: pd.DataFrame, most_rows: int) -> None:
+        self._views, self._pool_count = views, len(pools)
+        self._side_px, self._pixel_m = next(size[1:] for size in _SIZES if most_rows <= size[0])
+        self._workers = min(os.cpu_count() or 1, _MOST_THREADS)
+        self._threads = ThreadPoolExecutor(self._workers)
+        self._tasks = self._start(pools, use_register=self._pixel_m == likeness.PIXEL_M)
+        self._overviews = [self._threads.submit(_overview, view, len(views)) for view in views]
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    def overviews(self) -> list[dict[str, object]]:
+        return [overview for task in self._overviews if (overview := task.result())]
+
+    def pictures(self, rows: pd.DataFrame) -> Pictures:
+        others = rows[self._pool_count :]
+        tasks = self._tasks + self._start(others[others["change"] != "not_imaged"])
+        sheets: list[str] = []
+        slots = np.full(len(rows), -1)
+        for index, task in progress_bar(tasks, "Cutting pictures", total=len(tasks)):
+            slots[index] = len(sheets) * SHEET_PICTURES + np.arange(len(index))
+            sheets += task.result()
+        return Pictures(sheets, slots, self._side_px, self._pixel_m)
+
+    def _start(
+        self, pools: pd.DataFrame, *, use_register: bool = False
+    ) -> list[tuple[pd.Index, Future[list[str]]]]:
+        task_sheets = min(len(pools) // SHEET_PICTURES // self._workers + 1, _MOST_SHEETS_PER_TASK)
+        tasks = []
+        for view in self._views:
+            places = pools[["lon", "lat"]].iloc[_rows_by_place(pools, view)]
+            jpegs = view.stored_pictures(places) if use_register else np.full(len(places), b"")
+            for rows in _batches(np.arange(len(places)), SHEET_PICTURES * task_sheets):
+                work = view.imagery, places_of(places)[rows], pd.Series(jpegs[rows])
+                tasks.append((places.index[rows], self._threads.submit(self._cut, *work)))
+        return tasks
+
+    def _cut(self, imagery: Imagery, where: np.ndarray, jpegs: pd.Series) -> list[str]:
+        side_px, stored = self._side_px, jpegs.map(bool).to_numpy()
+        crops = np.empty((len(where), side_px, side_px, 3), np.uint8)
+        crops[~stored] = imagery.crops(where[~stored, 0], where[~stored, 1], side_px, self._pixel_m)
+        if stored.any():
+            middle = slice((likeness.SIDE_PX - side_px) // 2, (likeness.SIDE_PX + side_px) // 2)
+            crops[stored] = decode_pictures(jpegs[stored])[:, middle, middle]
         return [_jpeg(_sheet(batch)) for batch in _batches(crops, SHEET_PICTURES)]
-
-    workers = min(os.cpu_count() or 1, _MOST_THREADS)
-    task_sheets = min(len(pools) // SHEET_PICTURES // workers + 1, _MOST_SHEETS_PER_TASK)
-    tasks = [
-        (view.imagery, rows)
-        for view in views
-        for rows in _batches(_rows_by_place(pools, view), SHEET_PICTURES * task_sheets)
-    ]
-    sheets: list[str] = []
-    slots = np.full(row_count, -1)
-    with ThreadPoolExecutor(workers) as threads:
-        results = progress_bar(threads.map(cut, tasks), "Cutting pictures", total=len(tasks))
-        for (_, rows), made in zip(tasks, results, strict=True):
-            slots[pools.index[rows]] = len(sheets) * SHEET_PICTURES + np.arange(len(rows))
-            sheets += made
-    return Pictures(sheets, slots, side_px, pixel_m)
 
 
 def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictures:
@@ -100,20 +138,17 @@ def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictur
     return Pictures(sheets, slots, likeness.SIDE_PX, likeness.PIXEL_M)
 
 
-def draw_overviews(views: Sequence[View]) -> list[dict[str, object]]:
-    """Pictures in degrees, to lie under the map. Several areas share the pixels of one."""
-    overviews: list[dict[str, object]] = []
-    for view in views:
-        diagonal_m = ELLIPSOID.inv(*view.boundary.bounds)[2]
-        side_px = min(_OVERVIEW_PX / len(views) ** 0.5, diagonal_m / _FINEST_OVERVIEW_M)
-        picture = render_overview(view.imagery, view.boundary, math.ceil(side_px))
-        if picture is not None:
-            colours = np.where(picture[..., 3:] > 0, picture[..., :3], _NO_IMAGERY)
-            pixel_m = diagonal_m / math.hypot(*colours.shape[:2])
-            overviews.append(
-                {"bounds": view.boundary.bounds, "pixelM": pixel_m, "jpeg": _jpeg(colours)}
-            )
-    return overviews
+def _overview(view: View, view_count: int) -> dict[str, object] | None:
+    """A picture in degrees, to lie under the map. Several areas share the pixels of one."""
+    diagonal_m = ELLIPSOID.inv(*view.boundary.bounds)[2]
+    side_px = min(_OVERVIEW_PX / view_count**0.5, diagonal_m / _FINEST_OVERVIEW_M)
+    picture = render_overview(view.imagery, view.boundary, math.ceil(side_px))
+    if picture is None:
+        return None
+    colours = cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB)
+    colours[picture[..., 3] == 0] = _NO_IMAGERY
+    pixel_m = diagonal_m / math.hypot(*colours.shape[:2])
+    return {"bounds": view.boundary.bounds, "pixelM": pixel_m, "jpeg": _jpeg(colours)}
 
 
 def _rows_by_place(pools: pd.DataFrame, view: View) -> np.ndarray:

@@ -6,23 +6,20 @@ from typing import Any
 import pandas as pd
 
 from pool_assets.delivery.columns import HISTORY_TEXT, PARTS
-from pool_assets.delivery.roll_comparison import RollComparison
 from pool_assets.detector.marks import CONDITIONS, POOL_TYPES
 
 _POOL_COLUMNS = [
     *PARTS, "destination", "pool_id", "household_id", "lon", "lat", "confidence",
     "review_reason", "runner_up_address", "property_type", "area_m2", "confirmed", "type",
-    "condition", "study_area", "parcel_key", *HISTORY_TEXT, "change_confidence",
+    "condition", "study_area", "parcel_key", *HISTORY_TEXT, "change_confidence", "roll_status",
 ]  # fmt: skip
-_UNSEEN_COLUMNS = [*PARTS, "parcel_key", "roll_status", "roll_note", "lon", "lat"]
+_UNSEEN_COLUMNS = [*PARTS, "parcel_key", "roll_status", "roll_note", "lon", "lat", "study_area"]
 _HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
 _CHANGE_COLUMNS = ["change", "change_note", "first_listed"]
 _FILTERS = {"type": POOL_TYPES, "condition": CONDITIONS}
 
 
-def report_rows(
-    tables: Mapping[str, pd.DataFrame], roll: RollComparison | None = None
-) -> pd.DataFrame:
+def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A household's own columns go on its surest pool, and are empty on its others."""
     changes = tables["changes"]
     listed = changes["change"].isin(["new", "unchanged"])
@@ -38,9 +35,8 @@ def report_rows(
     pools["confidence"] = of_rows.fillna(pools["confidence"])
     dropped = changes[~listed].filter([*pools]).drop(columns=[*_FILTERS], errors="ignore")
     rows = pd.concat([pools, dropped.assign(destination="dropped")], ignore_index=True)
-    if roll:
-        unseen = roll.rows.loc[roll.rows["roll_status"] == "not_seen", _UNSEEN_COLUMNS]
-        rows["roll_status"] = rows["pool_id"].map(roll.of_pools).astype("str")
+    if (roll := tables.get("roll")) is not None:
+        unseen = roll[roll["roll_status"] == "not_seen"].filter(_UNSEEN_COLUMNS)
         rows = pd.concat([rows, unseen.assign(destination="roll")], ignore_index=True)
     # Most are of unchanged pools, which the page does not show.
     rows["change_confidence"] = rows["change_confidence"].mask(rows["pool_change"] == "unchanged")

@@ -1,6 +1,6 @@
 // The report's tabs. The list, the card, the map and its legend all follow these entries.
 
-import { areaOf, data, everyRow, pools, poolsOf } from "./data.js";
+import { areaOf, data, everyRow, pools, poolsOf, streetLine } from "./data.js";
 
 const DEFAULTS = {
   /** A tab with no rows is left out, unless this is set. */
@@ -38,14 +38,24 @@ function whenBuilt(pool) {
 
 const withStatus = (status) => (row) =>
   poolsOf(row).some((pool) => pools.roll_status?.[pool] === status);
-const parcelRemarks = (row) => [`Parcel ${pools.parcel_key[row]}`, ...sizeRemarks(row)];
+const parcelRemarks = (row) => [
+  streetLine(row) && `Parcel ${pools.parcel_key[row]}`,
+  ...sizeRemarks(row),
+];
 
 export const TABS = [
+  {
+    name: "pools",
+    label: "Pools",
+    colour: "#00b8f0",
+    holds: (row) => data.byParcel && Boolean(pools.pool_id[row]),
+    remarks: sizeRemarks,
+  },
   {
     name: "homes",
     label: "Homes",
     colour: "#00b8f0",
-    always: true,
+    always: !data.byParcel,
     holds: (row) => pools.destination[row] === "homes",
     remarks: sizeRemarks,
   },
@@ -72,7 +82,7 @@ export const TABS = [
     label: "Gone",
     colour: "#ff5a4f",
     pictures: BEFORE_AND_AFTER,
-    holds: (row) => pools.pool_change[row] === "removed",
+    holds: (row) => pools.change[row] === "gone",
     reason: (row) => pools.change_note[row],
     facts: changeFacts,
   },
@@ -91,8 +101,8 @@ export const TABS = [
     name: "needs_review",
     label: "Needs review",
     colour: "#ffb020",
-    always: true,
-    holds: (row) => pools.destination[row] === "needs_review",
+    always: !data.byParcel,
+    holds: (row) => !data.byParcel && pools.destination[row] === "needs_review",
     reason: (row) => pools.review_reason[row],
     facts: (row) => ({ "Or perhaps": pools.runner_up_address[row] }),
   },
@@ -100,7 +110,7 @@ export const TABS = [
     name: "shared",
     label: "Shared",
     colour: "#c77dff",
-    always: true,
+    always: !data.byParcel,
     holds: (row) => pools.destination[row] === "shared",
     remarks: (row) => [pools.property_type[row].replace("_", "-"), ...sizeRemarks(row)],
   },
