@@ -103,8 +103,10 @@ def test_only_pools_inside_the_area_count(store):
 
 
 def test_a_likely_false_mark_comes_before_a_likely_miss():
-    ordered = order_by_doubt(candidates({0: 0.99, 1: 0.1, 2: 0.52, 3: 0.48, 4: 0.8}), THRESHOLD)
-    assert ordered["score"].tolist() == [0.52, 0.8, 0.48, 0.1, 0.99]
+    ordered = order_by_doubt(
+        candidates({0: 0.999, 20: 0.1, 40: 0.52, 60: 0.48, 80: 0.8}), THRESHOLD
+    )
+    assert ordered["score"].tolist() == [0.52, 0.8, 0.48, 0.1, 0.999]
 
 
 def test_a_mark_much_smaller_than_the_rest_is_in_more_doubt():

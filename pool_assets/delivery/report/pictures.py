@@ -52,8 +52,10 @@ class View:
             return np.full(len(pools), b"")
         columns = ["lon", "lat", "picture"]
         marks = self.register.read("marks", self.imagery.identity, "is_pool", columns)
-        places_m = (in_metres(places_of(rows)) for rows in (pools, marks))
-        return np.array([*marks["picture"], b""], object)[pair_nearest(*places_m, _SAME_PICTURE_M)]
+        found = pair_nearest(
+            in_metres(places_of(pools)), in_metres(places_of(marks)), _SAME_PICTURE_M
+        )
+        return np.array([*marks["picture"], b""], object)[found]
 
 
 @dataclass(frozen=True)
