@@ -6,14 +6,13 @@ from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import islice, zip_longest
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from pool_assets.imagery.bands import BAND_NAMES, SETTINGS, spread_windows
-from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.bands import BAND_NAMES, SETTINGS, spread_windows, top_down
+from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.flight_dates import dated_by_name
 from pool_assets.imagery.natural_colour import SAMPLE_SIDE_M, Evidence, Verdict, weigh_colours
 from pool_assets.imagery.raster import Raster
@@ -57,27 +56,22 @@ def _flights(rasters: list[Raster]) -> list[list[int]]:
     for ignored in (r"\d+", r"\d+|[^/]*$", r".+"):
         flights = defaultdict(list)
         for index, (raster, year) in enumerate(zip(rasters, years, strict=True)):
-            source = _source_of(raster)
-            flights[year, source.dtype, source.bands, re.sub(ignored, "", raster.label)].append(
-                index
-            )
+            source = source_of(raster)
+            name = re.sub(ignored, "", raster.label)
+            flights[year, source.dtype, source.bands, name].append(index)
         if len(flights) <= _MOST_FLIGHTS:
             break
     return list(flights.values())
 
 
 def _needs_reversing(flight: list[Raster], reading: ImagerySettings) -> bool:
-    label, bands = flight[0].label, _source_of(flight[0]).bands
+    label, bands = flight[0].label, source_of(flight[0]).bands
     is_set = bands.basis == SETTINGS and reading.bands is not None
     if bands.basis in (BAND_NAMES, SETTINGS) and not is_set:
         # Named in the file, or by its STAC item.
         return False
     evidence = _weigh(flight, bands.colours)
-    verdict, used, backwards = (
-        evidence.verdict,
-        _listed(bands.colours),
-        _listed(bands.colours[::-1]),
-    )
+    verdict, used = evidence.verdict, _listed(bands.colours)
     if is_set and bands.overruled:
         own = _weigh(flight, bands.overruled)
         is_better = verdict != Verdict.NATURAL or own.red_first > evidence.red_first - 0.5
@@ -106,12 +100,12 @@ def _needs_reversing(flight: list[Raster], reading: ImagerySettings) -> bool:
         return True
     raise InputError(
         f"Bands {used} of {label} look like blue, green and red, in which no pool is found. "
-        f"Give `--bands {backwards}`. {_OVERRULE}"
+        f"Give `--bands {_listed(bands.colours[::-1])}`. {_OVERRULE}"
     )
 
 
 def _has_other_band(raster: Raster) -> bool:
-    bands = _source_of(raster).bands
+    bands = source_of(raster).bands
     return raster.band_count == 4 and set(bands.colours) != set(bands.overruled)
 
 
@@ -120,7 +114,7 @@ def _weigh(flight: list[Raster], colours: tuple[int, ...]) -> Evidence:
         with closing(_samples(flight, colours, haze)) as samples:
             return weigh_colours(islice(samples, _MOST_SAMPLES), min(flight[0].pixel_size_m))
 
-    scaling = _source_of(flight[0]).scaling
+    scaling = source_of(flight[0]).scaling
     if scaling is None or len(set(scaling.white)) == 1:
         return weigh(None)
     # Stretching each band alone takes out the blue of haze and shade, which tells their order.
@@ -140,7 +134,7 @@ def _samples(
             reader.prefetch(own[: -(-_USUAL_SAMPLES // len(chosen))])
         for turn in zip_longest(*windows):
             for reader, window in zip(readers, turn, strict=True):
-                source = _source_of(reader.raster)
+                source = source_of(reader.raster)
                 stored = [*source.bands.colours, *source.bands.others]
                 if window is None or not set(colours) <= set(stored):
                     continue
@@ -169,13 +163,13 @@ def _windows(raster: Raster, across: int) -> list[Window]:
     coarse, fine = (
         spread_windows(raster.width, raster.height, n, side_px) for n in (across, 3 * across)
     )
-    if _source_of(raster).is_sequential:
-        return sorted(coarse, key=lambda window: window.row_off)
+    if source_of(raster).is_sequential:
+        return top_down(coarse)
     return list(dict.fromkeys(coarse + fine))
 
 
 def _reversed(raster: Raster) -> Raster:
-    source = _source_of(raster)
+    source = source_of(raster)
     bands = replace(source.bands, colours=source.bands.colours[::-1], basis=BLUE_FIRST)
     if scaling := source.scaling:
         black, white = (ends[2::-1] + ends[3:] for ends in (scaling.black, scaling.white))
@@ -190,7 +184,3 @@ def _reversed(raster: Raster) -> Raster:
 
 def _listed(bands: tuple[int, ...]) -> str:
     return ",".join(map(str, bands))
-
-
-def _source_of(raster: Raster) -> FileSource:
-    return cast(FileSource, raster.source)

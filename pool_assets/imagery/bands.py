@@ -73,6 +73,11 @@ def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> 
     ]
 
 
+def top_down(windows: list[Window]) -> list[Window]:
+    """PNG and JPEG can be decoded only in this order."""
+    return sorted(windows, key=lambda window: window.row_off)
+
+
 def mask_windows(dataset: DatasetReader) -> list[Window]:
     """Where a band is sampled to tell a mask from infrared, until `MASK_SAMPLES` have data."""
     return spread_windows(dataset.width, dataset.height, across=7)

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.imagery.band_order import BLUE_FIRST, check_band_order
-from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows
-from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows, top_down
+from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import InputError
@@ -26,12 +26,12 @@ _CLEARLY_MORE_CONTRAST = 1.15
 def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
     """Give all files of one data type and layout the same scaling, so that they match at seams."""
     first = rasters[0]
-    with closing(_source_of(first).connect()) as decoder:
-        windows = _top_down(spread_windows(first.width, first.height, across=4))
+    with closing(source_of(first).connect()) as decoder:
+        windows = top_down(spread_windows(first.width, first.height, across=4))
         refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
     groups = defaultdict(list)
     for raster in rasters:
-        groups[_source_of(raster).dtype, raster.band_count].append(raster)
+        groups[source_of(raster).dtype, raster.band_count].append(raster)
     scaled = [raster for group in groups.values() for raster in _settle_group(group, reading)]
     return check_band_order(scaled, reading) if reading.check_colours else scaled
 
@@ -57,7 +57,7 @@ def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raste
         if black >= white:
             raise InputError("`value_range` gives black, then a greater value for white.")
         stated = Scaling.between(black, white, rasters[0].band_count)
-    if _source_of(rasters[0]).dtype == "uint8":
+    if source_of(rasters[0]).dtype == "uint8":
         return [_settled(raster, stated) for raster in rasters] if stated else rasters
     chosen = rasters[:: -(-len(rasters) // _SAMPLED_FILES)]
     across = max(2, round(6 / np.sqrt(len(chosen))))
@@ -65,7 +65,7 @@ def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raste
     if not sample.size:
         raise InputError(f"{rasters[0].label} has no pixels that can be read. Fetch it again.")
     bands = None
-    is_unnamed = all(_source_of(raster).bands.basis == FILE_ORDER for raster in rasters)
+    is_unnamed = all(source_of(raster).bands.basis == FILE_ORDER for raster in rasters)
     if is_unnamed and len(sample) == 4 and _starts_with_blue(sample):
         bands = Bands((3, 2, 1), (4,), None, BLUE_FIRST)
         sample = sample[[2, 1, 0, 3]]
@@ -83,7 +83,7 @@ def _starts_with_blue(sample: NDArray[Any]) -> bool:
 def _sample(raster: Raster, across: int) -> NDArray[Any]:
     """Valid stored values, as bands × pixels."""
     found: list[NDArray[Any]] = []
-    with closing(_source_of(raster).connect()) as decoder:
+    with closing(source_of(raster).connect()) as decoder:
 
         def take(window: Window) -> None:
             pixels = decoder.read_stored(window, all_bands=True)
@@ -94,7 +94,7 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
                     usable &= pixels.valid[::2, ::2].ravel()
                 found.append(values[:, usable])
 
-        for window in _top_down(spread_windows(raster.width, raster.height, across)):
+        for window in top_down(spread_windows(raster.width, raster.height, across)):
             take(window)
         if not found:
             # A mostly empty raster.
@@ -105,20 +105,11 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
     return np.hstack(found) if found else np.empty((raster.band_count, 0))
 
 
-def _top_down(windows: list[Window]) -> list[Window]:
-    """PNG and JPEG can be decoded only in this order."""
-    return sorted(windows, key=lambda window: window.row_off)
-
-
 def _settled(raster: Raster, scaling: Scaling, bands: Bands | None = None) -> Raster:
-    source = _source_of(raster)
+    source = source_of(raster)
     return replace(
         raster,
         signature=fingerprint(raster.signature, scaling, bands),
         source=replace(source, scaling=scaling, bands=bands or source.bands),
         overviews=tuple(_settled(level, scaling, bands) for level in raster.overviews),
     )
-
-
-def _source_of(raster: Raster) -> FileSource:
-    return cast(FileSource, raster.source)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import Context
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from rasterio.enums import Resampling
@@ -18,6 +18,7 @@ from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.gdal import gdal_environment, root_cause
 from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
+from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.imagery.tiff_blocks import TiffBlocks, block_range
 from pool_assets.project.errors import ServiceError
@@ -80,6 +81,11 @@ class FileSource:
             "no_data": ", ".join([*marks, "black or white collars"]),
             "scaling": asdict(self.scaling) if self.scaling else "none",
         }
+
+
+def source_of(raster: Raster) -> FileSource:
+    """The source of a raster that is known to be a file."""
+    return cast(FileSource, raster.source)
 
 
 class FileDecoder:

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import shapely
@@ -19,7 +18,7 @@ from rasterio.io import DatasetReader
 from pool_assets.imagery.bands import choose_bands
 from pool_assets.imagery.collars import fills_of
 from pool_assets.imagery.control_points import fit_control_points
-from pool_assets.imagery.decoding import FileSource, Location
+from pool_assets.imagery.decoding import FileSource, Location, source_of
 from pool_assets.imagery.gdal import gdal_environment, root_cause
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.raster import Raster
@@ -116,7 +115,7 @@ def place_grid(
 
 def stepped(raster: Raster, step: int) -> Raster:
     """A file's raster at one pixel in `step`. GDAL reads that from an overview if it has one."""
-    source = cast(FileSource, raster.source)
+    source = source_of(raster)
     return replace(
         raster,
         transform=raster.transform @ Affine.scale(step),

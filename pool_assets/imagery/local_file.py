@@ -14,7 +14,7 @@ from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from pool_assets.imagery.control_points import fit_control_points
-from pool_assets.imagery.decoding import FileSource
+from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.inspection import crs_of, inspect_file, opened, stepped
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.side_overviews import (
@@ -102,14 +102,14 @@ def _without_stale_overviews(raster: Raster, files: list[Path], is_vrt: bool) ->
 
 
 def _from_the_image(raster: Raster) -> Raster:
-    source = cast(FileSource, raster.source)
+    source = source_of(raster)
     location = replace(cast(LocalFile, source.location), overview_level=_NO_OVERVIEWS)
     return replace(raster, source=replace(source, location=location, resampling=Resampling.average))
 
 
 def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
     """A much-read overview as a file of its own, which is exact and can be decoded faster."""
-    source = cast(FileSource, overview.source)
+    source = source_of(overview)
     if max(overview.pixel_size_m) > _MUCH_READ_M or source.is_south_up:
         return overview
     location = LocalFile(path, level)

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pool_assets.imagery.bands import spread_windows
+from pool_assets.imagery.bands import spread_windows, top_down
 from pool_assets.imagery.pixels import Pixels
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.warp import draw
@@ -30,9 +30,8 @@ def overview_likeness(raster: Raster, compared_px: int) -> float:
     A few squares of 256 px are compared, each shrunk to `compared_px`.
     """
     level, likeness = raster.overviews[0], []
-    windows = spread_windows(raster.width, raster.height, across=2)
     with raster.open() as full, level.open() as reduced:
-        for window in sorted(windows, key=lambda window: window.row_off):
+        for window in top_down(spread_windows(raster.width, raster.height, across=2)):
             drawn = draw(window, raster, level, lambda part: reduced.read_own(part, False))
             one, other = (
                 cv2.resize(

@@ -66,17 +66,11 @@ class RemoteImage:
     ) -> Iterator[None]:
         """Start on the windows' blocks in merged ranges. GDAL would ask for them one at a time."""
         with _reporting_failures():
-            cache, runs = self.file.client.cache, list[dict[int, threading.Lock]]()
-            wanted = dict.fromkeys(n for one in windows for n in _chunks_of(dataset, one, step))
-            for index in sorted(list(wanted)[:_MOST_CHUNKS_AHEAD]):
-                lock = cache.lock(key := f"{self.version}/{index}")
-                if index * CHUNK_BYTES >= self.file.size or cache.has(key):
-                    continue
-                if lock.acquire(blocking=False):
-                    if not runs or index - 1 not in runs[-1] or len(runs[-1]) == _CHUNKS_A_REQUEST:
-                        runs.append({})
-                    runs[-1][index] = lock
-            for run in runs:
+            wanted: set[int] = set()
+            for window in windows:
+                if len(wanted) < _MOST_CHUNKS_AHEAD:
+                    wanted |= _chunks_of(dataset, window, step)
+            for run in self._lock_runs(sorted(wanted)):
                 threading.Thread(target=self._fetch_run, args=(run,), daemon=True).start()
             yield
 
@@ -84,6 +78,17 @@ class RemoteImage:
         cache, key = self.file.client.cache, f"{self.version}/{index}"
         with cache.lock(key):
             return cache.get(key) or self._fetch(index, 1)
+
+    def _lock_runs(self, indexes: list[int]) -> list[dict[int, threading.Lock]]:
+        """Runs of adjoining chunks that no thread has fetched or is fetching."""
+        cache, runs = self.file.client.cache, list[dict[int, threading.Lock]]()
+        for index in indexes:
+            lock = cache.lock(key := f"{self.version}/{index}")
+            if index * CHUNK_BYTES < self.file.size and not cache.has(key) and lock.acquire(False):
+                if not runs or index - 1 not in runs[-1] or len(runs[-1]) == _CHUNKS_A_REQUEST:
+                    runs.append({})
+                runs[-1][index] = lock
+        return runs
 
     def _fetch_run(self, locks: dict[int, threading.Lock]) -> None:
         """After a failure, the reader that needs a chunk asks for it, and so gets the error."""
@@ -140,7 +145,7 @@ def _reporting_failures() -> Iterator[None]:
             raise failure from None
 
 
-def _chunks_of(dataset: DatasetReader, window: Window, step: int) -> list[int]:
+def _chunks_of(dataset: DatasetReader, window: Window, step: int) -> set[int]:
     """The chunks that hold a window's blocks, in the overview that GDAL will read."""
     factors = [factor for factor in dataset.overviews(1) if factor <= step]
     level = {"ovr": len(factors) - 1} if factors else {}
@@ -149,4 +154,4 @@ def _chunks_of(dataset: DatasetReader, window: Window, step: int) -> list[int]:
     for block in cells_of(window, (rows, cols)):
         offset, size = block_range(dataset, block, **level)
         chunks.update(range(offset // CHUNK_BYTES, (offset + size - 1) // CHUNK_BYTES + 1))
-    return sorted(chunks)
+    return chunks

@@ -55,12 +55,8 @@ def open_stac(source: RemoteSource) -> Opened:
 
 
 def _search(url: str, source: RemoteSource) -> list[_Item]:
-    label, bounds, given, year = (
-        source.label,
-        source.bounds,
-        parameters_of(url),
-        source.reading.year,
-    )
+    label, bounds, year = source.label, source.bounds, source.reading.year
+    given = parameters_of(url)
     if not urlsplit(url).path.endswith("json") and "/items/" not in url:
         if bounds is None and not {"bbox", "ids", "intersects"} & given.keys():
             raise InputError(
