@@ -139,6 +139,7 @@ def test_a_dead_server_is_not_asked_for_every_tile(server, cog):
     imagery = open_imagery(servers.serve_xyz(server, cog), QUICK, bounds=wide)
     server.answer = lambda _: (503, {}, b"")
     server.requests.clear()
+    cache._recent.clear()
     pixels = read_all(imagery)
 
     assert pixels.failed.all()
