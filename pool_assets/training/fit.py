@@ -146,11 +146,11 @@ class _Trainer:
         # Users' imagery is unlike the validation ground, so the scores must hold in other colours.
         scenes = [*self.validation, *in_other_colours(self.validation, self.seed)]
         band = calibrated(band, self.run(scenes, band, with_marker=True))
-        outcomes = self.run(self.validation, band, with_marker=True)
+        outcomes = self.run(scenes, band, with_marker=True)
         if not self.adjusted:
             for name, channels in CLASS_OUTPUTS.items():
                 self.marker.biases[channels.start] += usual_class_shift(outcomes, name)
-        return band, curve_of(outcomes).best_threshold()
+        return band, curve_of(outcomes[: len(self.validation)]).best_threshold()
 
     def quantized_screener(self) -> QuantizedChain:
         view = View.of_screener(self.layout, self.recipe.screen_crop_px)

@@ -16,8 +16,8 @@ from pool_assets.networks.runtime import Network
 from pool_assets.training.scenes import CONDITION, OPTIONAL, TYPE, Scene
 
 THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
-_FALSE_MARK_WEIGHT = 2
-_USUAL_THRESHOLD = 0.6
+_FALSE_MARK_WEIGHT = 1.25
+_USUAL_THRESHOLD = 0.55
 _WORST_KEPT = 24
 _JUDGED_AT_ONCE = 32
 
