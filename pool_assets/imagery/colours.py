@@ -27,7 +27,9 @@ def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Rast
     """Give all files of one data type and layout the same scaling, so that they match at seams."""
     first = rasters[0]
     with closing(source_of(first).connect()) as decoder:
-        windows = top_down(spread_windows(first.width, first.height, across=4))
+        # The middle comes first where it can, since a server has sent it already.
+        windows = spread_windows(first.width, first.height, across=5)
+        windows = top_down(windows) if source_of(first).is_sequential else windows
         refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
     groups = defaultdict(list)
     for raster in rasters:

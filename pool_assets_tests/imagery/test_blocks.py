@@ -51,7 +51,7 @@ def test_windows_fetched_ahead_take_one_request_and_no_other_ground(server, tmp_
     values = noise(3, 1536)
     path = save(tmp_path / "a.tif", values, compress="deflate", tiled=True)
     raster = open_imagery(servers.serve_file(server, path), UNCHECKED).rasters[0]
-    windows = [Window(left, 768, 512, 512) for left in (0, 512, 1024)]
+    windows = [Window(left, 1024, 512, 512) for left in (0, 512, 1024)]
     with raster.open() as reader:
         reader.read(Window(0, 0, 8, 8))
         server.requests.clear()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import cast
 
 import rasterio
 from rasterio.io import DatasetReader
@@ -102,7 +103,8 @@ class RemoteImage:
     def _fetch(self, first: int, count: int) -> bytes:
         content = self.file.read_range(first * CHUNK_BYTES, (first + count) * CHUNK_BYTES)
         for n in range(count):
-            chunk = content[n * CHUNK_BYTES : (n + 1) * CHUNK_BYTES]
+            # A view, since a copy would touch as much fresh memory again.
+            chunk = cast(bytes, memoryview(content)[n * CHUNK_BYTES : (n + 1) * CHUNK_BYTES])
             self.file.client.cache.put(f"{self.version}/{first + n}", chunk)
         return content
 
