@@ -167,7 +167,7 @@ def data_dictionary(parcel_columns: list[str], has_roll: bool = False) -> pd.Dat
         (name, meaning, ", ".join(file for file in holds if name in holds[file]))
         for name, meaning in (MEANINGS | ROLL_MEANINGS if has_roll else MEANINGS).items()
     ]
-    lists = ", ".join(name for table, name in files.items() if table != "changes")
+    lists = ", ".join(name for name in holds if name != CSV_NAMES["changes"])
     rows += [(name, "From the parcel data, as it is there.", lists) for name in parcel_columns]
     rows += [(name, meaning, "mail.csv, mail_new.csv") for name, meaning in MAIL_MEANINGS.items()]
     return pd.DataFrame(rows, columns=["column", "meaning", "found_in"])

@@ -137,7 +137,7 @@ def in_street_order(rows: pd.DataFrame) -> pd.DataFrame:
             "city": rows["city"].str.lower(),
             "street": rows["street"].str.lower(),
             "digits": rows["number"].str.replace(r"[^0-9].*", "", regex=True).str.len(),
-            **{name: rows[name] for name in ("number", "unit", "lon", "lat")},
+            **{name: rows[name] for name in ("number", "unit", "parcel_key", "lon", "lat")},
         }
     ).reset_index(drop=True)
     return rows.iloc[order.sort_values(list(order)).index].reset_index(drop=True)

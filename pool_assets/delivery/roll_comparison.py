@@ -11,7 +11,7 @@ import shapely
 
 from pool_assets.addresses.tax_roll import TaxRoll
 from pool_assets.delivery.changes import covered_ground
-from pool_assets.delivery.columns import PARTS, ROLL_COLUMNS, rounded
+from pool_assets.delivery.columns import PARTS, ROLL_COLUMNS, chosen_parcel_columns, rounded
 from pool_assets.delivery.households import one_row_each
 from pool_assets.delivery.properties import WIDEST_PROPERTY_M
 from pool_assets.delivery.store import Delivery
@@ -72,6 +72,8 @@ def compare_roll(
     seen.loc[seen["destination"] == "needs_review", PARTS] = ""
     rows = pd.concat([seen, unseen.assign(pool_count=0)], ignore_index=True)
     rows = rows.assign(roll_value=rows["parcel_key"].map(values)).reindex(columns=ROLL_COLUMNS)
+    chosen = pd.DataFrame(parcels[["parcel_key", *chosen_parcel_columns(parcels)]])
+    rows = rows.join(chosen.drop_duplicates("parcel_key").set_index("parcel_key"), on="parcel_key")
     rows = rows.fillna(dict.fromkeys(rows.select_dtypes(exclude="number"), ""))
     facts = {
         "source": roll.source,
@@ -114,7 +116,7 @@ def merge_comparisons(
         "unknown_keys": int(rows["unknown"].sum()),
         "pools_without_parcel": int((~compared["pool_id"].isin(found["pool_id"])).sum()),
     }
-    return _comparison(rows[[*ROLL_COLUMNS, "study_area"]], found, facts)
+    return _comparison(rows.drop(columns=["unseen", "placeless", "unknown"]), found, facts)
 
 
 def _comparison(rows: pd.DataFrame, pools: pd.DataFrame, facts: dict[str, Any]) -> RollComparison:

@@ -38,7 +38,8 @@ def write_tables(
     }
     if "roll" in tables:
         write_csv(tables["roll"], folder / ROLL_NAME)
-        sheets["Tax roll"] = tables["roll"]
+        roll = {"Tax roll": tables["roll"]}
+        sheets = roll | sheets if homes.empty else sheets | roll
     write_workbook(sheets | {"Data dictionary": dictionary}, folder / "addresses.xlsx")
 
     package = folder / GEOPACKAGE_NAME

@@ -41,6 +41,7 @@ EXACT = {
     "12-b Mc Kinley Drive": ["12B McKinley Dr"],
     "40 Saint Marys Parkview, Apt #4": ["40 St. Mary's Park Vw 4"],
     "0171-042-09": ["31 Sunset Blvd"],
+    "17104209": ["31 Sunset Blvd"],
     "Hwy 38": ["50 State Route 38"],
     "SR 38": ["50 State Route 38"],
     "60 CR 12": ["60 County Road 12"],

@@ -24,7 +24,7 @@ def deliver(strip):
     """Lots 100 m wide, of which the last is half imaged. `flat` is stacked on `005`."""
     keys = ["000", "001", "=2+2", "003", "004", "005", "006", "007", "flat"]
     boxes = [strip.box(100 * n, 100 * n + 100) for n in (*range(8), 5)]
-    columns = {"parcel_key": keys, "site_number": "", "site_street": ""}
+    columns = {"parcel_key": keys, "site_number": "", "site_street": "", "parcel_Use": "R1"}
     parcels = gpd.GeoDataFrame(columns, geometry=boxes, crs=4326)
     pools = [
         strip.pool(40, 1, parcel_key="000", area_m2=30, type="in_ground", first_seen="2024"),
@@ -68,6 +68,7 @@ def test_each_parcel_has_its_status_and_suppressed_ones_are_left_out(strip, deli
     described = rows.loc["000", ["pool_count", "type", "area_m2", "first_seen"]]
     assert described.tolist() == ["2", "in_ground", "34.0", "2024"]
     assert rows.loc["001", "number"] == "2"
+    assert rows["parcel_Use"][["000", "001", "999"]].tolist() == ["R1", "R1", ""]
     assert rows.loc["999", "roll_note"] == "No parcel has this key."
     assert delivery.manifest["roll"]["pools_without_parcel"] == 1
 

@@ -88,6 +88,10 @@ def test_audited_errors_leave_the_list_until_settled_and_can_be_reopened(
     pools = next_pools(delivered)["destination"]
     assert pools[[linked.pool_id, chosen.pool_id]].tolist() == ["needs_review"] * 2
     assert pools[shared.pool_id] == "shared" and rejected.pool_id not in pools
+    dropped = latest_delivery(delivered, "town").read("dropped")
+    assert dropped["change_note"][dropped["change"] == "gone"].tolist() == [
+        "A reviewer found that this is not a pool."
+    ]
     listed = latest_delivery(delivered, "town").read("homes")
     assert listed.merge(rows[1:3], on=["number", "street"]).empty
 

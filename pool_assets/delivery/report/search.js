@@ -103,10 +103,15 @@ function closest(query) {
   return best;
 }
 
+// A roll may write 0171-053-12 as 17105312.
+const bareKey = (key) => key.toLowerCase().replace(/^[0\W]+|\W/g, "");
+
 function withId(id) {
   const pool = pools.pool_id.indexOf(id);
   if (pool >= 0) return [rowOf(pool)];
-  return everyRow.filter((row) => pools.household_id[row] === id || pools.parcel_key?.[row] === id);
+  const key = bareKey(id);
+  const isParcel = (row) => key && bareKey(pools.parcel_key[row] ?? "") === key;
+  return everyRow.filter((row) => pools.household_id[row] === id || isParcel(row));
 }
 
 /** The rows that a text finds. `exact` is false if they lack some of its words. */

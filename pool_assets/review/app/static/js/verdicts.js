@@ -71,9 +71,9 @@ export function modelCall({ score }, threshold) {
 export function outlook({ errors, worthwhile, waiting, left_to_others }) {
   const expected = errors < 1 ? "Under one error" : `About ${plural(Math.round(errors), "error")}`;
   const stop = `The rest is not worth your time. ${expected} may remain in ${count(waiting)} marks.`;
+  const goOn = `${expected} left to find, in the model's pools and its fainter marks.`;
   return [
-    waiting > 0 &&
-      h(worthwhile ? "p.quiet" : "p.enough", {}, worthwhile ? `${expected} left to find.` : stop),
+    waiting > 0 && h(worthwhile ? "p.quiet" : "p.enough", {}, worthwhile ? goOn : stop),
     left_to_others > 0 &&
       h("p.quiet", {}, `${plural(left_to_others, "dispute")} of yours left to a third reviewer.`),
   ];
