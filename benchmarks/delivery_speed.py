@@ -3,7 +3,8 @@
     python benchmarks/delivery_speed.py --km2 50 500 2000
 
 The pools are the published labels, each credited to its nearest address. The second delivery is
-compared with the first and has a suppression list. It needs POOL_ASSETS_DATA (../shared/data).
+compared with the first and has a suppression list. There is no register, so the pictures are cut
+from the imagery, as a run does only for short lists. It needs POOL_ASSETS_DATA (../shared/data).
 """
 
 import argparse
@@ -16,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from pipeline_speed import DATA, SCENE_KM2, write_mosaic
+from pipeline_speed import DATA, SCENE_KM2
 
 SUPPRESSED_SHARE = 0.05
 # Resolves once the page has painted the result.
@@ -33,13 +34,14 @@ TIMED_IN_PAGE = """async action => {
 def prepare(folder: Path, copies: int) -> None:
     import geopandas as gpd
     import numpy as np
+    from mosaics import write_mosaic
     from scipy.spatial import KDTree
 
     from pool_assets.addresses.layers import load_address_layers
     from pool_assets.imagery import open_imagery
     from pool_assets.project.ground import WGS84, earth_centred_m
 
-    write_mosaic(folder, copies)
+    write_mosaic(DATA / "redlands", folder, copies, is_county=False)
     [scene] = open_imagery(str(folder / "north.tif")).rasters
     labels = gpd.read_file(DATA / "redlands" / "north_pools.geojson").representative_point()
     pixels = scene.to_pixels(labels.x.to_numpy(), labels.y.to_numpy())

@@ -1,6 +1,6 @@
 """Times the review app in headless Chromium, with many candidates and verdicts.
 
-    python benchmarks/review_app.py [--candidates 50000] [--pace-ms 250]
+    python benchmarks/review_app.py [--candidates 5000] [--pace-ms 250]
 
 The imagery repeats Redlands north, and the candidates are scattered over it at random, a fifth of
 them already judged. It needs POOL_ASSETS_DATA (../shared/data) and `chromium` on PATH.
@@ -18,7 +18,8 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
-from pipeline_speed import write_mosaic
+from mosaics import write_mosaic
+from pipeline_speed import DATA
 from playwright.sync_api import Page, sync_playwright
 
 from pool_assets.imagery.areas import open_area
@@ -49,7 +50,8 @@ SAVE_TIMES = """performance.getEntriesByType("resource")
 
 
 def write_project(project: Project, count: int) -> None:
-    write_mosaic(project.root, math.ceil(count / CANDIDATES_PER_SCENE))
+    copies = math.ceil(count / CANDIDATES_PER_SCENE)
+    write_mosaic(DATA / "redlands", project.root, copies, is_county=False)
     project.settings_file.write_text("[areas.mosaic]\nimagery = 'imagery'\n")
     _, boundary = open_area(project, project.area("mosaic"))
     points = gpd.GeoSeries([boundary], crs=WGS84).sample_points(count, rng=0).explode()
@@ -85,12 +87,13 @@ def time_views(page: Page, url: str, pace_ms: int) -> dict[str, list[float]]:
         "First cell, building the grid": until(".map .mark", lambda: page.click("nav >> text=Map")),
         "Next cell": until('h1:has-text("Cell 2") ~ .tally', lambda: page.keyboard.press("s")),
         "Whole grid": until("progress", lambda: page.keyboard.press("g")),
+        "Past decisions": until(".decision", lambda: page.click("nav >> text=Decisions")),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--candidates", type=int, default=50_000)
+    parser.add_argument("--candidates", type=int, default=5_000)
     parser.add_argument("--pace-ms", type=int, default=250)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:

@@ -158,7 +158,12 @@ def _provenance(step: Step, address_layers: Artefact, detections: Artefact) -> F
         "model": model | {"threshold": scanned["threshold"]},
         "artefacts": step.ancestors,
         "sources": origins["sources"] | {"boundary": step.project.area(step.area).boundary},
-        "address_files": {role: address_layers.inputs.get(role) for role in origins["sources"]},
+        # A postcode map moves no pool to another house, so an audit outlasts one.
+        "address_files": {
+            role: address_layers.inputs.get(role)
+            for role in origins["sources"]
+            if role != "postcodes"
+        },
         "credits": origins["credits"],
         "coverage_errors": scanned["read_errors"],
         "run_id": step.run_id,

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pool_assets.delivery import gates
-from pool_assets.delivery.columns import MEANINGS, TABLES
+from pool_assets.delivery.columns import MEANINGS, ROLL_COLUMNS, ROLL_MEANINGS, TABLES
 from pool_assets.delivery.households import place_pools, pool_table
 from pool_assets.project.errors import GateError, InputError
 
@@ -150,7 +150,8 @@ def test_case_16_and_18_text_stays_text(strip):
 
 
 def test_the_dictionary_explains_every_column():
-    assert set(MEANINGS) == {column for columns in TABLES.values() for column in columns}
+    delivered = {column for columns in (*TABLES.values(), ROLL_COLUMNS) for column in columns}
+    assert set(MEANINGS | ROLL_MEANINGS) == delivered
 
 
 def test_a_lost_pool_fails_the_accounting_gate(strip):

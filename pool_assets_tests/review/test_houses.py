@@ -1,6 +1,8 @@
 """Links, audits and past decisions in a real browser, through to the next delivery."""
 
+import geopandas as gpd
 import pandas as pd
+import shapely
 from playwright.sync_api import expect
 
 from pool_assets.delivery.store import latest_delivery
@@ -113,7 +115,7 @@ def test_audited_errors_leave_the_list_until_settled_and_can_be_reopened(
     assert ends == ["needs_review", "homes", "homes"]
 
 
-def test_an_audit_extends_across_runs_and_outlasts_a_suppression_list(
+def test_an_audit_extends_across_runs_and_outlasts_a_suppression_list_and_a_postcode_map(
     delivered, page, url, store, cli, tmp_path
 ):
     def quoted():
@@ -133,6 +135,11 @@ def test_an_audit_extends_across_runs_and_outlasts_a_suppression_list(
 
     customers = tmp_path / "customers.csv"
     customers.write_text("Where\n1 Nowhere Road\n")
+    zones = gpd.GeoDataFrame(
+        {"postcode": ["92373"]}, geometry=[shapely.box(-180, 0, 0, 80)], crs=4326
+    )
+    zones.to_file(delivered.root / "zones.gpkg")
     with delivered.settings_file.open("a") as settings:
+        settings.write("postcodes = 'zones.gpkg'\n")
         settings.write(f"suppress = ['{customers}']\ncolumns = {{'suppress.address' = 'Where'}}\n")
     assert quoted() == 21
