@@ -10,6 +10,7 @@ from pool_assets.definitions import defs
 from pool_assets.defs.cycles import CycleConfig, train_next_cycle, training_config
 from pool_assets.defs.resources import FOLLOWED_RUNS
 from pool_assets.defs.run_markers import running
+from pool_assets.launch.connections import keeping_connections
 from pool_assets.launch.home import mark_recorded
 from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.reports import StageReport
@@ -46,7 +47,7 @@ def execute(
             assets.resolve(job.asset_layer.asset_graph) & job.asset_layer.selected_asset_keys
         )
     run_id = run_id or str(uuid.uuid4())
-    with project_instance(project) as instance, running(project, run_id):
+    with project_instance(project) as instance, running(project, run_id), keeping_connections():
         try:
             return job.execute_in_process(
                 config, instance, partition_key, asset_selection=keys, run_id=run_id

@@ -16,16 +16,16 @@ from pool_assets.project.ground import METRES_PER_DEGREE
 
 @dataclass(frozen=True)
 class SearchLimit:
-    """`places` are the shapes, in EPSG:4326, within `reach_m` of which all ground is searched."""
+    """`places` are layers of shapes, in EPSG:4326, within `reach_m` of which all ground is searched."""
 
-    places: np.ndarray
+    places: list[np.ndarray]
     reach_m: float
 
     @classmethod
     def of(cls, layers: AddressLayers, reach_m: float) -> Self:
         frames = (layers.addresses, layers.buildings, layers.streets)
         shapes = [frame.geometry.to_numpy() for frame in frames if frame is not None]
-        return cls(np.concatenate(shapes), reach_m)
+        return cls(shapes, reach_m)
 
     def split(self, tiles: Sequence[Tile]) -> tuple[list[Tile], list[shapely.Geometry]]:
         """The tiles to read, and the ground of each of the others."""
@@ -35,5 +35,7 @@ class SearchLimit:
         lon_deg = lat_deg / np.cos(np.radians(south))
         reach = shapely.box(west - lon_deg, south - lat_deg, east + lon_deg, north + lat_deg)
         is_near = np.zeros(len(tiles), bool)
-        is_near[shapely.STRtree(reach).query(self.places, "intersects")[1]] = True
+        for shapes in self.places:
+            far = np.flatnonzero(~is_near)
+            is_near[far[shapely.STRtree(reach[far]).query(shapes, "intersects")[1]]] = True
         return list(compress(tiles, is_near)), list(ground[~is_near])

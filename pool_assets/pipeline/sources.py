@@ -16,9 +16,6 @@ from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
 from pool_assets.project.ground import Bounds
 from pool_assets.project.settings.area import AreaSettings, anchor_source
-from pool_assets.seasons.address_ids import lasting_ids
-from pool_assets.seasons.flights import check_order
-from pool_assets.seasons.register import Register
 from pool_assets.vectors.read import source_signature
 
 
@@ -52,6 +49,9 @@ class AreaSources:
         """None if the area names none, or if its files are gone and the register has it."""
         if not self.area.earlier_flight:
             return None
+        from pool_assets.seasons.flights import check_order
+        from pool_assets.seasons.register import Register
+
         source, reading = self.area.earlier_flight
         bounds = self.boundary.bounds if self.area.boundary or self.area.bbox else None
         if not Path(source).is_absolute():
@@ -101,6 +101,8 @@ class AreaSources:
 
     def address_layers(self) -> AddressLayers:
         """With the IDs that the area's records have had before, which are then remembered."""
+        from pool_assets.seasons.address_ids import lasting_ids
+
         memory = self.project.root / "address_ids" / f"{self.name}.parquet"
         if not memory.exists() and (
             last := self.project.artefacts.current("address_layers", self.name)
