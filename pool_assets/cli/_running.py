@@ -92,7 +92,7 @@ def _say_if_unchanged(project: Project, name: str) -> bool:
         # A run that is under way has a failure file too.
         if failure_file(project, name).exists() or not is_recorded(project, name):
             return False
-        if out_of_date(project, name):
+        if not project.lineage_file.exists() or out_of_date(project, name):
             return False
     except (PoolAssetsError, OSError):
         return False

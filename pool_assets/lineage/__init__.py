@@ -1,6 +1,6 @@
 """Where every result came from, kept in `lineage.duckdb`."""
 
-from pool_assets.lineage.database import flush
+from pool_assets.lineage.database import batch, flush
 from pool_assets.lineage.records import (
     record_artefact,
     record_delivery,
@@ -11,6 +11,7 @@ from pool_assets.lineage.records import (
 from pool_assets.lineage.tracing import trace
 
 __all__ = [
+    "batch",
     "flush",
     "record_artefact",
     "record_delivery",

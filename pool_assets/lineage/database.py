@@ -32,25 +32,32 @@ _UPDATES = {
     "runs": (("run_id",), ("status", "updated_at")),
     "metrics": (("subject", "name"), ("value",)),
 }
+_batching: list[Project] = []
 
 
 def record(
     project: Project,
     tables: Mapping[str, list[dict[str, Any]]],
     delivered_rows: "pd.DataFrame | None" = None,
-    *,
-    defer: bool = False,
 ) -> None:
-    """Keep rows for the named tables, in the database now if it is free and later if not.
-
-    `defer` leaves them for the next record to move, as opening the database is most of the cost.
-    """
+    """Keep rows for the named tables, in the database now if it is free and later if not."""
     name = f"{time.time_ns():020d}-{uuid4().hex[:8]}"
     with atomic_folder(project.root / SPOOL_NAME / name) as entry:
         if delivered_rows is not None:
             delivered_rows.to_parquet(entry / "rows.parquet", index=False)
         write_json(entry / "record.json", {"format_version": SCHEMA_VERSION, "tables": tables})
-    if not defer:
+    if project not in _batching:
+        flush(project)
+
+
+@contextmanager
+def batch(project: Project) -> Iterator[None]:
+    """Leave records in the spool until the end, as opening the database is most of their cost."""
+    _batching.append(project)
+    try:
+        yield
+    finally:
+        _batching.remove(project)
         flush(project)
 
 

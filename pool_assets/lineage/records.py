@@ -20,23 +20,15 @@ ROW_COLUMNS = [
 
 
 def record_run(
-    project: Project,
-    run_id: str,
-    *,
-    job: str,
-    area: str | None = None,
-    status: str,
-    defer: bool = False,
+    project: Project, run_id: str, *, job: str, area: str | None = None, status: str
 ) -> None:
     """The first call notes a run's start; later ones update its status."""
     now = _now()
     run = {"run_id": run_id, "job": job, "area": area, "status": status}
-    record(project, {"runs": [{**run, "started_at": now, "updated_at": now}]}, defer=defer)
+    record(project, {"runs": [{**run, "started_at": now, "updated_at": now}]})
 
 
-def record_artefact(
-    project: Project, artefact: Artefact, run_id: str, *, defer: bool = False
-) -> None:
+def record_artefact(project: Project, artefact: Artefact, run_id: str) -> None:
     """An artefact, its parents, the numbers in its metadata, and that this run gave it."""
     key = {"fingerprint": artefact.fingerprint}
     described = {
@@ -56,7 +48,6 @@ def record_artefact(
             "materializations": [key | materialization],
             "metrics": _metric_rows(artefact.fingerprint, artefact.metadata),
         },
-        defer=defer,
     )
 
 
@@ -73,7 +64,7 @@ def record_model(
     """A checkpoint, the one it started from, and what it was trained on. The first record stays."""
     model = {"model_hash": model_hash, "name": name, "parent_hash": parent_hash}
     details = {"threshold": threshold, "labels": _json(labels), "info": _json(info)}
-    record(project, {"models": [model | details | {"recorded_at": _now()}]}, defer=True)
+    record(project, {"models": [model | details | {"recorded_at": _now()}]})
 
 
 def record_metrics(project: Project, subject: str, metrics: Mapping[str, float]) -> None:

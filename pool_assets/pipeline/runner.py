@@ -77,6 +77,7 @@ class AreaRun:
             except Timeout:
                 log.info("waiting for another run of this area")
                 held.enter_context(lock)
+            held.enter_context(lineage.batch(self.project))
             forget_expired(self.project)
             write_json(failure_file(self.project, self.name), "The run was killed. Run it again.")
             self._record("started")
@@ -92,7 +93,6 @@ class AreaRun:
                 failure_file(self.project, self.name).unlink(missing_ok=True)
                 self._stamp.remember(self.observed)
             self._record("failed" if failure else "succeeded")
-            lineage.flush(self.project)
 
     @cached_property
     def settings(self) -> Settings:
@@ -134,7 +134,7 @@ class AreaRun:
         if stage.name not in self.results:
             parents = [self.build(parent) for parent in stage.parents]
             result = self.results[stage.name] = self._build(stage, parents)
-            lineage.record_artefact(self.project, result, self.run_id, defer=True)
+            lineage.record_artefact(self.project, result, self.run_id)
             log_result(result)
         return self.results[stage.name]
 
@@ -180,8 +180,7 @@ class AreaRun:
         return self.unfinished(stage, current)
 
     def _record(self, status: str) -> None:
-        facts: Facts = {"job": self.job, "area": self.name, "status": status}
-        lineage.record_run(self.project, self.run_id, **facts, defer=True)
+        lineage.record_run(self.project, self.run_id, job=self.job, area=self.name, status=status)
 
     def _look_at(self, source: str) -> Facts:
         # As it will be read back, so that it can be compared with a stored result's inputs.

@@ -16,7 +16,7 @@ from pool_assets.project.ground import METRES_PER_DEGREE
 
 @dataclass(frozen=True)
 class SearchLimit:
-    """`places` are layers of shapes, in EPSG:4326, within `reach_m` of which all ground is searched."""
+    """All ground is searched that lies within `reach_m` of these layers' shapes, in EPSG:4326."""
 
     places: list[np.ndarray]
     reach_m: float

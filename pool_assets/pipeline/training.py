@@ -127,11 +127,11 @@ def mark_areas(
         run.model = model
         log.info("marking %s with %s", name, checkpoint.name)
         try:
-            results[name] = run.build(stage)
+            with lineage.batch(project):
+                results[name] = run.build(stage)
         except (PoolAssetsError, OSError) as error:
             problems[name] = str(error)
             log.warning("%s has no pseudo-labels. %s", name, error)
-    lineage.flush(project)
     return results, problems
 
 

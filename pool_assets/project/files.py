@@ -7,7 +7,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -108,8 +108,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, content: Any) -> None:
-    with atomic_file(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")
+    text = json.dumps(content, indent=1, default=str) + "\n"
+    # A staging folder goes to disk, and into place, as a whole.
+    is_staged = path.parent.name.startswith(PARTIAL_PREFIX)
+    with nullcontext(path) if is_staged else atomic_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
