@@ -1,12 +1,13 @@
 """How many requests does a tile service get, and at what cost in accuracy?
 
-    python -m benchmarks.imagery_requests
+    python -m benchmarks.imagery_requests [starter | open]
 
 Redlands north, under `POOL_ASSETS_DATA`, is served on loopback. Each service is scanned as it is by
 default, and with every tile at full size: 256 px tiles with no draft, or 512 px WMS pictures.
 """
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def main() -> None:
     redlands = Path(os.environ.get("POOL_ASSETS_DATA", "../shared/data")) / "redlands"
     scene, truth = redlands / "north.tif", gpd.read_file(redlands / "north_pools.geojson")
     boundary = open_imagery(scene).footprint
+    model = Model.shipped(sys.argv[1]) if sys.argv[1:] else Model.starter()
     reading = ImagerySettings(requests_per_second=5000)
     print("| Service | Plain requests | Requests | Share | Plain F1 | F1 |")
     print("|---|--:|--:|--:|--:|--:|")
@@ -45,7 +47,7 @@ def main() -> None:
                 imagery = open_imagery(source, reading, bounds=boundary.bounds)
                 if is_plain:
                     imagery = replace(imagery, rasters=(replace(imagery.rasters[0], draft=None),))
-                found = scan(imagery, Model.starter(), boundary=boundary).pools.to_frame()
+                found = scan(imagery, model, boundary=boundary).pools.to_frame()
             counts.append(len(server.requests))
             f1.append(score_points(found, truth).f1)
         print(

@@ -18,6 +18,7 @@ import geopandas as gpd
 from scanning.scenes import NAMES, Scene, make_scene
 from scanning.server import serve
 
+from pool_assets.detector.model import SHIPPED_NAMES, STARTER
 from pool_assets.evaluation.points import score_points
 from pool_assets.imagery import open_imagery
 from pool_assets.project.ground import WGS84, area_km2
@@ -65,6 +66,7 @@ def accuracy(found: list | None, scene: Scene) -> str:
 @click.option("--data", type=Path, default="../shared/data", envvar="POOL_ASSETS_DATA")
 @click.option("--peer-weights", type=Path, default="../shared/peer/yolo11n_pools.safetensors")
 @click.option("--peer-python", help="The peer environment's Python. Without it, no peer runs.")
+@click.option("--model", type=click.Choice(SHIPPED_NAMES), default=STARTER)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
 @click.option("--scene", "scenes", type=click.Choice(NAMES), multiple=True)
 @click.option(
@@ -75,6 +77,7 @@ def main(
     data: Path,
     peer_weights: Path,
     peer_python: str | None,
+    model: str,
     device: str,
     scenes: tuple[str, ...],
     only: tuple[str, ...],
@@ -101,7 +104,15 @@ def main(
                     serve(scene.source, _LATENCY_S) if name == "http" else nullcontext(scene.source)
                 )
                 with place as source:
-                    arguments = [source, warm_up, peer_weights, work, device, 1 if is_slow else 3]
+                    arguments = [
+                        source,
+                        warm_up,
+                        peer_weights,
+                        work,
+                        device,
+                        1 if is_slow else 3,
+                        model,
+                    ]
                     results[name] = time_contender(name, python, arguments)
             peer_s, own_s = (
                 results.get(n, {"seconds": nan})["seconds"] for n in ("yolo", "detect")

@@ -172,12 +172,11 @@ def decoding(through_gdal: bool) -> Finder:
     return find
 
 
-def prepare(name: str, weights: Path, work: Path, device: str) -> Finder:
+def prepare(name: str, weights: Path, work: Path, device: str, model: Model) -> Finder:
     if name in ("gdal", "reader"):
         return decoding(through_gdal=name == "gdal")
     if name == "sahi":
         return with_sahi(weights, work)
-    model = Model.starter()
     if name == "yolo":
         model = OneNetwork.of(peer_network(weights, work, device), PEER_CONFIDENCE)
     return scanning(model, device)
@@ -187,9 +186,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("contender", "scene", "warm_up_scene", "weights", "work", "device", "repeats"):
         parser.add_argument(name)
+    parser.add_argument("model", type=Model.shipped)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    find = prepare(given.contender, Path(given.weights), Path(given.work), given.device)
+    find = prepare(
+        given.contender, Path(given.weights), Path(given.work), given.device, given.model
+    )
     find(given.warm_up_scene)
     ready_at, ready_cpu_s, times_s = time.time(), time.process_time(), []
     for _ in range(int(given.repeats)):

@@ -79,10 +79,14 @@ class Imagery:
         }
 
     def crops(
-        self, lon: ArrayLike, lat: ArrayLike, size_px: int, pixel_m: float
+        self, lon: ArrayLike, lat: ArrayLike, size_px: int, pixel_m: float, *, draft: bool = False
     ) -> NDArray[np.uint8]:
-        """North-up squares centred on points, as N × size × size × 3. No data is black."""
-        return cut_crops(self.rasters, lon, lat, size_px, pixel_m)
+        """North-up squares centred on points, as N × size × size × 3. No data is black.
+
+        With `draft`, a tile service gives the coarser zoom that its scan has fetched already.
+        """
+        rasters = [raster.draft or raster for raster in self.rasters] if draft else self.rasters
+        return cut_crops(rasters, lon, lat, size_px, pixel_m)
 
     def render(
         self,

@@ -47,6 +47,7 @@ def test_a_draft_finds_the_same_pools_with_few_fine_tiles(server, url):
 
     assert_pools_at(found, places())
     assert found.coverage.covered_share > 0.999
+    imagery.crops(*places(), 128, 0.3, draft=True)
     paths = [request.path for request in server.requests]
     assert len(set(paths)) == len(paths)
     assert sum("/19/" in path for path in paths) <= raster.width * raster.height / 256**2 / 2
