@@ -63,7 +63,7 @@ class Looks:
                 some, self._unread = self._unread[:_CROPS_AT_ONCE], self._unread[_CROPS_AT_ONCE:]
             if some:
                 lon, lat = np.transpose(some)
-                crops = self._imagery.crops(lon, lat, CROP_PX, CROP_PIXEL_M)
+                crops = self._imagery.crops(lon, lat, CROP_PX, CROP_PIXEL_M, draft=True)
                 self._known.update(zip(some, describe(crops), strict=True))
 
 

@@ -15,7 +15,7 @@ IS_BOAT = np.arange(200) % 5 == 0
 class Harbour:
     """Imagery in which every fifth mark is white on dark, and the rest are blue on sand."""
 
-    def crops(self, lon, lat, size_px, pixel_m):
+    def crops(self, lon, lat, size_px, pixel_m, draft):
         known = place(EASTINGS_M, np.zeros(len(EASTINGS_M)))[0]
         boat = IS_BOAT[np.abs(known - lon[:, None]).argmin(axis=1)][:, None, None, None]
         crops = np.zeros((len(lon), CROP_PX, CROP_PX, 3)) + np.where(boat, 30, [190, 170, 140])

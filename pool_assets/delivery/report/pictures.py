@@ -118,8 +118,9 @@ class Artwork:
 
     def _cut(self, imagery: Imagery, where: np.ndarray, jpegs: pd.Series) -> list[str]:
         side_px, stored = self._side_px, jpegs.map(bool).to_numpy()
+        lon, lat = where[~stored].T
         crops = np.empty((len(where), side_px, side_px, 3), np.uint8)
-        crops[~stored] = imagery.crops(where[~stored, 0], where[~stored, 1], side_px, self._pixel_m)
+        crops[~stored] = imagery.crops(lon, lat, side_px, self._pixel_m, draft=True)
         if stored.any():
             middle = slice((likeness.SIDE_PX - side_px) // 2, (likeness.SIDE_PX + side_px) // 2)
             crops[stored] = decode_pictures(jpegs[stored])[:, middle, middle]
