@@ -8,27 +8,20 @@ import rasterio
 
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.imagery import open_imagery
+from pool_assets.pipeline.stages import run_area
 from pool_assets_tests.imagery import servers
 from pool_assets_tests.imagery.scenes import save
 from pool_assets_tests.imagery.weather import blob, paint
+from pool_assets_tests.pipeline.towns import add_town
 
 
-def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, server, town):
+def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, server, tiny_town):
+    town = tiny_town
     url = servers.serve_xyz(server, town.imagery) + "?key=SECRET"
     west, south, east, north = open_imagery(town.imagery).footprint.buffer(-5e-4).bounds
     box = f"--bbox={west},{south},{east},{north}"
-    added = cli(
-        "area",
-        "add",
-        "town",
-        "--imagery",
-        url,
-        box,
-        "--addresses",
-        town.addresses,
-        "--parcels",
-        town.parcels,
-    )
+    layers = "--addresses", town.addresses, "--parcels", town.parcels
+    added = cli("area", "add", "town", "--imagery", url, box, *layers)
     assert "zoom 19" in added.output
     good = cli("run", "town")
     assert good.exit_code == 0, good.output
@@ -46,31 +39,23 @@ def test_case_14_a_failing_tile_server_leaves_the_last_delivery(cli, project, se
 
 
 def test_the_same_bytes_make_no_delivery_and_pools_under_cloud_are_not_gone(
-    cli, project, town, tmp_path
+    project, tiny_town, tmp_path, caplog
 ):
-    image = shutil.copy(town.imagery, tmp_path / "ortho.tif")
-    cli(
-        "area",
-        "add",
-        "town",
-        "--imagery",
-        image,
-        "--addresses",
-        town.addresses,
-        "--parcels",
-        town.parcels,
-    )
-    assert cli("run", "town").exit_code == 0
+    image = shutil.copy(tiny_town.imagery, tmp_path / "ortho.tif")
+    add_town(project, tiny_town, imagery=str(image))
+    run_area(project, "town")
     delivered = latest_delivery(project, "town").name
 
-    shutil.copy(town.imagery, image).chmod(0o600)
-    assert cli("run", "town").exit_code == 0
+    shutil.copy(tiny_town.imagery, image).chmod(0o600)
+    run_area(project, "town")
     assert latest_delivery(project, "town").name == delivered
 
-    with rasterio.open(town.imagery) as file:
-        cloudy = paint(file.read([1, 2, 3]), blob(file.shape, (700, 700), 500, 90), (240, 240, 242))
-        save(image, cloudy, crs=file.crs, transform=file.transform)
-    assert "not covered" in cli("run", "town").output
+    with rasterio.open(image) as file:
+        cloudy = paint(file.read([1, 2, 3]), blob(file.shape, (450, 450), 330, 60), (240, 240, 242))
+        grid = {"crs": file.crs, "transform": file.transform}
+    save(image, cloudy, **grid)
+    run_area(project, "town")
+    assert "not covered" in caplog.text
     changes = latest_delivery(project, "town").folder / "changes.csv"
     # A link that was doubtful may now be sure, and so its home is new.
     kinds = set(pd.read_csv(changes, encoding="utf-8-sig")["change"])
