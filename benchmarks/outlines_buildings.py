@@ -2,10 +2,10 @@
 
     python benchmarks/outlines_buildings.py [ENSEMBLE_FOLDER]
 
-An ensemble that is not yet in the folder is trained on Redlands east, which wants a GPU.
+`python -m pool_assets.outlines.shipped buildings --ensemble` trains the ensemble. Its member
+`full` has the shipped model's recipe, so that row is the one to beat.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,27 +14,12 @@ from link_towns import DATA
 
 from pool_assets.evaluation.comparison import SIZE_COLUMN, clip_to, compare_polygons
 from pool_assets.imagery import open_imagery
-from pool_assets.networks.runtime import choose_device
-from pool_assets.outlines.model import INFO_NAME, Outliner
-from pool_assets.outlines.recipes import ENSEMBLE, RECIPES
-from pool_assets.outlines.shipped import building_split
+from pool_assets.outlines.model import Outliner
 from pool_assets.outlines.sweep import sweep
 from pool_assets.vectors.read import read_boundary
 
 REDLANDS = DATA / "redlands"
-ENSEMBLE_STEPS = 700
 HOUSE_M2 = 100
-
-
-def ensemble_in(folder: Path) -> Outliner:
-    if (folder / INFO_NAME).exists():
-        return Outliner.load("buildings", folder)
-    from pool_assets.outlines.fit import train_outliner
-    from pool_assets.outlines.unet import imagenet_weights
-
-    recipe = replace(RECIPES["buildings"], members=ENSEMBLE, steps=ENSEMBLE_STEPS)
-    split, start = building_split(DATA, with_streets=True), imagenet_weights(ENSEMBLE[0])
-    return train_outliner(split, folder, recipe, start=start, device=choose_device())
 
 
 @click.command(help=__doc__)
@@ -43,7 +28,7 @@ def main(folder: Path | None) -> None:
     shipped = Outliner.load("buildings")
     models = {"shipped": (shipped, shipped.info["validation"])}
     if folder:
-        ensemble = ensemble_in(folder)
+        ensemble = Outliner.load("buildings", folder)
         models |= {name: (ensemble.only(name), m) for name, m in ensemble.info["members"].items()}
         models["ensemble"] = ensemble, ensemble.info["validation"]
     imagery = open_imagery(str(REDLANDS / "north.tif"))

@@ -16,7 +16,7 @@ from pool_assets.networks.runtime import choose_device
 from pool_assets.outlines.box_masks import mask_from_box
 from pool_assets.outlines.chips import Chip, Split
 from pool_assets.outlines.cutting import cut_chips, pool_chip
-from pool_assets.outlines.recipes import RECIPES
+from pool_assets.outlines.recipes import ENSEMBLE, RECIPES
 from pool_assets.training.chip_folders import read_yolo
 from pool_assets.training.scenes import PIXEL_M
 from pool_assets.vectors.read import read_boundary, read_layer
@@ -109,13 +109,20 @@ def _cannes_chips(data: Path) -> Iterator[Chip]:
 @click.argument("target", type=click.Choice(["buildings", "pools"]))
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", required=True, type=Path, help="Folder for the model.")
-def main(target: str, data: Path, output: Path) -> None:
-    """Train a shipped outline model from the source DATA. It takes minutes on a GPU."""
+@click.option("--ensemble", is_flag=True, help="Buildings: three networks, each trained in full.")
+def main(target: str, data: Path, output: Path, ensemble: bool) -> None:
+    """Train a shipped outline model from the source DATA. It takes minutes on a GPU.
+
+    After a kill, the same command carries on.
+    """
+    if ensemble and target != "buildings":
+        raise click.UsageError("Pools are outlined by one small network.")
     from pool_assets.outlines.fit import train_outliner
     from pool_assets.outlines.unet import imagenet_weights
 
     recipe = replace(RECIPES[target], refit=True)
-    split = building_split(data) if target == "buildings" else pool_split(data)
+    recipe = replace(recipe, members=ENSEMBLE) if ensemble else recipe
+    split = pool_split(data) if target == "pools" else building_split(data, with_streets=ensemble)
     start = imagenet_weights(recipe.members[0])
     model = train_outliner(split, output, recipe, start=start, device=choose_device())
     click.echo(model.info["validation"])
