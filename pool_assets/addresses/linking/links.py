@@ -97,7 +97,7 @@ def link_pools(
     }
     # A GeoPackage cannot hold both `LON` and `lon`.
     kept = pools.loc[:, ~pools.columns.astype(str).str.lower().isin([*map(str.lower, columns)])]
-    return kept.assign(**pd.DataFrame(columns).set_axis(pools.index))
+    return pd.concat([kept, pd.DataFrame(columns).set_axis(pools.index)], axis=1)
 
 
 def _true_outlines(shapes: gpd.GeoSeries) -> Shapes:

@@ -1,5 +1,7 @@
 """Links without parcels: the ranker's choice among the addresses near each pool."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Match
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, unit
 from pool_assets.addresses.linking.ranker import Ranker, RankingState
 from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
+from pool_assets.networks.runtime import core_count
 from pool_assets.project.ground import Floats
 from pool_assets.project.progress import progress_bar
 
@@ -22,6 +25,8 @@ CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
 GARDEN_DEPTHS_M = (19.0, 20.5)
 FRACTION = r"(?: 1/2| ?½)$"
+# Each takes up to half a gigabyte.
+MOST_WORKERS = 4
 METHODS = ("points", "streets", "buildings", "buildings_streets")
 
 
@@ -35,11 +40,16 @@ def link_nearby(
 ) -> Matches:
     """Matches for the `wanted` pools. The others are context, since a house rarely has two."""
     matches = Matches.blank(len(pools))
-    with progress_bar(None, "Linking", total=int(wanted.sum()), unit="pool") as bar:
-        for batch, context in batches(pools, np.flatnonzero(wanted)):
-            found = _link_scene(pools[context], outlines[context], builder, lots, ranker)
-            matches.put(batch, found.take(np.searchsorted(context, batch)))
-            bar.update(len(batch))
+
+    def link(part: tuple[Rows, Rows]) -> None:
+        batch, context = part
+        found = _link_scene(pools[context], outlines[context], builder, lots, ranker)
+        matches.put(batch, found.take(np.searchsorted(context, batch)))
+
+    parts = list(batches(pools, np.flatnonzero(wanted)))
+    # Lots are projected as they are asked for, so threads cannot share them.
+    with ThreadPoolExecutor(1 if lots else min(core_count(), MOST_WORKERS)) as workers:
+        list(progress_bar(workers.map(link, parts), "Linking", total=len(parts), unit="batch"))
     return matches
 
 

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pyproj import CRS
 from scipy.spatial import KDTree
 
 from pool_assets.project.ground import WGS84, Floats, local_crs, reproject, transformer
@@ -22,11 +21,11 @@ ZONE_DEGREES = 6.0
 
 @dataclass(frozen=True)
 class Plane:
-    crs: CRS
+    crs: str
 
     @classmethod
     def around(cls, lon_lat: Floats) -> Self:
-        return cls(local_crs(*(lon_lat.min(axis=0) + lon_lat.max(axis=0)) / 2))
+        return cls(local_crs(*(lon_lat.min(axis=0) + lon_lat.max(axis=0)) / 2).srs)
 
     def places(self, lon_lat: Floats) -> Places:
         east_m, north_m = transformer(WGS84, self.crs).transform(*lon_lat.T)
