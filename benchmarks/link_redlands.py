@@ -25,6 +25,7 @@ from pool_assets.outlines.near_pools import buildings_near
 
 FOLDER = DATA / "redlands"
 UTM = 32611
+HOUSE_M2 = 100
 
 
 def load(part: str) -> tuple[gpd.GeoDataFrame, AddressLayers]:
@@ -45,6 +46,14 @@ def blocks_of(pools: gpd.GeoDataFrame, layers: AddressLayers) -> list[np.ndarray
     return [blocks.nearest(f.to_crs(UTM).centroid.to_numpy()) for f in (pools, layers.addresses)]
 
 
+def has_addressed_house(pools: gpd.GeoDataFrame, layers: AddressLayers) -> np.ndarray:
+    """Whether the house nearest each pool has an address on it. The linker has no say in this."""
+    houses = layers.buildings.to_crs(UTM).geometry.to_numpy()
+    houses = shapely.STRtree(houses[shapely.area(houses) >= HOUSE_M2])
+    addressed = houses.query(layers.addresses.to_crs(UTM).geometry.to_numpy(), "dwithin", 3)[1]
+    return np.isin(houses.nearest(pools.to_crs(UTM).centroid.to_numpy()), addressed)
+
+
 def is_delivered(links: pd.DataFrame) -> pd.Series:
     return links["link_status"].eq("linked") & links["property_type"].eq("home")
 
@@ -63,7 +72,9 @@ def main(part: str) -> None:
     best = link_pools(pools, full)
     homes = np.isin(block, address_block) & best["property_type"].isin(["home", "unknown"])
     print(f"{homes.sum()} of {len(pools)} pools are homes' in blocks that have addresses.")
-    print(best["review_reason"].replace("", "Delivered")[homes].value_counts().to_string())
+    outcome = best["review_reason"].replace("", "Delivered")[homes]
+    addressed = pd.Series(has_addressed_house(pools, full), name="The nearest house has an address")
+    print(pd.crosstab(outcome, addressed[homes], margins=True).to_string())
 
     own_id = best["address_id"][is_delivered(best)]
     own = pd.Index(full.addresses["address_id"]).get_indexer(own_id)

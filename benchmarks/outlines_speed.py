@@ -1,4 +1,4 @@
-"""Footprints beside decoding alone, and what pool outlines add to a run, on Redlands north.
+"""What footprints, pool outlines and linking cost beside the scan, on Redlands north.
 
 python benchmarks/outlines_speed.py
 """
@@ -12,17 +12,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from link_towns import DATA
-from scanning.contenders import decoding
+from link_redlands import FOLDER, load
 
+from pool_assets.addresses.linking import link_pools
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
-from pool_assets.outlines.buildings import find_buildings
+from pool_assets.outlines.model import Outliner
+from pool_assets.outlines.near_pools import buildings_near
 from pool_assets.outlines.pools import outline_pools
-from pool_assets.project.ground import area_km2
 
-NORTH = str(DATA / "redlands/north.tif")
+NORTH = str(FOLDER / "north.tif")
 
 
 def timed(work: Callable[[], object]) -> np.ndarray:
@@ -45,30 +45,30 @@ def time_run(settings: str) -> np.ndarray:
             line = [sys.executable, "-m", "pool_assets", "--project", project, *map(str, words)]
             subprocess.run(line, check=True, capture_output=True)
 
-        addresses = DATA / "redlands/addresses.csv"
-        command("area", "add", "north", "--imagery", NORTH, "--addresses", addresses)
+        files = {"imagery": NORTH, "addresses": FOLDER / "addresses.csv"}
+        files |= {role: f"{FOLDER / 'osm.gpkg'}:{role}" for role in ("buildings", "streets")}
+        command("area", "add", "north", *(f"--{role}={file}" for role, file in files.items()))
         with Path(project, "pool_assets.toml").open("a") as file:
             file.write(settings)
         return timed(lambda: command("run"))
 
 
 def main() -> None:
-    imagery = open_imagery(NORTH)
-    km2 = area_km2(imagery.footprint)
-    pools = scan(imagery, Model.starter()).pools.to_frame()
-    seconds = {
-        "Decoding alone": timed(lambda: decoding(through_gdal=True)(NORTH)),
-        "Footprints": timed(lambda: find_buildings(imagery)),
-        f"Outlines of {len(pools)} pools": timed(lambda: outline_pools(imagery, pools)),
-        "`run`": time_run(""),
-        "`run` with pool outlines": time_run("\n[outlines]\npools = true\n"),
+    imagery, detector, layers = open_imagery(NORTH), Model.starter(), load("north")[1]
+    pools, buildings = scan(imagery, detector).pools.to_frame(), Outliner.load("buildings")
+    work = {
+        "The scan for pools": lambda: scan(imagery, detector),
+        "Reading addresses, buildings and streets": lambda: load("north"),
+        "Linking with them": lambda: link_pools(pools, layers),
+        "Footprints round the pools": lambda: buildings_near(imagery, pools, buildings),
+        f"Outlines of {len(pools)} pools": lambda: outline_pools(imagery, pools),
     }
-    print("| Work | Seconds | CPU seconds | km²/s |\n" + "|---" * 4 + "|")
+    seconds = {name: timed(each) for name, each in work.items()}
+    seconds["`run`, with buildings and streets"] = time_run("")
+    seconds["The same with pool outlines"] = time_run("\n[outlines]\npools = true\n")
+    print("| Work | Seconds | CPU seconds |\n" + "|---" * 3 + "|")
     for name, (wall_s, cpu_s) in seconds.items():
-        print(f"| {name} | {wall_s:.2f} | {cpu_s:.2f} | {km2 / wall_s:.2f} |")
-    decode_s, footprints_s, _, plain_s, outlined_s = (wall_s for wall_s, _ in seconds.values())
-    print(f"\nFootprints run at 1/{footprints_s / decode_s:.0f} of the decoding rate.")
-    print(f"Pool outlines add {outlined_s / plain_s - 1:.0%} to a run.")
+        print(f"| {name} | {wall_s:.1f} | {cpu_s:.1f} |")
 
 
 if __name__ == "__main__":
