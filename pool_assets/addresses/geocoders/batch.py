@@ -16,7 +16,6 @@ from pool_assets.addresses.geocoders.store import (
     Answer,
     AnswerStore,
     open_store,
-    store_file,
 )
 from pool_assets.http.client import Client, Policy
 from pool_assets.http.replies import Reply, RequestError
@@ -37,7 +36,7 @@ class Outcome:
 
 
 def ask(service: Service, points: Floats, settings: GeocoderSettings, project: Project) -> Outcome:
-    path = store_file(project)
+    path = project.geocoder_file
     # One run at a time, so that the pace and the cap hold, and overlapping areas pay once.
     with FileLock(path.with_suffix(".lock")), open_store(path) as store:
         answers = store.find(service, points)

@@ -8,7 +8,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses.geocoders.store import open_store, store_file
+from pool_assets.addresses.geocoders.store import open_store
 from pool_assets.addresses.text import PARTS
 from pool_assets.project.artefacts import RECORD_NAME
 from pool_assets.project.files import read_json
@@ -44,8 +44,8 @@ def has_expired(metadata: Mapping[str, Any]) -> bool:
 
 def forget_expired(project: Project) -> None:
     """Purge the store, and turn expired rows of every stored `links` table back into pending."""
-    if store_file(project).exists():
-        with open_store(store_file(project)):
+    if project.geocoder_file.exists():
+        with open_store(project.geocoder_file):
             pass
     for record in project.artefacts.root.glob(f"*/geocoded_addresses/[!.]*/{RECORD_NAME}"):
         if has_expired(read_json(record)["metadata"]):

@@ -13,7 +13,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pool_assets.addresses.geocoders.service import Place, Service
-from pool_assets.project.folder import Project
 from pool_assets.project.ground import Floats, earth_centred_m
 from pool_assets.project.sqlite import open_sqlite
 
@@ -39,11 +38,6 @@ class Answer:
 
     places: list[Place]
     expires_at: float
-
-
-def store_file(project: Project) -> Path:
-    """Not under `cache/`, as deleting it costs money and resets the cap."""
-    return project.root / "geocoder.sqlite"
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from pool_assets.addresses.geocoders import GeocoderStoppedError, forget_expired, google
 from pool_assets.addresses.geocoders.nominatim import Nominatim
-from pool_assets.addresses.geocoders.store import DAY_S, store_file
+from pool_assets.addresses.geocoders.store import DAY_S
 from pool_assets.http import client
 from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.geocoder import GeocoderSettings
@@ -148,7 +148,7 @@ def test_runs_at_once_keep_one_pace_and_pay_once(project, town_server):
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(run, range(3))) == [{"linked": 20}] * 3
     assert len(town_server.requests) == 20
-    with closing(sqlite3.connect(store_file(project))) as store:
+    with closing(sqlite3.connect(project.geocoder_file)) as store:
         sent_at = [row[0] for row in store.execute("SELECT sent_at FROM requests")]
     # A floor that a slow machine cannot break.
     assert np.diff(sent_at).min() >= 0.019
@@ -168,7 +168,7 @@ def test_googles_answers_expire_whatever_the_setting(
     geocode(project, town_server.url, [(0, 8)], provider=provider, keep_days=365)
     move_clock(monkeypatch, 29.1)
     forget_expired(project)
-    assert (b"Elm Street" in store_file(project).read_bytes()) == (provider != "google")
+    assert (b"Elm Street" in project.geocoder_file.read_bytes()) == (provider != "google")
     geocode(project, town_server.url, [(0, 8)], provider=provider, keep_days=365)
     assert len(town_server.requests) == requests
 
@@ -181,7 +181,7 @@ def test_a_missing_key_names_its_variable(project, town_server, monkeypatch):
 
 def test_a_store_from_a_later_release_is_refused(project, town_server):
     geocode(project, town_server.url, [(0, 0)])
-    with closing(sqlite3.connect(store_file(project))) as store:
+    with closing(sqlite3.connect(project.geocoder_file)) as store:
         store.execute("PRAGMA user_version = 99")
     with pytest.raises(FormatVersionError):
         geocode(project, town_server.url, [(0, 0)])
