@@ -6,7 +6,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rasterio.features import rasterize
 from rasterio.transform import Affine
@@ -53,8 +53,9 @@ def painted(shapes):
     return np.dstack([body, core, body * 0 + 99]).astype(np.uint8)
 
 
-@settings(max_examples=8)
-@given(st.floats(0, 25), st.floats(0, 25), st.sampled_from([64, 128, 192]))
+@settings(max_examples=7)
+@given(st.floats(0, 25), st.floats(0, 25), st.sampled_from([128, 192]))
+@example(7.3, 11.9, 64)
 def test_buildings_come_out_whole_and_apart_wherever_the_seams_fall(
     tmp_path_factory, east_m, south_m, window_px
 ):

@@ -9,8 +9,9 @@ from shapely import affinity
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import link_pools
+from pool_assets.addresses.linking.plane import as_columns
 from pool_assets.addresses.records import COLUMNS
-from pool_assets.project.ground import WGS84, local_crs
+from pool_assets.project.ground import WGS84, local_crs, reproject
 
 WIDTH_M, DEPTH_M, STREET_M = 22, 38, 14
 BLOCK_M = 2 * DEPTH_M + STREET_M
@@ -54,9 +55,11 @@ class Plan:
         return replace(self, **{name: [] for name in absent})
 
     def frame(self, rows):
-        frame = gpd.GeoDataFrame(rows, crs=local_crs(*self.origin))
-        shapes = frame.scale(-1 if self.is_mirrored else 1, origin=(0, 0))
-        return frame.set_geometry(shapes.rotate(self.turn_degrees, (0, 0))).to_crs(WGS84)
+        turn = np.exp(1j * np.radians(self.turn_degrees))
+        axes = as_columns(turn * np.array([-1 if self.is_mirrored else 1, 1j]))
+        shapes = shapely.transform([row["geometry"] for row in rows], lambda xy: xy @ axes)
+        shapes = reproject(shapes, local_crs(*self.origin).srs, WGS84)
+        return gpd.GeoDataFrame(rows, geometry=shapes, crs=WGS84)
 
     def layers(self):
         names = ("addresses", "parcels", "buildings", "streets")

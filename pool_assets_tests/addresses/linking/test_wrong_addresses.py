@@ -24,25 +24,26 @@ def test_a_pool_whose_own_address_is_missing_is_seldom_given_a_neighbours(eviden
     assert is_linked[~is_lost].mean() > (0.85 if evidence else 0.3)
 
 
-def corner(oak_start, elm_start, step, filed_as):
-    """Oak Street runs east from the corner lot and Elm Way runs north."""
-    homes = [address(0, 0, *filed_as)]
-    for n in range(1, 6):
-        homes.append(address(20 * n, 0, oak_start + step * n))
-        homes.append(address(0, 20 + 20 * n, elm_start + step * n, "Elm Way"))
-    return Plan([(0, 12)], homes, [parcel(-10, -8, 10, 25)])
+def corner(oak_start, elm_start, step, *filings):
+    """For each filing, a corner lot from which Oak Street runs east and Elm Way runs north."""
+    plan = Plan([], [])
+    for x, filed_as in zip(range(0, 9000, 1000), filings, strict=False):
+        plan.pools.append((x, 12))
+        plan.parcels.append(parcel(x - 10, -8, x + 10, 25))
+        plan.addresses.append(address(x, 0, *filed_as))
+        for n in range(1, 6):
+            plan.addresses.append(address(x + 20 * n, 0, oak_start + step * n))
+            plan.addresses.append(address(x, 20 + 20 * n, elm_start + step * n, "Elm Way"))
+    return plan
 
 
 @settings(max_examples=8)
 @given(st.integers(1, 900), st.integers(200, 2000), st.sampled_from([2, 4, 6]), st.booleans())
 def test_a_number_of_the_cross_street_goes_to_review(low, more, step, oak_is_low):
     oak, elm = (low, low + more) if oak_is_low else (low + more, low)
+    plan = corner(oak, elm, step, (oak, "Elm Way"), (oak, "Oak Street"), (elm, "Elm Way"))
 
-    def reason(*filed_as):
-        return corner(oak, elm, step, filed_as).link().review_reason[0]
-
-    assert reason(oak, "Elm Way") == CROSS_STREET
-    assert reason(oak, "Oak Street") == reason(elm, "Elm Way") == ""
+    assert list(plan.link().review_reason) == [CROSS_STREET, "", ""]
 
 
 def test_the_first_number_of_a_new_hundred_fits_its_own_street():

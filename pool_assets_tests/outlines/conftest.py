@@ -1,0 +1,1 @@
+from pool_assets_tests.addresses.conftest import town  # noqa: F401
