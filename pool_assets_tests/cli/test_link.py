@@ -84,7 +84,7 @@ def test_link_gives_most_redlands_pools_an_address_from_points_alone(cli, real_d
 
     assert (links.link_status != "no_address").mean() > 0.8
     # Many houses here have no point, and a pool that may be one of theirs goes to review.
-    assert len(linked) > 0.4 * len(links)
+    assert len(linked) > 0.5 * len(links)
     assert linked.link_distance_m.astype(float).quantile(0.95) < 40
     assert 10 < (links.property_type == "shared").sum() < 50
     assert (links.link_status == "no_address").sum() > 40

@@ -1,1 +1,1 @@
-from pool_assets_tests.addresses.conftest import town  # noqa: F401
+from pool_assets_tests.addresses.conftest import small_town  # noqa: F401

@@ -30,8 +30,8 @@ def test_whole_outlines_are_idle_until_turned_on_and_then_reach_the_client(proje
     assert stages.building_outlines(project, "town").reused
 
 
-def test_an_areas_own_maps_are_never_replaced(project, town):
-    add_town(project, town, buildings=str(town.buildings))
+def test_an_areas_own_maps_are_never_replaced(project, small_town):
+    add_town(project, small_town, buildings=str(small_town.buildings))
     turn_on(project, "buildings", "plots")
     assert not stages.plot_outlines(project, "town").has("outlines")
     assert not stages.building_outlines(project, "town").has("outlines")

@@ -1,3 +1,4 @@
+import geopandas as gpd
 import pandas as pd
 import pytest
 from shapely import Point
@@ -74,10 +75,13 @@ def test_unreadable_ground_spoils_no_other_and_is_not_remembered(hamlets):
     assert len(found) >= 4 and len(windows) < len(whole)
 
 
-def test_address_points_alone_link_with_footprints_unless_told_not_to(project, town, windows_read):
-    add_town(project, town, parcels=None)
+def test_address_points_alone_link_with_footprints_unless_told_not_to(
+    project, small_town, windows_read
+):
+    add_town(project, small_town, parcels=None)
     links = stages.geocoded_addresses(project, "town").read("links")
-    assert (links["link_method"] == "buildings").mean() > 0.9
+    addressed = gpd.read_file(small_town.truth)["number"].fillna("") != ""
+    assert (links["link_method"] == "buildings").sum() > 0.9 * addressed.sum() > 10
 
     windows_read.clear()
     with project.settings_file.open("a") as file:
@@ -91,6 +95,6 @@ def test_address_points_alone_link_with_footprints_unless_told_not_to(project, t
     assert set(links["link_method"]) <= {"points", "none"}
 
 
-def test_an_area_with_parcels_needs_no_footprints(project, town):
-    add_town(project, town)
+def test_an_area_with_parcels_needs_no_footprints(project, small_town):
+    add_town(project, small_town)
     assert not stages.nearby_outlines(project, "town").has("outlines")

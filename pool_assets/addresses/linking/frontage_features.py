@@ -6,6 +6,7 @@ from pool_assets.addresses.linking.features import Columns, log_m, signed_log_m
 from pool_assets.addresses.linking.frontages import Frontages
 from pool_assets.addresses.linking.plane import Places, square_to, unit
 from pool_assets.addresses.linking.scene import Scene
+from pool_assets.project.ground import Floats
 
 
 class FrontageFeatures:
@@ -53,6 +54,8 @@ class FrontageFeatures:
             **self.lot_lines("grid", on_grid),
             **self.lot_lines("walls", on_walls, self.scene.structures.axis_certainty[:, None]),
             **self._other_frontages(depth_m),
+            **self._missing("number", frontages.to_next_number, frontages.skips_number),
+            **self._missing("width", frontages.to_next_door, (frontages.width / 0.7).clip(0, 1)),
         }
 
     def lot_lines(self, name: str, direction: Places, certainty: np.ndarray | int = 1) -> Columns:
@@ -65,6 +68,26 @@ class FrontageFeatures:
         return {
             f"across_lot_by_{name}": (np.minimum(aside_m / width_m, 1.5) - 0.5) * certainty,
             f"inside_lot_by_{name}": signed_log_m(width_m / 2 - aside_m) * certainty,
+        }
+
+    def _missing(self, name: str, to_next: Places, strength: Floats) -> Columns:
+        """How well a structure would suit an address that is missing, midway between two others.
+
+        Each address has two such neighbours, with the `strength` of the sign of a gap to each.
+        """
+        address, distance_m = self.scene.candidates, np.abs(self.offset)
+        near, before = np.zeros((2, *address.shape), np.float32)
+        for side in (0, 1):
+            half = to_next[:, side][address] / 2
+            sign, offset = strength[:, side][address] * self.scene.is_candidate, self.offset - half
+            nearness = 1 / (1 + (np.abs(offset) / (1.3 * distance_m[:, :1] + 8)) ** 4)
+            aside = (offset * half.conj()).real / (np.abs(half) ** 2 + 1)
+            np.maximum(near, sign * nearness, out=near)
+            np.maximum(before, sign * np.sqrt(nearness) / (1 + (1.4 * aside) ** 4), out=before)
+        return {
+            f"missing_{name}_beside": before,
+            f"missing_{name}_near": near.max(axis=1),
+            f"missing_{name}_before": before.max(axis=1),
         }
 
     def _other_frontages(self, depth_m: np.ndarray) -> Columns:

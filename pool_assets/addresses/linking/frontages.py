@@ -6,6 +6,7 @@ angle, like a grid, is held to the fourth power. Each is shorter the less sure i
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, nearest, unit
 from pool_assets.addresses.linking.scene import AddressPoints
@@ -53,11 +54,18 @@ class Frontages:
     """A unit vector at right angles to the line through the next-door addresses."""
     inward: Places
     """Points away from the street, as the addresses opposite show it."""
+    to_next_number: Places
+    """The vectors to the next higher and the next lower number on this side of the street."""
+    skips_number: Floats
+    """For each, from 0 to 1: how unusual it is round about for the numbers to be so far apart."""
 
     def __init__(self, addresses: AddressPoints) -> None:
         near, real = nearest(addresses.places, addresses.places, NEIGHBOURS + 1, REACH_M)
         near, real = near[:, 1:], real[:, 1:]
         self._near = near
+        starts = np.arange(len(near) + 1) * NEIGHBOURS
+        shares = real.ravel() / np.float32(NEIGHBOURS + 1)
+        self._to_neighbours = csr_array((shares, near.ravel(), starts), (len(near),) * 2)
         offset = (addresses.places[near] - addresses.places[:, None]).astype(np.complex64)
         distance_m = np.where(real, np.abs(offset), REACH_M)
         self.spacing_m = distance_m[:, [0, 1, 3]]
@@ -112,6 +120,13 @@ class Frontages:
         cost = distance_m * np.where(rise != 0, np.float32(1), by_position)
         self._find_next_door(offset, np.where(real, cost, FAR), rise)
         self._find_street(offset, real & ~same_side, other_side)
+        self._find_skipped_numbers(offset, rise, (named.astype(np.int64) << 32) + number)
+
+    def spread(self, totals: NDArray) -> NDArray:
+        """Each column of addresses × columns, smoothed over the few blocks round each address."""
+        for _pass in range(3):
+            totals = totals / (NEIGHBOURS + 1) + self._to_neighbours @ totals
+        return totals
 
     def along_street(self, values: NDArray) -> dict[str, NDArray]:
         """The mean on this side of the street and on the other: by number, then by position."""
@@ -176,6 +191,18 @@ class Frontages:
         self.width = over_usual(np.abs(self.to_next_door) + 1, has)
         self.step_scatter = _sum(_sum(np.abs(self.number_step))[self._near]) / NEIGHBOURS
         self.width_scatter = _sum(_sum(np.abs(self.width))[self._near]) / NEIGHBOURS
+
+    def _find_skipped_numbers(self, offset: Places, rise: NDArray, keys: NDArray) -> None:
+        """`keys` are the numbers, each street's in a range of its own."""
+        steps = np.stack([np.where(way > 0, way, FAR) for way in (rise, -rise)], axis=1)
+        self.to_next_number = np.take_along_axis(offset, steps.argmin(axis=2), axis=1)
+        step = steps.min(axis=2)
+        theirs = step[self._near].reshape(len(step), -1)
+        known = _sum(theirs < FAR) + 2
+        halved = [_sum(2 * theirs <= own[:, None]) / known for own in step.T]
+        between = np.where(self.in_sequence[:, None] > 0, step // 2, step // 4 * 2) * [1, -1]
+        is_absent = ~np.isin(keys[:, None] + between.astype(np.int64), keys)
+        self.skips_number = np.column_stack(halved) ** 2 * (step < FAR) * is_absent
 
     def _find_street(self, offset: Places, may_face: Flags, other_side: Flags) -> None:
         turned = offset * self.normal.conj()[:, None]

@@ -11,6 +11,7 @@ from pool_assets.addresses.linking.frontage_features import FrontageFeatures
 from pool_assets.addresses.linking.frontages import Frontages
 from pool_assets.addresses.linking.plane import Places, unit
 from pool_assets.addresses.linking.scene import Scene
+from pool_assets.project.ground import Floats
 
 STREET_REACH_M = 120.0
 
@@ -41,6 +42,14 @@ class GeometryFeatures:
             near_walls + 0.1 * self.frontages.grid[scene.candidates[:, :3]].sum(axis=1)
         ) / (near_size + 0.3)
         self.of_structures = self._of_structures()
+
+    def district_means(self, weight: np.ndarray, *values: Floats) -> list[Floats]:
+        """Each of the values' weighted mean over the few blocks round each structure."""
+        address, weight = self.scene.candidates[:, 0], weight * self.scene.is_candidate[:, 0]
+        count = len(self.scene.addresses.places)
+        totals = [np.bincount(address, weight * each, count) for each in (1, *values)]
+        total, *sums = self.frontages.spread(np.array(totals, np.float32).T)[address].T
+        return [each / (total + 1e-3) for each in sums]
 
     def _of_structures(self) -> Columns:
         """Each structure's surroundings, which show whether addresses are on roofs, or missing."""
@@ -77,7 +86,30 @@ class GeometryFeatures:
             "grid_certainty": np.abs(self.grid),
             "has_street": self.from_street != 0,
             "street_distance": log_m(np.abs(self.from_street)),
+            **self._of_district(least_gap_m),
         }
+
+    def _of_district(self, least_gap_m: Floats) -> Columns:
+        """How alike the houses round about are, and how a structure differs from them.
+
+        Where they are all of a size and in line, a smaller building behind them is a garage.
+        """
+        measures = {
+            "size": self.size,
+            "setback": log_m(np.abs(self.from_street)),
+            "address_gap": log_m(least_gap_m),
+        }
+        columns: Columns = {}
+        for name, values in measures.items():
+            mean, square = self.district_means(self.is_house**2, values, values**2)
+            scatter = np.sqrt(np.maximum(square - mean**2, 0) + 1e-3)
+            columns |= {f"district_{name}": mean, f"district_{name}_scatter": scatter}
+            columns[f"{name}_over_district"] = np.tanh((values - mean) / (3 * scatter + 0.2))
+        address = self.scene.candidates[:, 0]
+        columns["district_grid"], columns["district_skips"] = self.district_means(
+            np.ones(len(address)), np.abs(self.grid), self.frontages.skips_number[address, 0]
+        )
+        return columns
 
     def of_candidates(self) -> Columns:
         scene, frontages, address = self.scene, self.frontages, self.scene.candidates

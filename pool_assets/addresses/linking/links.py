@@ -35,7 +35,13 @@ ADDRESS_COLUMNS = (
 )
 # Of the doubt that the least confidence allows, the share that may come from the pool's own address
 # being missing. It is small so that few such pools are mailed, however many addresses a file lacks.
-MISSING_SHARES = {"points": 0.06, "streets": 0.085, "buildings": 0.45, "buildings_streets": 0.28}
+# The first of each pair is for an address on a roof, which no other house can be mistaken to have.
+MISSING_SHARES = {
+    "points": (0.06, 0.06),
+    "streets": (0.085, 0.085),
+    "buildings": (0.28, 0.115),
+    "buildings_streets": (0.7, 0.115),
+}
 OWNER_COLUMNS = ("addressee", "owner_address")
 MADE_UP_KEY = "lot-"
 RUNNER_UP_REACH_M = 150.0
@@ -176,7 +182,8 @@ def _status(matches: Matches, settings: LinkingSettings) -> tuple[np.ndarray, np
         settings.min_confidence,
     )
     unsure = matches.confidence.round(3) < least
-    share = pd.Series(matches.method).map(MISSING_SHARES).fillna(1).to_numpy(float)
+    shares = np.array([MISSING_SHARES.get(method, (1, 1)) for method in matches.method])
+    share = np.where(matches.is_on_roof, *shares.reshape(-1, 2).T)
     may_be_missing = matches.missing_chance * least > share * (1 - least) * matches.confidence
     reasons = {
         "A reviewer found no address for this pool.": missing & (matches.method == "reviewer"),

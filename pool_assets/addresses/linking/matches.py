@@ -23,6 +23,8 @@ class Matches:
     confidence: Floats
     missing_chance: Floats
     """The chance that the pool's own address is not in the data."""
+    is_on_roof: Flags
+    """Whether the address lies on a building."""
     has_suspect_street: Flags
     runner_up: Rows
     runner_up_confidence: Floats
@@ -40,6 +42,7 @@ class Matches:
             address=np.full(count, NONE),
             confidence=np.zeros(count),
             missing_chance=np.zeros(count),
+            is_on_roof=np.zeros(count, bool),
             has_suspect_street=np.zeros(count, bool),
             runner_up=np.full(count, NONE),
             runner_up_confidence=np.zeros(count),

@@ -20,7 +20,7 @@ BUILDING_REACH_M = 60.0
 # No address is a pool's beyond this many times its distance to its fourth neighbour.
 REACH_IN_SPACINGS = 3.0
 REACH_BOUNDS_M = (60.0, 250.0)
-NO_ADDRESS_CHANCE = 0.9
+NO_ADDRESS_CHANCE = 0.95
 CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
 GARDEN_DEPTHS_M = (19.0, 20.5)
@@ -85,6 +85,7 @@ def _link_scene(
     second = np.argmax(rivals, axis=1)
 
     on_house = scene.structures.gap_m(house[:, None], scene.addresses.places[address]) < 0.5
+    on_roofs = scene.candidates[len(pools) :][geometry.gap_m[len(pools) :] < 0.5]
     together = real & (same_number[pool, best] | (on_house & (house != NONE)[:, None]))
     households = (builder.records_a_point[point_rows[address]] * together).sum(axis=1)
     # Doors close together, and a pool that stands apart from them all, are an estate's.
@@ -98,6 +99,7 @@ def _link_scene(
         address=np.where(confidence > 0, record[pool, best], NONE),
         confidence=confidence,
         missing_chance=missing_chance,
+        is_on_roof=np.isin(address[pool, best], on_roofs),
         has_suspect_street=np.zeros(len(pools), bool),
         runner_up=np.where(rivals[pool, second] > 0, record[pool, second], NONE),
         runner_up_confidence=rivals[pool, second],

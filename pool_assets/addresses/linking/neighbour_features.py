@@ -88,7 +88,11 @@ class NeighbourFeatures:
             "house_none": (house * none[other]).sum(axis=1),
             "most_none_near": none[other].max(axis=1),
             "depth_near": self._local_mean(depth),
+            "district_none": np.log(geometry.district_means(is_main, none)[0] + 0.02),
         }
+        habits = ("gap", "beside_other", "behind_other")
+        means = geometry.district_means(is_pool, *((house * pairs[n]).sum(axis=1) for n in habits))
+        columns |= {f"district_pools_{n}": mean for n, mean in zip(habits, means, strict=True)}
         for name, values in (("none", none), ("contention", contention)):
             near = self._local_mean(values)
             columns |= {name: values, f"{name}_near": near, f"{name}_wider": self._local_mean(near)}

@@ -4,6 +4,7 @@ import csv
 import time
 from collections import Counter
 
+import geopandas as gpd
 import pandas as pd
 
 from pool_assets.addresses.geocoders import forget_expired
@@ -42,9 +43,9 @@ def test_link_asks_only_when_told_to_and_writes_what_is_pending(cli, project, se
 
 
 def test_in_a_run_the_key_reaches_no_file_and_answers_expire(
-    cli, project, server, town, monkeypatch
+    cli, project, server, small_town, monkeypatch
 ):
-    add_town(project, town, addresses=None, buildings=str(town.buildings))
+    add_town(project, small_town, addresses=None, buildings=str(small_town.buildings))
     choose_google(project, server.url, 1000)
     server.routes[".*"] = lambda _request: google_status("OVER_DAILY_LIMIT", f"Key {KEY} is over")
     result = cli("run")
@@ -53,10 +54,10 @@ def test_in_a_run_the_key_reaches_no_file_and_answers_expire(
     assert KEY not in result.output
     assert not deliveries(project)
 
-    points = load_address_layers(addresses=town.addresses).addresses.get_coordinates()
+    points = load_address_layers(addresses=small_town.addresses).addresses.get_coordinates()
     server.routes[".*"] = Gazetteer(points).google
     run_area(project, "town")
-    assert len(delivered(project)) > 20
+    assert len(delivered(project)) > len(gpd.read_file(small_town.truth)) / 2
     assert {row["address_source"] for row in delivered(project)} == {"google"}
     assert out_of_date(project, "town") == ""
     files = [file for file in project.root.rglob("*") if file.is_file()]

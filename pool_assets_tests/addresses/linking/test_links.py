@@ -103,11 +103,34 @@ def test_an_annex_gives_way_to_its_main_house():
 
 
 def test_a_pool_follows_its_house_rather_than_the_nearest_address():
+    plan = Plan([(1, 28)], [])
+    for x in range(-40, 41, 20):
+        plan.addresses.extend([address(x, 4, 9 + x // 10), address(x, 41, 20 + x // 10, "Elm Way")])
+        plan.buildings.extend([building(x - 6, 0, x + 6, 24), building(x - 6, 38, x + 6, 48)])
+    link = plan.link().iloc[0]
+
+    assert (link.number, link.link_method) == ("9", "buildings")
+
+
+def test_a_pool_between_two_lone_houses_goes_to_review_with_both():
     homes = [address(0, 0, 1), address(16, 20, 3)]
     houses = [building(-6, -5, 6, 18), building(12, 14, 24, 26)]
     link = Plan([(1, 23)], homes, buildings=houses).link().iloc[0]
 
-    assert (link.number, link.link_method) == ("1", "buildings")
+    assert link.link_status == "doubtful"
+    assert {link.address_id, link.runner_up_id} == {"1 Oak Street", "3 Oak Street"}
+
+
+def test_a_garage_behind_a_house_is_not_taken_for_a_house_with_no_address():
+    plan = Plan([(1, 34)], [], streets=[street((-99, y), (99, y)) for y in (-8, 128)])
+    for x in range(-72, 73, 18):
+        for front, way, name in ((0, 1, "Oak Street"), (120, -1, "Elm Way")):
+            plan.addresses.append(address(x, front + 15 * way, 100 + x // 9, name))
+            plan.buildings.append(building(x - 6, front + 7 * way, x + 6, front + 23 * way))
+            plan.buildings.append(building(x - 7, front + 40 * way, x + 2, front + 50 * way))
+    link = plan.link().iloc[0]
+
+    assert (link.address_id, link.link_status) == ("100 Oak Street", "linked")
 
 
 def test_a_street_parts_a_pool_from_an_address_but_a_drive_does_not():

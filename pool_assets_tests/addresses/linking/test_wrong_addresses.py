@@ -10,7 +10,7 @@ from pool_assets_tests.addresses.linking.plans import Plan, address, parcel, sub
 CROSS_STREET = "The house number fits the cross street, not its own."
 
 
-@pytest.mark.parametrize("evidence", [("buildings", "streets"), ()])
+@pytest.mark.parametrize("evidence", [("buildings", "streets"), ("buildings",), ()])
 @pytest.mark.parametrize("on_roofs", [False, True])
 def test_a_pool_whose_own_address_is_missing_is_seldom_given_a_neighbours(evidence, on_roofs):
     plan = suburb(on_roofs=on_roofs, blocks=12, lots=16).only(*evidence)
@@ -19,9 +19,8 @@ def test_a_pool_whose_own_address_is_missing_is_seldom_given_a_neighbours(eviden
     is_linked = replace(plan, addresses=kept).link().link_status == "linked"
     is_lost = np.isin(plan.owners, list(lost))
 
-    # These gates stand anywhere along their frontages, which is the worst case for points alone.
-    assert is_linked[is_lost].mean() < (0.05 if evidence or on_roofs else 0.15)
-    assert is_linked[~is_lost].mean() > (0.85 if evidence else 0.3)
+    assert is_linked[is_lost].mean() < 0.05
+    assert is_linked[~is_lost].mean() > (0.95 if evidence or on_roofs else 0.6)
 
 
 def corner(oak_start, elm_start, step, *filings):

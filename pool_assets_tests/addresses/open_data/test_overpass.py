@@ -212,8 +212,8 @@ def test_empty_ground_and_too_much_ground_are_refused(server, tmp_path, monkeypa
     assert len(server.requests) == 1
 
 
-def test_an_area_is_delivered_from_openstreetmap_alone(server, town, project, cli):
-    own = load_address_layers(addresses=town.addresses, buildings=town.buildings)
+def test_an_area_is_delivered_from_openstreetmap_alone(server, small_town, project, cli):
+    own = load_address_layers(addresses=small_town.addresses, buildings=small_town.buildings)
     server.routes[".*"] = overpass_over(
         [
             node(a.Index, a.geometry, **address_tags(a.number, a.street))
@@ -221,12 +221,12 @@ def test_an_area_is_delivered_from_openstreetmap_alone(server, town, project, cl
         ]
         + [way(b.Index, b.geometry, building="yes") for b in own.buildings.itertuples()]
     )
-    added = cli("area", "add", "town", "--imagery", town.imagery, "--addresses", "osm")
+    added = cli("area", "add", "town", "--imagery", small_town.imagery, "--addresses", "osm")
     assert "osm.gpkg:buildings" in added.output
 
     run_area(project, "town")
     homes = {(row["number"], row["street"]) for row in delivered(project)}
-    truth = gpd.read_file(town.truth)
+    truth = gpd.read_file(small_town.truth)
     assert len(homes & set(zip(truth["number"], truth["street"], strict=True))) > len(truth) / 2
     assert len(server.requests) == 1
     assert b"OpenStreetMap" in (project.deliveries / "town/latest/manifest.json").read_bytes()

@@ -56,7 +56,9 @@ def generated_examples(neighbourhoods: int, random: Random) -> list[Example]:
 def vary(town: Town, random: Random) -> Town:
     """The town as another survey might have it: other address points, layers and holes."""
     chance = random.random
-    placing = random.choice(["place", "roof", "middle"], p=[0.58, 0.35, 0.07])
+    # North American files mostly have their points on the roof or in the middle of the parcel.
+    shares = [0.3, 0.53, 0.17] if town.is_planned else [0.66, 0.28, 0.06]
+    placing = random.choice(["place", "roof", "middle"], p=shares)
     addresses, buildings, pools = town.addresses, town.buildings, town.pools
     blur = noise(random, len(addresses), random.choice([0, 0, 0.7, 2]))
     addresses = addresses.assign(place=addresses[placing] + blur)
@@ -70,7 +72,7 @@ def vary(town: Town, random: Random) -> Town:
         addresses = addresses.assign(street=addresses["street"].mask(is_misfiled, "Cross Street"))
     is_missing = chance(len(town.lots)) < random.choice([0, 0.02, 0.04, 0.08, 0.15])
     addresses = addresses[~is_missing[addresses["lot"]]]
-    if chance() < 0.4:
+    if chance() < 0.35:
         buildings = buildings[:0]
     elif chance() < 0.4:
         is_small = shapely.area(buildings["shape"].to_numpy()) < 45
@@ -80,7 +82,7 @@ def vary(town: Town, random: Random) -> Town:
         pools = pools[chance(len(pools)) < random.uniform(0.1, 0.7)]
     outlined = chance(len(pools)) < random.choice([0, 0.97])
     pools = pools.assign(shape=np.where(outlined, pools["shape"], None))
-    streets = town.streets if chance() < 0.3 else town.streets[:0]
+    streets = town.streets if chance() < (0.45 if len(buildings) else 0.25) else town.streets[:0]
     town = replace(town, addresses=addresses, buildings=buildings, pools=pools, streets=streets)
     if (holes := chance()) < 0.3:
         town = town.without_blocks(random, random.uniform(0.1, 0.3))

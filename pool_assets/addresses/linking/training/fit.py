@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from pool_assets.addresses.linking.features import Features
+from pool_assets.addresses.linking.neighbour_features import chances
 from pool_assets.addresses.linking.ranker import IMPOSSIBLE, LAYERS, STAGES, Ranker
 from pool_assets.addresses.linking.training.examples import Example
 from pool_assets.project.progress import progress_bar
@@ -18,6 +19,8 @@ LEARNING_RATE = 0.012
 DECAY = 0.3
 # In standard deviations. Without it the networks learn the generator's quirks by heart.
 FEATURE_NOISE = 0.2
+# A structure is drawn in proportion to this plus the last pass's error on it. Most are easy.
+EASY_SHARE = 0.12
 # Each stage's share of the training steps, and its number of networks.
 EFFORT = {
     "first": (1, 1),
@@ -88,11 +91,13 @@ class _Table:
         parts = []
         for each in examples:
             features = each.state.features(stage)
-            arrays = features.is_option, each.labels(stage), each.weight
+            arrays = features.is_option, each.labels(stage), each.weight, _difficulty(stage, each)
             rest = (torch.from_numpy(array[: len(features.is_option)]) for array in arrays)
             parts.append((*network.standardised(features), *rest))
         self.counts = [len(part[0]) for part in parts]
-        *self.inputs, self.is_right, self.weight = map(torch.cat, zip(*parts, strict=True))
+        *self.inputs, self.is_right, weight, difficulty = map(torch.cat, zip(*parts, strict=True))
+        self.frequency = weight * difficulty
+        self.importance = (self.frequency.sum() / weight.sum() / difficulty).float()
         self._noise = [
             FEATURE_NOISE * torch.randn(32 * BATCH, *values.shape[1:], dtype=values.dtype)
             for values in self.inputs[:2]
@@ -119,14 +124,23 @@ class _Table:
             each.state.scores[self.stage] = part.numpy()
 
 
+def _difficulty(stage: str, example: Example) -> np.ndarray:
+    if stage in ("first", "same_lot"):
+        return np.ones(len(example.weight))
+    last = chances(example.state.scores["first" if stage == "second" else "second"])
+    is_right = example.labels(stage)
+    right = np.where(is_right.any(axis=1), (last[:, :-1] * is_right).sum(axis=1), last[:, -1])
+    return EASY_SHARE + 1 - right
+
+
 def _train(network: Network, table: _Table, steps: int) -> Network:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.1, anneal_strategy="linear"
     )
-    for rows in torch.multinomial(table.weight, steps * BATCH, replacement=True).view(steps, -1):
+    for rows in torch.multinomial(table.frequency, steps * BATCH, replacement=True).view(steps, -1):
         optimiser.zero_grad()
-        table.losses(network, rows).mean().backward()
+        (table.losses(network, rows) * table.importance[rows]).mean().backward()
         optimiser.step()
         schedule.step()
     return network

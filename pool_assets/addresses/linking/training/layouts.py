@@ -21,9 +21,10 @@ def neighbourhood(random: Random) -> Town:
     style = Style.random(random)
     lots, streets = street_plan(style, random)
     site = _Builder(lots, style, random)
-    buildings = pd.concat([site.houses(), site.outbuildings(), site.outbuildings()])
-    buildings = buildings.reset_index(drop=True).assign(use="")
-    return Town(site.pools(), site.addresses(buildings), buildings, lots, streets)
+    houses, garages, sheds = site.houses(), site.outbuildings(large=True), site.outbuildings()
+    buildings = pd.concat([houses, garages, sheds], ignore_index=True).assign(use="")
+    pools, addresses = site.pools(garages), site.addresses(buildings)
+    return Town(pools, addresses, buildings, lots, streets, is_planned=not site.is_loose)
 
 
 class _Builder:
@@ -47,26 +48,32 @@ class _Builder:
         self.is_built = ~self._some(0.35 if self.is_loose else 0.05) | self.is_terrace
         self.house, self.house_size = self._site_houses()
         self.walls = self._turn(self._lot_direction(), 0.35 if self.is_loose else 0.05)
-        self.footprints = self._polygons(self.house, self.house_size, self.walls, 0.6)
+        self.footprints = self._polygons(
+            self.house, self.house_size, self.walls, 0.6 if self.is_loose else 0.75
+        )
 
     def houses(self) -> pd.DataFrame:
         return self._table(self.footprints, self.house, self.is_built)
 
-    def outbuildings(self) -> pd.DataFrame:
+    def outbuildings(self, *, large: bool = False) -> pd.DataFrame:
         """Sheds and garages, mostly by a fence; in old towns, some are as large as cottages."""
         is_old, uniform = self.style.kind == "old_town", self._uniform
-        size = (uniform(2.5, 7.5) + 1j * uniform(2.5, 9)) * (
-            1 + self._some(0.5 if is_old else 0.2) * 0.6
-        )
+        is_garage = large and not self.is_loose
+        size = uniform(2.5, 7.5) + 1j * uniform(2.5, 9) + is_garage * (2.5 + 2.5j)
+        size *= 1 + self._some(0.5 if is_old else 0.25) * uniform(0.25, 0.7)
         size = np.where(self.is_flats, self.house_size, size)
         across, back = self.random.beta(0.45, 0.45, (2, self.count))
-        spot = self._spot(across, back if self.is_loose else back**0.5, size / 2 + 0.3 + 0.3j)
+        back = uniform(0.3, 1.2).clip(max=1) if is_garage else back
+        spot = self._spot(
+            across, back if self.is_loose or is_garage else back**0.5, size / 2 + 0.3 + 0.3j
+        )
         shapes = self._polygons(spot, size, self._turn(self._lot_direction(), 0.1), 0)
         kept = self._some(0.9 if is_old else 0.45) | self.is_flats
+        kept |= self._some(0.9 * (is_old and large))
         kept &= self.is_built & ~shapely.intersects(shapes, self.footprints)
         return self._table(shapes, spot, kept & ((spot.imag > self.house.imag) | self.is_loose))
 
-    def pools(self) -> pd.DataFrame:
+    def pools(self, garages: pd.DataFrame) -> pd.DataFrame:
         """Of several spots clear of the house, by preference one near it, behind, or in the sun."""
         random, uniform = self.random, self._uniform
         scale = np.clip((self.style.width_m / 30) ** 0.4, 0.7, 1.2) * np.where(
@@ -84,14 +91,17 @@ class _Builder:
             across, back, size / 2 + random.uniform(0.5 if self.is_loose else 1.2, 2.5) * (1 + 1j)
         )
         places = self._on_ground(spots)
-        gap_m = shapely.distance(shapely.points(as_columns(places)), self.footprints)
-        is_clear = gap_m > np.minimum(size.real, size.imag) / 2 + 1
+        points, garage = shapely.points(as_columns(places)), np.full(self.count, None)
+        garage[garages["lot"]] = garages["shape"]
+        gap_m, from_garage_m = (shapely.distance(points, to) for to in (self.footprints, garage))
+        is_clear = np.fmin(gap_m, from_garage_m + 1) > np.minimum(size.real, size.imag) / 2 + 1
+        # Some outbuildings are pool houses.
+        gap_m = np.fmin(gap_m, from_garage_m + uniform(0, 25))
         is_clear &= shapely.contains_xy(self.shapes, places.real, places.imag)
 
         sun = random.uniform(0, 1.5) * np.exp(2j * np.pi * random.random()) * self.is_loose
-        liking = -gap_m / random.uniform(
-            *((4, 14 + self.style.width_m / 5) if self.is_loose else (2, 6))
-        )
+        reach_m = (4, 14 + self.style.width_m / 5) if self.is_loose else (2, self.style.depth_m / 6)
+        liking = -gap_m / random.uniform(*reach_m)
         liking += (spots.imag > self.house.imag) * (random.uniform(0, 2) if self.is_loose else 3.5)
         liking += (unit(places - self._on_ground(self.house)) * sun).real
         liking = np.where(is_clear, liking + random.gumbel(size=gap_m.shape), -99)
@@ -119,7 +129,9 @@ class _Builder:
         gate = np.where(self._some(0.8) & ~np.isnan(side_gate), side_gate, gate)
         middle = centres(self.shapes) @ [1, 1j]
         forward = 1j * self.house_size.imag * random.choice([0, 0, 0.25]) * self._uniform(0.3, 1.5)
-        roof = np.where(self.is_built, self._on_ground(self.house - forward), middle)
+        roof = np.where(
+            self.is_built & ~self._some(0.05), self._on_ground(self.house - forward), middle
+        )
         rear = self._on_ground(self._spot(self._uniform(0, 1), 1, 0j))
         fence = self._on_ground(
             self._spot(random.integers(2, size=self.count), self._uniform(0, 1), 0j)

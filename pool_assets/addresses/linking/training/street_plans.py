@@ -12,9 +12,9 @@ from pool_assets.addresses.linking.training.towns import Random, noise
 
 # For each kind of neighbourhood: its share, then ranges of lot width, depth over width, and street.
 KINDS = {
-    "tract": (0.28, (15, 40), (1.1, 2.6), (11, 22)),
-    "old_town": (0.17, (10, 26), (2.0, 4.0), (10, 22)),
-    "villas": (0.51, (14, 65), (1.0, 3.0), (5, 13)),
+    "tract": (0.3, (15, 40), (1.1, 2.6), (11, 22)),
+    "old_town": (0.21, (11, 28), (2.0, 4.2), (10, 22)),
+    "villas": (0.45, (14, 65), (1.0, 3.0), (5, 13)),
     "rural": (0.04, (55, 130), (0.8, 2.0), (5, 12)),
 }
 PLANNED = ("tract", "old_town")

@@ -31,6 +31,7 @@ class Town:
     lots: pd.DataFrame  # shape, block
     streets: np.ndarray
     plane: Plane = ANYWHERE
+    is_planned: bool = False
 
     def inputs(self, *evidence: str) -> tuple[gpd.GeoDataFrame, AddressLayers]:
         """What a linker is given: the pools, the addresses and the named layers, with no key."""
@@ -110,10 +111,11 @@ class Town:
             town = np.repeat(range(len(towns)), [len(getattr(each, name)) for each in towns])
             return table.assign(lot=table["lot"] + first_lots[town]), apart_m * town
 
-        pools, addresses = (
-            table.assign(place=table["place"] + east_m)
-            for table, east_m in map(joined, ("pools", "addresses"))
-        )
+        pools, east_m = joined("pools")
+        pools["place"] += east_m
+        addresses, east_m = joined("addresses")
+        addresses["place"] += east_m
+        addresses["street"] += np.where(addresses["street"] == "", "", east_m.astype(str))
         buildings, east_m = joined("buildings")
         buildings["shape"] = _moved(buildings["shape"].to_numpy(), east_m)
         streets = [
