@@ -29,7 +29,6 @@ DATA = Path(os.environ.get("POOL_ASSETS_DATA", CHECKOUT.parent / "shared" / "dat
 REDLANDS = DATA / "redlands"
 SCENE_KM2 = 5.5
 LATENCY_S = 0.05
-REPEATS = 3
 
 
 class Cost(NamedTuple):
@@ -97,9 +96,9 @@ def print_rows(ground: str, costs: dict[str, Cost]) -> None:
         print(f"| {ground} | {name} | {figures} |", flush=True)
 
 
-def north(checkouts: list[Path]) -> Iterator[str]:
+def north(checkouts: list[Path], times: int) -> Iterator[str]:
     repeats = {checkout: defaultdict(list) for checkout in checkouts}
-    for checkout in checkouts * REPEATS:
+    for checkout in checkouts * times:
         with tempfile.TemporaryDirectory() as home:
             costs = area_costs(home, REDLANDS / "north.tif", REDLANDS, checkout=checkout)
         for name, cost in costs.items():
@@ -162,6 +161,7 @@ def _box(folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--against", type=Path, metavar="DIR", help="a checkout to time beside")
+    parser.add_argument("--repeats", type=int, default=3, help="of north, for the median")
     parser.add_argument("--km2", type=float, nargs="+", default=[], help="mosaic sizes")
     parser.add_argument("--run-only", action="store_true", help="take the scan's time from `run`")
     parser.add_argument("--county", type=float, metavar="KM2", help="the county's size")
@@ -174,7 +174,7 @@ def main() -> None:
     print("| Ground | Command | Seconds | CPU seconds | Peak MB |\n|---|---|--:|--:|--:|")
     findings = [line for km2 in options.km2 for line in large(km2, options.run_only)]
     findings += county(options.county) if options.county else ()
-    print("", *findings or list(north(checkouts)), sep="\n")
+    print("", *findings or list(north(checkouts, options.repeats)), sep="\n")
 
 
 if __name__ == "__main__":
