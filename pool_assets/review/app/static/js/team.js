@@ -8,10 +8,11 @@ const MOST_LISTED = 60;
 const STATUS_COLOURS = { to_do: COLOURS.water, started: COLOURS.model, checked: COLOURS.good };
 const STATUS = { to_do: "to do", started: "started", checked: "checked" };
 
-// A reviewer with no cells of their own is offered everybody's.
+// A reviewer with no cells of their own is offered everybody's. Wider imagery brings cells that
+// are nobody's, which follow one's own.
 export function cellsFor(grid, reviewer) {
   const own = grid.cells.filter((cell) => cell.reviewer === reviewer);
-  return own.length ? own : grid.cells;
+  return own.length ? [...own, ...grid.cells.filter((cell) => !cell.reviewer)] : grid.cells;
 }
 
 export const describeCell = (cell) =>
@@ -28,8 +29,9 @@ export function cellList(grid, reviewer, current, open) {
       h("span.quiet", {}, plural(cell.pools, "pool")),
       h("span.status", {}, STATUS[cell.status]),
     );
+  const whose = cells.at(-1)?.reviewer ? "Your cells, best first" : "Your cells, then nobody's";
   return [
-    h("h2", {}, cells === grid.cells ? "All cells, best first" : "Your cells, best first"),
+    h("h2", {}, cells === grid.cells ? "All cells, best first" : whose),
     h(".cells", {}, checkedLast.slice(0, MOST_LISTED).map(row)),
   ];
 }

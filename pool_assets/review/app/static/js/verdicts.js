@@ -71,7 +71,7 @@ export function modelCall({ score }, threshold) {
 export function outlook({ errors, worthwhile, waiting, left_to_others }) {
   const expected = errors < 1 ? "Under one error" : `About ${plural(Math.round(errors), "error")}`;
   const stop = `The rest is not worth your time. ${expected} may remain in ${count(waiting)} marks.`;
-  const goOn = `${expected} left to find, in the model's pools and its fainter marks.`;
+  const goOn = `${expected} left to find. Faint marks count too.`;
   return [
     waiting > 0 && h(worthwhile ? "p.quiet" : "p.enough", {}, worthwhile ? goOn : stop),
     left_to_others > 0 &&
