@@ -1,13 +1,18 @@
 """How many of the pools called built or removed really were, on ground that nothing learned from.
 
-python benchmarks/change_accuracy.py [--model starter] [--without-earlier-imagery]
+    python benchmarks/change_accuracy.py [--model starter] [--without-earlier-imagery]
+    python benchmarks/change_accuracy.py --judge FOLDER --city chico --city santa_monica
+
+The second form scores a judge that was trained `--without` those cities.
 """
 
 import os
 import shutil
 import tempfile
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -17,48 +22,53 @@ import numpy as np
 import pandas as pd
 import rasterio
 
-from pool_assets.detector.model import Model
+from pool_assets.detector.model import SHIPPED_NAMES, Model
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.seasons.alignment import Alignment, in_metres
 from pool_assets.seasons.comparison import compare_flights
 from pool_assets.seasons.flights import Flight, places_of
-from pool_assets.seasons.history import begin
-from pool_assets.seasons.training.examples import LABEL_REACH_M, SCORING_CITY
+from pool_assets.seasons.ground import assemble, cells_round, cut_cells
+from pool_assets.seasons.judge import JUDGE_FOLDER, PairJudge
 
 DATA = Path(os.environ.get("POOL_ASSETS_DATA", Path(__file__).parents[2] / "shared" / "data"))
-YEARS = (2016, 2018, 2020)
+LABEL_REACH_M = 6.0
 Case = tuple[str, Flight, Flight, pd.DataFrame]
 
 
-def flight(source: Path, model: Model) -> Flight:
+def flight(source: Path, model: Model, is_deleted: bool = False) -> Flight:
     imagery = open_imagery(source)
-    return Flight.of_scan(scan(imagery, model), imagery, model.hash)
+    found = Flight.of_scan(scan(imagery, model), imagery)
+    if not is_deleted:
+        return found
+    parts = cut_cells(imagery, np.unique(cells_round(places_of(found.marks))))
+    return replace(found, pictures=partial(assemble, ChainMap(*parts)))
 
 
-def claremont(model: Model) -> Iterator[Case]:
+def naip(city: str, model: Model, is_deleted: bool) -> Iterator[Case]:
     folder = DATA / "naip_years"
-    labels = pd.read_csv(folder / "pools.csv", keep_default_na=False).query("city == @SCORING_CITY")
-    flights = {year: flight(folder / f"{SCORING_CITY}_{year}", model) for year in YEARS}
-    for first, second in combinations(YEARS, 2):
+    labels = pd.read_csv(folder / "pools.csv", keep_default_na=False).query("city == @city")
+    years = sorted(folder.glob(f"{city}_20*"))
+    flights = {year.name[-4:]: flight(year, model, is_deleted) for year in years}
+    for first, second in combinations(flights, 2):
         states = labels.assign(before=labels[f"state_{first}"], after=labels[f"state_{second}"])
-        yield "Claremont", flights[first], flights[second], states
+        yield city, flights[first], flights[second], states
 
 
-def redlands(model: Model, work: Path) -> Iterator[Case]:
+def redlands(model: Model, work: Path, is_deleted: bool) -> Iterator[Case]:
     folder = DATA / "redlands"
     points = gpd.read_file(folder / "north_two_dates.geojson")
     labels = points.rename(columns={"state_earlier": "before", "state_later": "after"})
     labels = labels.assign(lon=points.geometry.x, lat=points.geometry.y)
     later = flight(folder / "north.tif", model)
-    yield "Redlands", flight(folder / "north_earlier.tif", model), later, labels
+    yield "redlands", flight(folder / "north_earlier.tif", model, is_deleted), later, labels
 
     copy = Path(shutil.copyfile(folder / "north_earlier.tif", work / "moved.tif"))
     units_per_m = 1 / open_imagery(copy).pixel_size_m
     with rasterio.open(copy, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
         raster.transform *= rasterio.Affine.translation(3 * units_per_m, 4 * units_per_m)
-    yield "Redlands, 5 m off", flight(copy, model), later, labels
+    yield "redlands, 5 m off", flight(copy, model, is_deleted), later, labels
 
 
 def counts(pools: pd.DataFrame, labels: pd.DataFrame) -> dict[str, int]:
@@ -85,20 +95,27 @@ def counts(pools: pd.DataFrame, labels: pd.DataFrame) -> dict[str, int]:
         "found": (right & is_visible).sum(),
         "unclear": unclear.sum(),
         "real among unclear": (unclear & is_visible).sum(),
-        "in one scan only": (pools["other_picture"].map(bool) & scored).sum(),
+        "in one scan only": (pools["pool_chance"].notna() & scored).sum(),
     }
 
 
 @click.command()
 @click.option("--model", "model_name", default="starter")
 @click.option("--without-earlier-imagery", is_flag=True, help="Judge from the register alone.")
-def main(model_name: str, without_earlier_imagery: bool) -> None:
-    model, rows = Model.shipped(model_name), []
+@click.option("--judge", "folder", default=JUDGE_FOLDER, type=Path)
+@click.option("--city", "cities", multiple=True, default=["claremont", "redlands"])
+def main(model_name: str, without_earlier_imagery: bool, folder: Path, cities: list[str]) -> None:
+    model = Model.shipped(model_name) if model_name in SHIPPED_NAMES else Model.load(model_name)
+    judge, rows = PairJudge(model, folder=folder), []
     with tempfile.TemporaryDirectory() as work:
-        for name, earlier, later, labels in (*claremont(model), *redlands(model, Path(work))):
-            if without_earlier_imagery:
-                earlier = replace(begin(earlier), imagery=None)
-            rows.append({"scene": name} | counts(compare_flights(earlier, later, model), labels))
+        for city in cities:
+            cases = (
+                redlands(model, Path(work), without_earlier_imagery)
+                if city == "redlands"
+                else naip(city, model, without_earlier_imagery)
+            )
+            for name, *flights, labels in cases:
+                rows.append({"scene": name} | counts(compare_flights(*flights, judge), labels))
     table = pd.DataFrame(rows).groupby("scene").sum()
     table["precision"] = table["right"] / table["called"]
     table["recall"] = table["found"] / table["real"]

@@ -11,11 +11,31 @@ from pool_assets.cli._options import model_option, output_option
 from pool_assets.project.errors import GateError, InputError
 
 if TYPE_CHECKING:
+    import shapely
+
     from pool_assets.detector.model import Model
+    from pool_assets.imagery import Imagery
 
 _COLUMNS = [
     "change", "confidence", "condition_before", "condition", "type", "score_before", "score", "note"
 ]  # fmt: skip
+
+
+def _open_both(
+    earlier: ImageryChoice, later: ImageryChoice
+) -> tuple["Imagery", "Imagery", "shapely.Geometry | None"]:
+    """With no boundary, a service is asked for the ground of the other flight."""
+    is_swapped = later.source == "naip" or ("://" in later.source and earlier.source != "naip")
+    first, second = (earlier, later) if is_swapped else (later, earlier)
+    opened, boundary = first.open()
+    if boundary is None and (second.source == "naip" or "://" in second.source):
+        second = replace(second, bbox=opened.footprint.bounds)
+    other, boundary = second.open()
+    if second.source == "naip" and opened.identity == other.identity:
+        raise InputError(
+            "Both flights are the same year of NAIP. Give another with --earlier-year."
+        )
+    return (opened, other, boundary) if is_swapped else (other, opened, boundary)
 
 
 @click.command("compare")
@@ -48,6 +68,7 @@ def command(
     from pool_assets.project.settings.detector import DetectorSettings
     from pool_assets.seasons.comparison import CHANGES, compare_flights
     from pool_assets.seasons.flights import Flight, check_order
+    from pool_assets.seasons.judge import PairJudge
     from pool_assets.vectors.write import check_output, write_points
 
     check_output(output)
@@ -55,9 +76,10 @@ def command(
     choices = replace(choice, source=earlier, year=earlier_year), replace(choice, year=year)
     for each in choices:
         each.check_outputs([output], [model.folder])
-    (before, boundary), (after, _) = (each.open() for each in choices)
+    before, after, boundary = _open_both(*choices)
     check_order(before, after)
 
+    judge = PairJudge(model, scan_device(settings))
     scans = [scan(each, model, boundary=boundary, settings=settings) for each in (before, after)]
     for found in scans:
         if not found.coverage.unreadable.is_empty:
@@ -68,11 +90,8 @@ def command(
     shared = scans[0].coverage.covered.intersection(scans[1].coverage.covered)
     if not shared.area:
         raise InputError(f"{before.label} and {after.label} have data on none of the same ground.")
-    flights = (
-        Flight.of_scan(scans[0], before, model.hash),
-        Flight.of_scan(scans[1], after, model.hash),
-    )
-    pools = compare_flights(*flights, model, scan_device(settings)).round({"confidence": 3})
+    flights = Flight.of_scan(scans[0], before), Flight.of_scan(scans[1], after)
+    pools = compare_flights(*flights, judge).round({"confidence": 3})
     unseen = np.where(pools["earlier"] < 0, "earlier", "later")
     notes = [f"The {flight} imagery does not show this ground." for flight in unseen]
     pools["note"] = np.where(pools["compared"], "", notes)

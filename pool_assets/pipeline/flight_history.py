@@ -1,40 +1,35 @@
 """Enters an area's flights in the register, each compared with the one before it."""
 
-import logging
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
 from pool_assets.delivery.baseline import past_deliveries
 from pool_assets.delivery.changes import covered_ground
+from pool_assets.delivery.store import Delivery
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan, scan_device
 from pool_assets.http.urls import public_url
 from pool_assets.imagery import Imagery, open_imagery
 from pool_assets.networks.runtime import choose_device
+from pool_assets.pipeline.pool_dates import dated_pools as dated_pools
 from pool_assets.pipeline.pool_stages import shard_folder
+from pool_assets.project.artefacts import RECORD_NAME
 from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.files import read_json
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.area import anchor_source
 from pool_assets.project.settings.imagery import ImagerySettings
-from pool_assets.seasons.alignment import places
-from pool_assets.seasons.comparison import BUILT, UNCHANGED
-from pool_assets.seasons.flights import MARK_COLUMNS, Flight
-from pool_assets.seasons.history import (
-    HISTORY,
-    begin,
-    follow,
-    keep_judgements,
-    without_doubtful_misses,
-)
-from pool_assets.seasons.register import FlightRecord, Register, flight_before
-
-log = logging.getLogger(__name__)
+from pool_assets.seasons.flights import MARK_COLUMNS, Flight, is_before, places_of
+from pool_assets.seasons.ground import cells_round
+from pool_assets.seasons.history import as_reviewed, begin, follow, look_back
+from pool_assets.seasons.judge import PairJudge
+from pool_assets.seasons.register import FlightRecord, Register, flights_until
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,9 @@ class FlightHistory:
     project: Project
     area: str
     boundary: shapely.Geometry
+    searched: shapely.Geometry
     model: Model
+    _opened: dict[str, Imagery | None] = field(default_factory=dict)
 
     @property
     def register(self) -> Register:
@@ -50,131 +47,145 @@ class FlightHistory:
 
     def enter(self, flight: Flight, imagery: Imagery, earlier: Imagery | None) -> Flight:
         """The area's present flight with its pools' history. `earlier` is from its settings."""
-        if not self.register.flights():
-            self._enter_deliveries()
-        settings = self.project.settings()
-        area, known = settings.area(self.area), self.register.flights()
-        last = known[-1].position if known else 0
-        record = self._record(imagery, area.imagery, area.reading, last + 1)
+        settings, register = self.project.settings(), self.register
+        area = settings.area(self.area)
+        records = {record.imagery: record for record in register.flights()}
+        scans = self._delivered(records)
+        last = max((record.position for record in records.values()), default=0)
+        present = self._record(records, imagery, area.imagery, area.reading, last + 1)
+        scans[imagery.identity] = self._kept(flight, imagery)
         if earlier and (given := area.earlier_flight):
-            past = self._record(earlier, *given, record.position - 0.5)
-            is_new = all(each.imagery != past.imagery for each in known)
-            before = flight_before(known, record)
-            if is_new or (before and before.imagery == past.imagery):
+            is_new = earlier.identity not in records
+            past = self._record(records, earlier, *given, present.position - 0.5)
+            if is_new or past in flights_until(records.values(), imagery.identity)[-2:]:
+                options: Any = {"boundary": self.searched, "settings": settings.detector}
                 shards = shard_folder(self.project, self.area)
-                options: Any = {"boundary": self.boundary, "settings": settings.detector}
                 found = scan(earlier, self.model, shard_dir=shards, **options)
-                self._follow(past, Flight.of_scan(found, earlier, self.model.hash), None)
-        return self._follow(record, flight, earlier)
+                scans[earlier.identity] = self._kept(Flight.of_scan(found, earlier), earlier)
+
+        # A flight that arrives out of order changes the history of every flight after it.
+        flights, is_stale = flights_until(records.values(), imagery.identity), False
+        for number, record in enumerate(flights):
+            follows = flights[number - 1].imagery if number else ""
+            is_stale |= record.imagery in scans or record.follows not in (follows, None)
+            if is_stale:
+                flight = (
+                    scans.pop(record.imagery) if record.imagery in scans else self._load(record)
+                )
+                flight = self._followed(begin(flight), record, flights[:number])
+                register.save(replace(record, follows=follows), flight)
+        for identity, later in scans.items():
+            register.save(replace(records[identity], follows=""), begin(later))
+        return flight
+
+    @cached_property
+    def _judge(self) -> PairJudge:
+        return PairJudge(self.model, choose_device(scan_device(self.project.settings().detector)))
+
+    def _followed(self, flight: Flight, record: FlightRecord, past: list[FlightRecord]) -> Flight:
+        for before in reversed(past):
+            earlier, sightings = self._load(before), self.register.read("sightings", before.imagery)
+            if len(sightings):
+                earlier = as_reviewed(earlier, sightings)
+            if before is past[-1]:
+                was_listed = bool(len(sightings)) or not before.model_hash
+                flight = follow(earlier, flight, record.position, self._judge, was_listed)
+            else:
+                flight = look_back(earlier, flight, self._judge)
+        return flight
+
+    def _kept(self, flight: Flight, imagery: Imagery) -> Flight:
+        """Keep the ground round every mark, which is where the next pools will mostly be built."""
+        self.register.keep_ground(imagery, np.unique(cells_round(places_of(flight.marks))))
+        self._opened[imagery.identity] = imagery
+        pictures = partial(self.register.pictures, imagery.identity, lambda: imagery)
+        return replace(flight, pictures=pictures)
+
+    def _load(self, record: FlightRecord) -> Flight:
+        return self.register.load(record, partial(self._reopen, record))
 
     def _record(
-        self, imagery: Imagery, source: str, reading: ImagerySettings, new_position: float
+        self,
+        records: dict[str, FlightRecord],
+        imagery: Imagery,
+        source: str,
+        reading: ImagerySettings,
+        new_position: float,
     ) -> FlightRecord:
+        """Add a flight to `records`. One that is there already keeps its place."""
         if source == "naip" and imagery.date and not reading.year:
             reading = reading.model_copy(update={"year": int(imagery.date[:4])})
         way = {"imagery": source, "reading": reading.model_dump(mode="json", exclude_defaults=True)}
         has_secret = "://" in source and public_url(source) != source
-        facts = imagery.date or "", self.model.hash, {} if has_secret else way
-        record = FlightRecord(imagery.identity, new_position, *facts)
-        for known in self.register.flights():
-            if known.imagery == record.imagery:
-                return replace(record, position=known.position, recorded_at=known.recorded_at)
+        known = records.values()
+        if later := [each.position for each in known if is_before(imagery.date or "", each.date)]:
+            sooner = [each.position for each in known if each.position < min(later)]
+            new_position = (min(later) + max(sooner, default=min(later) - 1)) / 2
+        record = replace(
+            records.get(imagery.identity) or FlightRecord(imagery.identity, new_position),
+            date=imagery.date or "",
+            model_hash=self.model.hash,
+            source={} if has_secret else way,
+        )
+        for other in known:
+            if other.imagery != record.imagery and _address(other) == _address(record):
+                # A service that has a new edition no longer serves the old one.
+                self._opened[other.imagery] = None
+        records[record.imagery] = record
         return record
 
-    def _follow(self, record: FlightRecord, flight: Flight, opened: Imagery | None) -> Flight:
-        known, flight = self.register.flights(), begin(flight)
-        if before := flight_before(known, record):
-            if not (opened and opened.identity == before.imagery):
-                opened = self._reopen(before, record)
-            earlier = self.register.load(before, opened)
-            device = choose_device(scan_device(self.project.settings().detector))
-            flight = follow(earlier, flight, record.position, self.model, device)
-            if before.source and self.register.read("sightings", before.imagery).empty:
-                # That flight was never run, so nobody knows its marks as pools.
-                flight = without_doubtful_misses(flight)
-            if opened is None:
-                log.info("the earlier imagery is gone, so changes are judged from the register")
-                if any(each.imagery == record.imagery for each in known):
-                    flight = keep_judgements(flight, self.register.load(record))
-        self.register.save(record, flight)
-        return flight
-
-    def _reopen(self, record: FlightRecord, later: FlightRecord) -> Imagery | None:
+    def _reopen(self, record: FlightRecord) -> Imagery | None:
         """A flight's imagery, if it is still where it was."""
-        if not record.source or _address(record) == _address(later):
-            # A service that has a new edition no longer serves the old one.
-            return None
-        source = anchor_source(record.source["imagery"], self.project.root)
-        reading = ImagerySettings(**record.source["reading"])
-        # An area with no boundary of its own opens its imagery with none.
-        for bounds in (self.boundary.bounds, None):
-            with suppress(PoolAssetsError, OSError):
-                imagery = open_imagery(source, reading, bounds=bounds, cache_dir=self.project.cache)
-                if imagery.identity == record.imagery:
-                    return imagery
-        return None
+        if record.source and record.imagery not in self._opened:
+            self._opened[record.imagery] = None
+            source = anchor_source(record.source["imagery"], self.project.root)
+            reading = ImagerySettings(**record.source["reading"])
+            # An area with no boundary of its own opens its imagery with none.
+            for bounds in (self.boundary.bounds, None):
+                with suppress(PoolAssetsError, OSError):
+                    found = open_imagery(
+                        source, reading, bounds=bounds, cache_dir=self.project.cache
+                    )
+                    if found.identity == record.imagery:
+                        self._opened[record.imagery] = found
+                        break
+        return self._opened.get(record.imagery)
 
-    def _enter_deliveries(self) -> None:
-        """The flights that were delivered before the project had a register. None has pictures."""
+    def _delivered(self, records: dict[str, FlightRecord]) -> dict[str, Flight]:
+        """The flights that were delivered before the project had a register, added to `records`."""
         by_flight = {
             delivery.manifest["imagery"][0]["identity"]: delivery
             for delivery in [*past_deliveries(self.project, self.area)][::-1]
-            if delivery.is_whole
+            if delivery.is_whole and delivery.manifest["imagery"][0]["identity"] not in records
         }
-        earlier = None
+        flights = {}
         for position, (identity, delivery) in enumerate(by_flight.items()):
-            facts, pools = delivery.manifest, delivery.read("pools")
-            date, model_hash = facts["imagery"][0]["date"] or "", facts["models"][0]["hash"] or ""
+            date, made_at = delivery.manifest["imagery"][0]["date"], delivery.manifest["created_at"]
+            record = FlightRecord(identity, position, date or "", "", self._way(delivery), made_at)
             blanks = {"score": 1.0, "type": "", "condition": ""}
-            marks = pd.DataFrame(pools).reindex(columns=MARK_COLUMNS).astype(object).fillna(blanks)
-            marks = marks.astype(dict.fromkeys(MARK_COLUMNS[:4], float)).assign(is_pool=True)
+            marks = pd.DataFrame(delivery.read("pools")).reindex(columns=MARK_COLUMNS)
+            marks = (
+                marks.astype(object).fillna(blanks).astype(dict.fromkeys(MARK_COLUMNS[:4], float))
+            )
+            pictures = partial(self.register.pictures, identity, partial(self._reopen, record))
             ground = covered_ground(delivery.read("coverage"))
-            flight = begin(Flight(marks, ground, None, model_hash, date))
-            if earlier:
-                flight = follow(earlier, flight, position, self.model, "cpu")
-            record = FlightRecord(identity, position, date, model_hash, {}, facts["created_at"])
-            self.register.save(record, earlier := flight)
+            records[identity] = record
+            flights[identity] = Flight(
+                marks.assign(is_pool=True), ground, pictures, record.date, []
+            )
+        return flights
+
+    def _way(self, delivery: Delivery) -> dict[str, Any]:
+        """A delivery does not say where its imagery is, but the plan of its scan does."""
+        plans = self.project.artefacts.root / self.area / "imagery_tiles"
+        plan = plans / delivery.manifest["artefacts"].get("imagery_tiles", "") / RECORD_NAME
+        if not plan.exists():
+            return {}
+        source, date = (read_json(plan)["metadata"][name] for name in ("source", "date"))
+        year = {"year": int(date[:4])} if source == "naip" and date else {}
+        return {"imagery": source, "reading": year}
 
 
 def _address(record: FlightRecord) -> tuple[Any, ...]:
     reading = record.source.get("reading", {})
     return record.source.get("imagery"), reading.get("year"), reading.get("layer")
-
-
-def dated_pools(
-    pools: gpd.GeoDataFrame, register: Register, imagery: Imagery, spots: pd.DataFrame
-) -> gpd.GeoDataFrame:
-    """Pools with their IDs, each with its history as reviewers left it, which the register keeps.
-
-    `spots` are the verdicts that were given on this flight.
-    """
-    here = Flight(pools, shapely.Polygon(), imagery, "", imagery.date or "")
-    dates = pd.Series(here.dates_at(places(pools.geometry.x, pools.geometry.y)), pools.index)
-    pools = pools.assign(imagery_date=dates, is_marked=pools["is_marked"].eq(True))
-    pools["first_seen"] = pools["first_seen"].astype(object).fillna(dates)
-    pools = pools.fillna(HISTORY)
-
-    flights = register.flights()
-    now = next((flight for flight in flights if flight.imagery == imagery.identity), None)
-    if before := now and flight_before(flights, now):
-        listed = register.read("sightings", before.imagery).set_index("pool_id")
-        was_listed = pools["pool_id"].isin(listed.index)
-        for name in ("first_seen", "built_after"):
-            pools.loc[was_listed, name] = listed[name][pools["pool_id"][was_listed]].to_numpy()
-        if before.date != imagery.date or not before.date:
-            # A reviewer added it on that flight, where the model saw nothing.
-            was_added = was_listed & (pools["pool_change"] == BUILT)
-            pools.loc[was_added, ["pool_change", "change_confidence"]] = UNCHANGED, np.nan
-        said = pools["verdict_id"].map(spots.set_index("verdict_id")["reason"])
-        built, unchanged = said == BUILT, said == UNCHANGED
-        pools.loc[built, "built_after"] = before.date
-        pools.loc[built, "first_seen"] = dates[built]
-        pools.loc[unchanged & ~was_listed, ["first_seen", "built_after"]] = before.date, ""
-        pools["pool_change"] = pools["pool_change"].mask(built | unchanged, said)
-        pools.loc[built | unchanged, "change_confidence"] = 1.0
-    texts = ["imagery_date", *(name for name, blank in HISTORY.items() if blank == "")]
-    pools = pools.astype(dict.fromkeys(texts, str))
-    register.save_sightings(
-        imagery.identity, pools.assign(lon=pools.geometry.x, lat=pools.geometry.y)
-    )
-    return pools

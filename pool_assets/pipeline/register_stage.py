@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pool_assets.pipeline.graph import SOURCES, Facts, Source, Step, stage
-from pool_assets.pipeline.pool_stages import boundary_of
+from pool_assets.pipeline.pool_stages import boundary_of, searched_ground
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.folder import Project
+from pool_assets.project.sqlite import open_sqlite, stored_version
+from pool_assets.seasons import REGISTER_NAME, REGISTER_VERSION
 
 if TYPE_CHECKING:
     from pool_assets.imagery import Imagery
@@ -20,14 +22,23 @@ SOURCES["earlier_imagery"] = Source(
 )
 
 
-def _not_registered(project: Project, result: Artefact) -> str:
-    from pool_assets.seasons.register import Register
+def _registered_flights(project: Project, area: str) -> list[str]:
+    """As `Register.flights`, without its slow imports, since every `status` asks."""
+    if not (path := project.root / REGISTER_NAME).exists():
+        return []
+    with open_sqlite(path, REGISTER_VERSION, timeout_s=600) as database:
+        query = "SELECT imagery FROM flights WHERE area = ? ORDER BY imagery"
+        return (
+            [row[0] for row in database.execute(query, [area])] if stored_version(database) else []
+        )
 
-    known = [flight.imagery for flight in Register(project.root, result.area).flights()]
-    return "" if result.metadata["imagery"] in known else "the register lacks this flight"
+
+def _flights_changed(project: Project, result: Artefact) -> str:
+    is_same = result.metadata["flights"] == _registered_flights(project, result.area)
+    return "" if is_same else "the register's flights changed"
 
 
-@stage(code_version=1, table="candidates", unfinished=_not_registered)
+@stage(code_version=2, table="candidates", unfinished=_flights_changed)
 def pool_register(
     step: Step,
     study_area: Artefact,
@@ -48,9 +59,9 @@ def pool_register(
     found, threshold = detections.read("candidates"), detections.metadata["threshold"]
     marks = found.get_coordinates().set_axis(["lon", "lat"], axis=1)
     marks = marks.join(found.drop(columns="geometry")).assign(is_pool=found["score"] >= threshold)
-    model, ground = production_model.model, covered_ground(detections.read("coverage"))
-    flight = Flight(marks, ground, imagery, model.hash, imagery.date or "")
-    history = FlightHistory(step.project, step.area, boundary_of(study_area), model)
+    flight = Flight.of(marks, covered_ground(detections.read("coverage")), imagery)
+    grounds = boundary_of(study_area), searched_ground(study_area, detections)
+    history = FlightHistory(step.project, step.area, *grounds, production_model.model)
     marks = history.enter(flight, imagery, earlier_imagery).marks
     changed_places(marks).to_parquet(step.folder / CHANGES_NAME)
 
@@ -71,6 +82,7 @@ def pool_register(
         **counts,
         "missed": int(missed.sum()),
         "imagery": imagery.identity,
+        "flights": _registered_flights(step.project, step.area),
         # As for any candidates that can be reviewed.
         "threshold": threshold,
         "label": "Detections",

@@ -1,46 +1,51 @@
 """One flight of imagery over an area, and the pools that are known on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
-import cv2
 import numpy as np
 import pandas as pd
 import shapely
-import simplejpeg
 
 from pool_assets.detector.scan import Scan
 from pool_assets.imagery import Imagery
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import Floats
 from pool_assets.seasons.alignment import moved, places
-from pool_assets.seasons.likeness import PIXEL_M, SIDE_PX, Picture
+from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, Pictures, decode_pictures
 
 MARK_COLUMNS = ["lon", "lat", "score", "size_m", "type", "condition"]
 # A pool this near the edge of the imagery may have been cut in half.
 _EDGE_M = 3.0
-_JPEG_QUALITY = 88
+
+DatedParts = list[tuple[str, shapely.Geometry]]
+"""The parts of a mosaic that has several dates. Where they overlap, the first counts."""
 
 
 @dataclass(frozen=True)
 class Flight:
-    """`marks` has `MARK_COLUMNS` and `is_pool`. The others are the scan's faint marks.
-
-    Once its `imagery` is gone, a flight has only the JPEGs in the marks' `picture`, if any.
-    """
-
     marks: pd.DataFrame
+    """`MARK_COLUMNS` and `is_pool`. The marks that are not pools are the scan's faint ones."""
     covered: shapely.Geometry
-    imagery: Imagery | None
-    model_hash: str
-    date: str = ""
+    pictures: Callable[[Floats, int], Pictures]
+    """From places, and a side in pixels."""
+    date: str
+    dated_parts: DatedParts
 
     @classmethod
-    def of_scan(cls, found: Scan, imagery: Imagery, model_hash: str) -> Self:
-        points = found.candidates
-        marks = pd.DataFrame({name: getattr(points, name) for name in MARK_COLUMNS})
+    def of(cls, marks: pd.DataFrame, covered: shapely.Geometry, imagery: Imagery) -> Self:
+        def pictures(where: Floats, side_px: int) -> Pictures:
+            return imagery.crops(where[:, 0], where[:, 1], side_px, PIXEL_M, draft=True)
+
+        return cls(marks, covered, pictures, imagery.date or "", _dated_parts(imagery))
+
+    @classmethod
+    def of_scan(cls, found: Scan, imagery: Imagery) -> Self:
+        marks = pd.DataFrame({name: getattr(found.candidates, name) for name in MARK_COLUMNS})
         marks["is_pool"] = marks["score"] >= found.threshold
-        return cls(marks, found.coverage.covered, imagery, model_hash, imagery.date or "")
+        return cls.of(marks, found.coverage.covered, imagery)
 
     @property
     def marked_pools(self) -> Floats:
@@ -48,14 +53,11 @@ class Flight:
         return places_of(self.marks[self.marks["is_pool"] & self.marks.get("is_marked", True)])
 
     def dates_at(self, where: Floats) -> np.ndarray:
-        """When each place was flown, which can differ between the files of a mosaic."""
-        rasters = self.imagery.rasters if self.imagery else ()
-        ranks, inside = shapely.STRtree(shapely.points(where)).query(
-            np.array([raster.footprint for raster in rasters], object), "intersects"
-        )
-        best = np.full(len(where), len(rasters))
-        np.minimum.at(best, inside, ranks)
-        return np.array([*(raster.date or self.date for raster in rasters), self.date])[best]
+        dates = np.full(len(where), self.date, object)
+        for date, part in reversed(self.dated_parts):
+            shapely.prepare(part)
+            dates[shapely.intersects_xy(part, *where.T)] = date
+        return dates
 
     def shows(self, where: Floats) -> np.ndarray:
         """Whether the ground at each place was imaged, and free of cloud."""
@@ -63,36 +65,22 @@ class Flight:
         around = (moved(where, _EDGE_M * step) for step in np.r_[np.eye(2), -np.eye(2)])
         return np.all([shapely.intersects_xy(self.covered, *at.T) for at in around], axis=0)
 
-    def pictures(self, where: Floats, side_px: int = SIDE_PX) -> Picture:
-        if self.imagery is None or not len(where):
-            return np.zeros((len(where), side_px, side_px, 3), np.uint8)
-        return self.imagery.crops(where[:, 0], where[:, 1], side_px, PIXEL_M)
+    def pool_pictures(self, pools: pd.DataFrame) -> Pictures:
+        """A pool that this flight's scan missed has the `picture` in which it was last seen."""
+        pictures = decode_pictures(pools.get("picture", [b""] * len(pools)))
+        lacking = ~pictures.any(axis=(1, 2, 3))
+        pictures[lacking] = self.pictures(places_of(pools)[lacking], SIDE_PX)
+        return pictures
 
-    def pool_pictures(self, pools: pd.DataFrame) -> Picture:
-        if "picture" in pools:
-            return decode_pictures(pools["picture"])
-        return self.pictures(places_of(pools))
+
+def _dated_parts(imagery: Imagery) -> DatedParts:
+    runs = groupby(imagery.rasters, lambda raster: raster.date or imagery.date or "")
+    parts = [(date, [raster.footprint for raster in rasters]) for date, rasters in runs]
+    return [(date, shapely.union_all(footprints)) for date, footprints in parts if len(parts) > 1]
 
 
 def places_of(marks: pd.DataFrame) -> Floats:
     return places(marks["lon"], marks["lat"])
-
-
-def encode_pictures(pictures: Picture) -> list[bytes]:
-    """A JPEG of each, or no bytes for one that is all black."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    return [
-        cv2.imencode(".jpg", picture[..., ::-1], options)[1].tobytes() if picture.any() else b""
-        for picture in pictures
-    ]
-
-
-def decode_pictures(jpegs: pd.Series) -> Picture:
-    pictures = np.zeros((len(jpegs), SIDE_PX, SIDE_PX, 3), np.uint8)
-    for row, jpeg in enumerate(jpegs):
-        if isinstance(jpeg, bytes) and jpeg:
-            pictures[row] = simplejpeg.decode_jpeg(jpeg)
-    return pictures
 
 
 def is_before(date: str, other: str) -> bool:

@@ -1,47 +1,98 @@
-"""The pair judge: the chance that a pool in one flight is absent from the other."""
+"""The pair judge: is a mark that only one flight has a pool, and is it absent from the other?"""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from pool_assets.detector.marks import sigmoid
+from pool_assets.detector import marks as detector_marks
+from pool_assets.detector.cascade import judge
+from pool_assets.detector.marks import MARK, logit, sigmoid
+from pool_assets.detector.model import Model
+from pool_assets.detector.points import Points
+from pool_assets.detector.resampling import CpuResampler
+from pool_assets.detector.workers import load_engine
+from pool_assets.networks.runtime import Network, core_count, load_network
+from pool_assets.project.files import read_versioned
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
-from pool_assets.seasons.evidence import FEATURES
+from pool_assets.seasons.measures import measure
+from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, VIEW_PX, Pictures, show_middle
 
-JUDGE_FILE = SHIPPED_MODELS / "changes" / "judge.npz"
-# Each is NaN exactly when one of the two pictures is missing.
-_PICTURE_FLAGS = [FEATURES.index("pool_blue"), FEATURES.index("ground_blue")]
-_MOST_DEVIATIONS = 3.0
-
-
-def network_inputs(features: Floats, means: Floats, deviations: Floats) -> Floats:
-    scaled = np.clip((features - means) / deviations, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-    return np.hstack([np.nan_to_num(scaled), np.isnan(features[:, _PICTURE_FLAGS])])
+JUDGE_FOLDER = SHIPPED_MODELS / "changes"
+NETWORK_NAME = "judge"
+WEIGHTS_NAME = "judge.json"
+FORMAT_VERSION = 1
+QUESTIONS = ("is_pool", "is_absent")
+_PAIRS_AT_ONCE = 16
+_MOST_LOGIT = 6.0
+_USUAL_SIZE_M = 7.0
 
 
 @dataclass(frozen=True)
 class PairJudge:
-    """A linear model with one small hidden layer beside it."""
+    """Weighs its networks' view of two pictures, measures of them, and both scans' scores."""
 
-    means: Floats
-    deviations: Floats
-    hidden: Floats
-    hidden_bias: Floats
-    output: Floats
-    """Weights of the inputs, then of the hidden units, then the bias."""
+    model: Model
+    device: str = "cpu"
+    folder: Path = JUDGE_FOLDER
 
-    @classmethod
-    def load(cls, path: Path = JUDGE_FILE) -> Self:
-        with np.load(path) as arrays:
-            return cls(**arrays)
+    def weigh(self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame) -> Floats:
+        """N × 2: the chances that each mark is a pool, and that its ground then has none."""
+        weights = read_versioned(self.folder / WEIGHTS_NAME, FORMAT_VERSION)
+        evidence = self.evidence(pools, grounds, marks)
+        is_pool, is_absent = (chances(evidence, weights[question]) for question in QUESTIONS)
+        # With no picture of the ground, a scan that missed the pool is as likely as a change.
+        return np.column_stack([is_pool, np.where(show_middle(grounds), is_absent, 0.5)])
 
-    def save(self, path: Path) -> None:
-        np.savez(path, **asdict(self))
+    def evidence(
+        self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame, networks: slice = slice(None)
+    ) -> dict[str, Floats]:
+        """`marks` has their `score`, `size_m` and `type`, and the other scan's `faint_score`."""
+        margin_px = (pools.shape[1] - VIEW_PX) // 2
+        middle = slice(margin_px, margin_px + VIEW_PX)
+        pairs = np.concatenate([pools[:, middle, middle], grounds[:, middle, middle]], axis=3)
+        logits = _in_batches(self._network, pairs, _PAIRS_AT_ONCE).reshape(len(pairs), -1, 2)
+        seen_pool, seen_absent = logits[:, networks].mean(axis=1).T
+        sizes_m = marks["size_m"].astype(float).fillna(_USUAL_SIZE_M).to_numpy()
+        return {
+            "bias": np.ones(len(pairs)),
+            "seen_pool": seen_pool * show_middle(pools),
+            "seen_absent": seen_absent,
+            "score": np.clip(logit(marks["score"].to_numpy(float)), -_MOST_LOGIT, _MOST_LOGIT),
+            "faint_score": 3 * marks["faint_score"].astype(float).fillna(0).to_numpy(),
+            "size": 3 * np.log(np.clip(sizes_m / _USUAL_SIZE_M, 0.5, 2)),
+            "above_ground": 2.0 * (marks["type"] == "above_ground").to_numpy(),
+            **measure(pairs[..., :3], pairs[..., 3:]),
+        }
 
-    def chance(self, features: Floats) -> Floats:
-        inputs = network_inputs(features, self.means, self.deviations)
-        units = np.tanh(inputs @ self.hidden + self.hidden_bias)
-        return sigmoid(np.hstack([inputs, units]) @ self.output[:-1] + self.output[-1])
+    def conditions(self, pictures: Pictures) -> NDArray[np.str_]:
+        """The condition of the pool in the middle of each picture, if the detector sees one."""
+        engine, cut = load_engine(self.model, self.device), CpuResampler().crops
+        along = self.model.layout.crop_offsets_px[None] * detector_marks.PIXEL_M / PIXEL_M
+        along = along + SIDE_PX / 2
+        crops = np.concatenate([cut(picture, along, along) for picture in pictures])
+        grids = _in_batches(engine.marker, crops, engine.crops_at_once)
+        seen = Points.of(judge(np.zeros(len(crops), MARK), grids, self.model.band))
+        return np.where(seen.marker_score >= 0.5, seen.condition, "")
+
+    @cached_property
+    def _network(self) -> Network:
+        shape = _PAIRS_AT_ONCE, VIEW_PX, VIEW_PX, 6
+        # It is so small that it runs on the CPU, whatever the device.
+        return load_network(self.folder, NETWORK_NAME, build=NotImplementedError, shape=shape)
+
+
+def chances(evidence: Mapping[str, Floats] | pd.DataFrame, weights: dict[str, float]) -> Floats:
+    return sigmoid(np.array([*weights.values()]) @ np.array([evidence[name] for name in weights]))
+
+
+def _in_batches(network: Network, pixels: NDArray, size: int) -> NDArray:
+    rows = np.resize(np.arange(len(pixels)), (-(-len(pixels) // size), size))
+    with ThreadPoolExecutor(core_count()) as threads:
+        return np.concatenate([*threads.map(network, pixels[rows])])[: len(pixels)]

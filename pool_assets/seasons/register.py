@@ -1,27 +1,31 @@
-"""The register of pools: every flight of each area, with its marks, pictures and history.
+"""The register of pools: every flight of each area, with its marks, history and ground.
 
 It cannot be made again once a flight's imagery is deleted.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import shapely
 
 from pool_assets.imagery import Imagery
 from pool_assets.project.ground import Floats
 from pool_assets.project.sqlite import open_sqlite, stored_version
+from pool_assets.seasons import REGISTER_NAME, REGISTER_VERSION
 from pool_assets.seasons.flights import Flight, is_before, places_of
+from pool_assets.seasons.ground import Cells, assemble, cells_round, cut_cells
+from pool_assets.seasons.pictures import Pictures
 
-FORMAT_VERSION = 1
-REGISTER_NAME = "register.sqlite"
 _MARKS = {
     "lon": "REAL", "lat": "REAL", "score": "REAL", "size_m": "REAL", "type": "TEXT",
     "condition": "TEXT", "is_pool": "BOOL", "is_marked": "BOOL", "first_seen": "TEXT",
@@ -34,17 +38,28 @@ _SIGHTINGS = {
 }  # fmt: skip
 _TABLES = {"marks": _MARKS, "sightings": _SIGHTINGS}
 _DTYPES = {"REAL": float, "TEXT": str, "BOOL": bool, "BLOB": object}
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS flights (
-    area TEXT, imagery TEXT, position REAL, date TEXT, model_hash TEXT, source TEXT,
-    recorded_at TEXT, covered BLOB, PRIMARY KEY (area, imagery)
-);""" + "".join(
-    f"""CREATE TABLE IF NOT EXISTS {table} (
-        area TEXT, imagery TEXT, {", ".join(map(" ".join, columns.items()))}
-    );
-    CREATE INDEX IF NOT EXISTS {table}_by_flight ON {table} (imagery, area);"""
-    for table, columns in _TABLES.items()
+_MIGRATIONS = (
+    (
+        """CREATE TABLE flights (
+            area TEXT, imagery TEXT, position REAL, date TEXT, model_hash TEXT, source TEXT,
+            recorded_at TEXT, covered BLOB, PRIMARY KEY (area, imagery)
+        )""",
+        *(
+            f"CREATE TABLE {table} (area TEXT, imagery TEXT, "
+            f"{', '.join(map(' '.join, columns.items()))})"
+            for table, columns in _TABLES.items()
+        ),
+        *(f"CREATE INDEX {table}_by_flight ON {table} (imagery, area)" for table in _TABLES),
+    ),
+    (
+        "ALTER TABLE flights ADD COLUMN follows TEXT",
+        "ALTER TABLE flights ADD COLUMN dated_parts TEXT NOT NULL DEFAULT '[]'",
+        """CREATE TABLE ground (
+            area TEXT, imagery TEXT, cell INTEGER, jpeg BLOB, PRIMARY KEY (area, imagery, cell)
+        )""",
+    ),
 )
+_OF_FLIGHT = "area = ? AND imagery = ?"
 
 
 def _now() -> str:
@@ -57,24 +72,26 @@ class FlightRecord:
     """The imagery's identity."""
     position: float
     """Orders the flights whose dates do not."""
-    date: str
-    model_hash: str
-    source: dict[str, Any]
+    date: str = ""
+    model_hash: str = ""
+    """Empty for a flight that is known only from a delivery."""
+    source: dict[str, Any] = field(default_factory=dict)
     """How to open the imagery again, if that holds no secret."""
     recorded_at: str = field(default_factory=_now)
+    follows: str | None = None
+    """The flight with which it was compared: "" for none, and None if that was not recorded."""
 
 
-def flight_before(flights: list[FlightRecord], flight: FlightRecord) -> FlightRecord | None:
-    """The last that was flown before this one: by date or, failing that, by position."""
-    last = None
-    for other in flights:
-        by_position = other.position < flight.position and not is_before(flight.date, other.date)
-        is_earlier = other.imagery != flight.imagery and (
-            by_position or is_before(other.date, flight.date)
-        )
-        if is_earlier and not (last and is_before(other.date, last.date)):
-            last = other
-    return last
+_RECORDED = ", ".join(each.name for each in fields(FlightRecord))
+
+
+def flights_until(flights: Iterable[FlightRecord], imagery: str) -> list[FlightRecord]:
+    """From the first that was flown to the one named: by date or, failing that, by position."""
+    ordered: list[FlightRecord] = []
+    for flight in sorted(flights, key=lambda each: each.position):
+        later = (n for n, other in enumerate(ordered) if is_before(flight.date, other.date))
+        ordered.insert(next(later, len(ordered)), flight)
+    return ordered[: [flight.imagery for flight in ordered].index(imagery) + 1]
 
 
 @dataclass(frozen=True)
@@ -94,31 +111,65 @@ class Register:
             return []
         with self._open() as database:
             rows = database.execute(
-                "SELECT imagery, position, date, model_hash, source, recorded_at FROM flights "
-                "WHERE area = ? ORDER BY position, recorded_at",
+                f"SELECT {_RECORDED} FROM flights WHERE area = ? ORDER BY position, recorded_at",
                 [self.area],
-            ).fetchall()
-        return [FlightRecord(*row[:4], json.loads(row[4]), row[5]) for row in rows]  # type: ignore
-
-    def load(self, record: FlightRecord, imagery: Imagery | None = None) -> Flight:
-        with self._open() as database:
-            [(covered,)] = database.execute(
-                "SELECT covered FROM flights WHERE area = ? AND imagery = ?",
-                [self.area, record.imagery],
             )
-        marks, ground = self.read("marks", record.imagery), shapely.from_wkb(covered)
-        return Flight(marks, ground, imagery, record.model_hash, record.date)
+            records = [FlightRecord(*row) for row in rows]
+        return [replace(each, source=json.loads(str(each.source))) for each in records]
+
+    def load(self, record: FlightRecord, reopen: Callable[[], Imagery | None]) -> Flight:
+        """`reopen` gives the flight's imagery, for a picture of ground that has not been kept."""
+        with self._open() as database:
+            query = f"SELECT covered, dated_parts FROM flights WHERE {_OF_FLIGHT}"
+            [(covered, dated)] = database.execute(query, [self.area, record.imagery])
+        return Flight(
+            self.read("marks", record.imagery),
+            shapely.from_wkb(covered),
+            partial(self.pictures, record.imagery, reopen),
+            record.date,
+            [(date, shapely.from_wkb(part)) for date, part in json.loads(dated)],
+        )
 
     def save(self, record: FlightRecord, flight: Flight) -> None:
         """Replace what was recorded of a flight, all at once."""
         values = [json.dumps(v) if isinstance(v, dict) else v for v in astuple(record)]
+        dated = json.dumps([(date, part.wkb_hex) for date, part in flight.dated_parts])
         with self._open() as database, database:
             database.execute("BEGIN IMMEDIATE")
             database.execute(
-                "INSERT OR REPLACE INTO flights VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [self.area, *values, flight.covered.wkb],
+                f"INSERT OR REPLACE INTO flights (area, covered, dated_parts, {_RECORDED}) "
+                f"VALUES (?, ?, ?{', ?' * len(values)})",
+                [self.area, flight.covered.wkb, dated, *values],
             )
             self._replace(database, "marks", record.imagery, flight.marks)
+
+    def keep_ground(self, imagery: Imagery, cells: Cells) -> None:
+        for jpegs in cut_cells(imagery, cells):
+            with self._open() as database, database:
+                database.execute("BEGIN IMMEDIATE")
+                database.executemany(
+                    "INSERT OR REPLACE INTO ground VALUES (?, ?, ?, ?)",
+                    ((self.area, imagery.identity, *cell) for cell in jpegs.items()),
+                )
+
+    def pictures(
+        self, imagery: str, reopen: Callable[[], Imagery | None], where: Floats, side_px: int
+    ) -> Pictures:
+        """From the kept ground. What that lacks is kept first, if the imagery is still there."""
+        cells = np.unique(cells_round(where, side_px))
+        jpegs = self._ground(imagery, cells)
+        if len(lacking := np.setdiff1d(cells, [*jpegs])) and (opened := reopen()):
+            self.keep_ground(opened, lacking)
+            jpegs |= self._ground(imagery, lacking)
+        return assemble(jpegs, where, side_px)
+
+    def _ground(self, imagery: str, cells: Cells) -> dict[int, bytes]:
+        query = (
+            f"SELECT cell, jpeg FROM ground WHERE {_OF_FLIGHT} "
+            "AND cell IN (SELECT value FROM json_each(?))"
+        )
+        with self._open() as database:
+            return dict(database.execute(query, [self.area, imagery, json.dumps(cells.tolist())]))
 
     def save_sightings(self, imagery: str, pools: pd.DataFrame) -> None:
         """Record a flight's pools as reviewers left them, under their IDs."""
@@ -137,8 +188,8 @@ class Register:
         with self._open() as database:
             rows = database.execute(
                 f"SELECT {', '.join(dtypes)} FROM {table} "
-                f"WHERE imagery = ? AND area = ? AND {where} ORDER BY rowid",
-                [imagery, self.area],
+                f"WHERE {_OF_FLIGHT} AND {where} ORDER BY rowid",
+                [self.area, imagery],
             ).fetchall()
         return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
@@ -146,7 +197,7 @@ class Register:
         self, database: sqlite3.Connection, table: str, imagery: str, rows: pd.DataFrame
     ) -> None:
         key, columns = (self.area, imagery), _TABLES[table]
-        database.execute(f"DELETE FROM {table} WHERE area = ? AND imagery = ?", key)
+        database.execute(f"DELETE FROM {table} WHERE {_OF_FLIGHT}", key)
         database.executemany(
             f"INSERT INTO {table} VALUES (?, ?{', ?' * len(columns)})",
             (key + row for row in zip(*(rows[name].tolist() for name in columns), strict=True)),
@@ -154,9 +205,11 @@ class Register:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with open_sqlite(self.path, FORMAT_VERSION, timeout_s=600) as database:
-            if not stored_version(database):
-                database.executescript(
-                    f"BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-                )
+        with open_sqlite(self.path, REGISTER_VERSION, timeout_s=600) as database:
+            if stored_version(database) < REGISTER_VERSION:
+                with database:
+                    database.execute("BEGIN IMMEDIATE")
+                    for statement in chain(*_MIGRATIONS[stored_version(database) :]):
+                        database.execute(statement)
+                    database.execute(f"PRAGMA user_version = {REGISTER_VERSION}")
             yield database

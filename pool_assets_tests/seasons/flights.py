@@ -3,6 +3,9 @@
 import numpy as np
 import rasterio
 import shapely
+from rasterio.shutil import copy as copy_raster
+from rasterio.vrt import WarpedVRT
+from rasterio.warp import Resampling, calculate_default_transform
 
 from pool_assets.demo.drawing import draw_scene
 from pool_assets.project.ground import WGS84, reproject
@@ -15,7 +18,7 @@ _SCENE = draw_scene(SIDE_PX, SIDE_PX, np.divide(YARDS_M, PIXEL_M))
 _WATER = {"green": (70, 100, 60), "empty": (205, 203, 195)}
 
 
-def write_flight(path, offset_m=(0, 0), **looks):
+def write_flight(path, offset_m=(0, 0), width_m=SIDE_PX * PIXEL_M, **looks):
     """`looks` gives the numbers of the yards that are `lawn`, `shaded`, `green` or `empty`."""
     pixels = _SCENE.astype(float)
     for look, yards in looks.items():
@@ -28,11 +31,26 @@ def write_flight(path, offset_m=(0, 0), **looks):
                 patch *= 0.25
             else:
                 patch[patch[..., 2] - patch[..., 0] > 25] = _WATER[look]
+    pixels = pixels[:, : round(width_m / PIXEL_M)]
     west_m, north_m = WEST_M + offset_m[0], NORTH_M + offset_m[1]
     grid = {"crs": UTM, "transform": rasterio.Affine(PIXEL_M, 0, west_m, 0, -PIXEL_M, north_m)}
-    with rasterio.open(path, "w", "GTiff", SIDE_PX, SIDE_PX, 3, dtype="uint8", **grid) as raster:
+    with rasterio.open(
+        path, "w", "GTiff", *pixels.shape[1::-1], 3, dtype="uint8", **grid
+    ) as raster:
         raster.write(pixels.clip(1, 255).astype(np.uint8).transpose(2, 0, 1))
     return str(path)
+
+
+def reprojected(path, crs, pixel_size):
+    """The flight as another contractor would supply it."""
+    copy = path.replace(".tif", "-warped.tif")
+    with rasterio.open(path) as raster:
+        size = raster.width, raster.height
+        grid = calculate_default_transform(UTM, crs, *size, *raster.bounds, resolution=pixel_size)
+        options = dict(zip(("transform", "width", "height"), grid, strict=True))
+        with WarpedVRT(raster, crs=crs, resampling=Resampling.average, **options) as warped:
+            copy_raster(warped, copy)
+    return copy
 
 
 def place(x_m, y_m):

@@ -6,6 +6,8 @@ import pandas as pd
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.pipeline import stages
 from pool_assets.pipeline.areas import add_area, revised_area
+from pool_assets.pipeline.points_stage import pool_points
+from pool_assets.pipeline.runner import AreaRun
 from pool_assets.review.area import open_review
 from pool_assets.review.verdicts import VerdictStore
 from pool_assets_tests.seasons.flights import YARDS_M, place, write_flight, yards_of
@@ -32,9 +34,19 @@ class Suburb:
     def flight(self, year, offset_m=(0, 0), **looks):
         return write_flight(self.folder / f"flight-{year}.tif", offset_m, **looks)
 
-    def run(self, **changes):
+    def revise(self, changes):
         area = revised_area(self.project, "town", changes, (), start=self.folder)
         add_area(self.project, "town", area)
+
+    def follow(self, **changes):
+        """The pools by yard, from a run that stops before linking and delivering."""
+        self.revise(changes)
+        with AreaRun(self.project, "town") as run:
+            pools = run.build(pool_points).read("pools")
+        return pools.set_axis(yards_of(pools.geometry.x, pools.geometry.y)).sort_index()
+
+    def run(self, **changes):
+        self.revise(changes)
         stages.run_area(self.project, "town")
         return latest_delivery(self.project, "town")
 

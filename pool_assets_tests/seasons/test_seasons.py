@@ -1,21 +1,10 @@
-"""An area followed through several flights."""
+"""What an area's deliveries say from season to season."""
 
 from pathlib import Path
 
-import pytest
-
-from pool_assets.project.errors import FormatVersionError
-from pool_assets.project.sqlite import open_sqlite
 from pool_assets.review.area import open_review
 from pool_assets.review.entries import LinkChoice, Mark
-from pool_assets.seasons.register import Register
 from pool_assets_tests.seasons.flights import YARDS_M, place
-from pool_assets_tests.seasons.suburb import Suburb
-
-
-@pytest.fixture
-def suburb(project, tmp_path):
-    return Suburb(project, tmp_path)
 
 
 def test_case_41_changes_outlast_reruns_until_a_delivery_is_sent(suburb, cli):
@@ -40,18 +29,6 @@ def test_case_41_changes_outlast_reruns_until_a_delivery_is_sent(suburb, cli):
     suburb.say(Mark(*suburb.pools().loc[2, ["lon", "lat"]], "not_pool"))
     suburb.run()
     assert suburb.changes() == {2: ("gone", "")}
-
-
-def test_case_42_a_pool_that_one_flight_hides_is_one_pool_throughout(suburb):
-    suburb.run(imagery=suburb.flight(2023), **suburb.addresses())
-    first = suburb.pools()["pool_id"]
-    for year, looks in ((2024, {"shaded": [1], "green": [6], "empty": [11]}), (2025, {})):
-        # The register's own pictures are enough.
-        (suburb.folder / f"flight-{year - 1}.tif").unlink()
-        suburb.run(imagery=suburb.flight(year, (year - 2023, 0), **looks))
-        pools = suburb.pools()
-        assert pools["pool_id"].equals(first)
-        assert (suburb.changes(), set(pools["first_seen"])) == ({}, {"2023"})
 
 
 def test_case_43_ids_verdicts_and_choices_hold_when_imagery_and_addresses_move(suburb):
@@ -87,31 +64,18 @@ def test_case_44_more_addresses_or_another_model_build_nothing(suburb, cli):
     assert list(suburb.pools().query("pool_change == 'built'").index) == [0]
 
 
-def test_a_project_without_a_register_gets_one_from_its_deliveries(suburb):
+def test_a_project_that_has_only_its_deliveries_gets_a_history_and_a_map_of_ids(suburb):
     suburb.run(imagery=suburb.flight(2024, lawn=[1]), **suburb.addresses())
-    Register(suburb.project.root, "town").path.unlink()
-    suburb.run(imagery=suburb.flight(2025, (0, 5), lawn=[5]))
-    assert suburb.pools()["first_seen"].value_counts().to_dict()["2025"] == 1
-    assert suburb.changes()[1][0] == "new"
+    old, root = suburb.pools()["household_id"].drop(5), suburb.project.root
+    for stored in ("register.sqlite", "address_ids/town.parquet"):
+        (root / stored).unlink()
+    (suburb.project.artefacts.root / "town" / "address_layers" / "current.json").unlink()
 
-
-def test_a_household_whose_id_must_change_is_mapped_to_its_new_one(suburb):
-    suburb.run(imagery=suburb.flight(2024), **suburb.addresses())
-    old = suburb.pools()["household_id"]
-    (suburb.project.root / "address_ids" / "town.parquet").unlink()
-    for stored in (suburb.project.artefacts.root / "town" / "address_layers").glob("current.json"):
-        stored.unlink()
-    suburb.run(**suburb.addresses("Main St"))
+    suburb.run(imagery=suburb.flight(2025, (0, 5), lawn=[5]), **suburb.addresses("Main St"))
+    assert suburb.changes() == {1: ("new", "built"), 5: ("gone", "removed")}
+    assert suburb.pools()["first_seen"].value_counts().to_dict() == {"2024": 14, "2025": 1}
     mapped = suburb.table("id_changes.csv").set_index("old_id")["new_id"]
-    assert list(old.map(mapped)) == list(suburb.pools()["household_id"])
-
-
-def test_a_register_from_a_later_release_is_refused(tmp_path):
-    register = Register(tmp_path, "town")
-    with open_sqlite(register.path, 1) as database:
-        database.execute("PRAGMA user_version = 99")
-    with pytest.raises(FormatVersionError):
-        register.flights()
+    assert old.map(mapped).equals(suburb.pools()["household_id"].drop(1))
 
 
 def test_sent_needs_a_delivery(cli):

@@ -18,17 +18,16 @@ from pool_assets.imagery.preview import render_overview
 from pool_assets.project.ground import ELLIPSOID, SAME_POOL_M
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.project.progress import progress_bar
-from pool_assets.seasons import likeness
 from pool_assets.seasons.alignment import REACH_M, in_metres
-from pool_assets.seasons.flights import decode_pictures, places_of
+from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, decode_pictures
 from pool_assets.seasons.register import Register
 
 SHEET_COLUMNS = 16
 SHEET_PICTURES = SHEET_COLUMNS**2
 # (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
 # bleeds into the next. Long lists take the register's pictures, and decode no imagery again.
-_SIZES = ((2_000, 128, 0.3), (15_000, 64, likeness.PIXEL_M), (math.inf, 32, likeness.PIXEL_M))
-_SAME_PICTURE_M = 1.0
+_SIZES = ((2_000, 128, 0.3), (15_000, 64, PIXEL_M), (math.inf, 32, PIXEL_M))
 # The blocks between two tasks are decoded twice, so tasks are large.
 _MOST_SHEETS_PER_TASK = 24
 _MOST_THREADS = 8
@@ -46,16 +45,12 @@ class View:
     register: Register
     study_area: str | None = None
 
-    def stored_pictures(self, pools: pd.DataFrame) -> np.ndarray:
-        """The register's JPEG of each pool, or no bytes."""
-        if not self.register.path.exists():
-            return np.full(len(pools), b"")
-        columns = ["lon", "lat", "picture"]
-        marks = self.register.read("marks", self.imagery.identity, "is_pool", columns)
-        found = pair_nearest(
-            in_metres(places_of(pools)), in_metres(places_of(marks)), _SAME_PICTURE_M
-        )
-        return np.array([*marks["picture"], b""], object)[found]
+    def pictures(self, where: np.ndarray, side_px: int, pixel_m: float) -> np.ndarray:
+        if pixel_m == PIXEL_M and self.register.path.exists():
+            return self.register.pictures(
+                self.imagery.identity, lambda: self.imagery, where, side_px
+            )
+        return self.imagery.crops(where[:, 0], where[:, 1], side_px, pixel_m, draft=True)
 
 
 @dataclass(frozen=True)
@@ -84,7 +79,7 @@ class Artwork:
         self._side_px, self._pixel_m = next(size[1:] for size in _SIZES if most_rows <= size[0])
         self._workers = min(os.cpu_count() or 1, _MOST_THREADS)
         self._threads = ThreadPoolExecutor(self._workers)
-        self._tasks = self._start(pools, use_register=self._pixel_m == likeness.PIXEL_M)
+        self._tasks = self._start(pools)
         self._overviews = [self._threads.submit(_overview, view, len(views)) for view in views]
 
     def close(self) -> None:
@@ -103,27 +98,18 @@ class Artwork:
             sheets += task.result()
         return Pictures(sheets, slots, self._side_px, self._pixel_m)
 
-    def _start(
-        self, pools: pd.DataFrame, *, use_register: bool = False
-    ) -> list[tuple[pd.Index, Future[list[str]]]]:
+    def _start(self, pools: pd.DataFrame) -> list[tuple[pd.Index, Future[list[str]]]]:
         task_sheets = min(len(pools) // SHEET_PICTURES // self._workers + 1, _MOST_SHEETS_PER_TASK)
         tasks = []
         for view in self._views:
             places = pools[["lon", "lat"]].iloc[_rows_by_place(pools, view)]
-            jpegs = view.stored_pictures(places) if use_register else np.full(len(places), b"")
             for rows in _batches(np.arange(len(places)), SHEET_PICTURES * task_sheets):
-                work = view.imagery, places_of(places)[rows], pd.Series(jpegs[rows])
-                tasks.append((places.index[rows], self._threads.submit(self._cut, *work)))
+                task = self._threads.submit(self._cut, view, places_of(places)[rows])
+                tasks.append((places.index[rows], task))
         return tasks
 
-    def _cut(self, imagery: Imagery, where: np.ndarray, jpegs: pd.Series) -> list[str]:
-        side_px, stored = self._side_px, jpegs.map(bool).to_numpy()
-        lon, lat = where[~stored].T
-        crops = np.empty((len(where), side_px, side_px, 3), np.uint8)
-        crops[~stored] = imagery.crops(lon, lat, side_px, self._pixel_m, draft=True)
-        if stored.any():
-            middle = slice((likeness.SIDE_PX - side_px) // 2, (likeness.SIDE_PX + side_px) // 2)
-            crops[stored] = decode_pictures(jpegs[stored])[:, middle, middle]
+    def _cut(self, view: View, where: np.ndarray) -> list[str]:
+        crops = view.pictures(where, self._side_px, self._pixel_m)
         return [_jpeg(_sheet(batch)) for batch in _batches(crops, SHEET_PICTURES)]
 
 
@@ -138,7 +124,7 @@ def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictur
         slots[found >= 0] = np.arange((found >= 0).sum())
         for batch in _batches(found[found >= 0], SHEET_PICTURES):
             sheets.append(_jpeg(_sheet(decode_pictures(changed["picture_before"].iloc[batch]))))
-    return Pictures(sheets, slots, likeness.SIDE_PX, likeness.PIXEL_M)
+    return Pictures(sheets, slots, SIDE_PX, PIXEL_M)
 
 
 def _overview(view: View, view_count: int) -> dict[str, object] | None:

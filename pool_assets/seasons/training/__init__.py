@@ -1,1 +1,0 @@
-"""Fits the pair judge to labelled pairs of NAIP years."""
