@@ -68,7 +68,7 @@ def test_dagster_hears_of_runs_that_do_work_and_the_others_import_little(project
     for arguments, said in ((["run", "town"], "(unchanged)"), (["status"], "up to date")):
         printed, modules = command(*arguments)
         assert said in printed
-        assert "geopandas" not in modules
+        assert "numpy" not in modules
     with project_instance(project) as instance:
         good, failed = instance.get_runs()
         assert good.is_success
