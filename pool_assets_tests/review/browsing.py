@@ -6,6 +6,8 @@ expect.set_options(timeout=60_000)
 
 
 def enter(page, url, view="gallery", name="Ana"):
+    # The narrowest supported window, which is also the cheapest to draw.
+    page.set_viewport_size({"width": 1024, "height": 700})
     page.goto(f"{url}/#town/{view}")
     page.get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")

@@ -115,7 +115,7 @@ def few(area, propose):
 
 @pytest.fixture
 def colleague(browser):
-    """Opens a browser that shares nothing with the others, at the narrowest supported width."""
+    """Opens a browser that shares nothing with the others."""
     contexts, errors = [], []
 
     def open_page():
