@@ -12,7 +12,7 @@ from pool_assets.review.area import ReviewArea
 from pool_assets.review.changes import Answer, change_queue, edit_for, with_change
 from pool_assets.review.edits import Place
 from pool_assets.seasons.history import CHANGES_NAME
-from pool_assets.seasons.likeness import PIXEL_M, SIDE_PX
+from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX
 
 # Few enough that one tab does not take all of a season's changes.
 BATCH = 8
