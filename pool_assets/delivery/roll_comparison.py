@@ -70,7 +70,7 @@ def compare_roll(
     seen = one_row_each(found, "parcel_key")
     # Only a sure address is given, as an assessor may write to it.
     seen.loc[seen["destination"] == "needs_review", PARTS] = ""
-    rows = pd.concat([seen, unseen.assign(pool_count=0)], ignore_index=True)
+    rows = pd.concat([seen, unseen.assign(pool_count=0, confirmed=False)], ignore_index=True)
     rows = rows.assign(roll_value=rows["parcel_key"].map(values)).reindex(columns=ROLL_COLUMNS)
     chosen = pd.DataFrame(parcels[["parcel_key", *chosen_parcel_columns(parcels)]])
     rows = rows.join(chosen.drop_duplicates("parcel_key").set_index("parcel_key"), on="parcel_key")
