@@ -17,7 +17,6 @@ from pool_assets.detector.scan import scan, scan_device
 from pool_assets.http.urls import public_url
 from pool_assets.imagery import Imagery, open_imagery
 from pool_assets.networks.runtime import choose_device
-from pool_assets.pipeline.pool_dates import dated_pools as dated_pools
 from pool_assets.pipeline.pool_stages import shard_folder
 from pool_assets.project.artefacts import RECORD_NAME
 from pool_assets.project.errors import PoolAssetsError
