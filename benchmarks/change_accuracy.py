@@ -1,9 +1,8 @@
 """How many of the pools called built or removed really were, on ground that nothing learned from.
 
     python benchmarks/change_accuracy.py [--model starter] [--without-earlier-imagery]
-    python benchmarks/change_accuracy.py --judge FOLDER --city chico --city santa_monica
 
-The second form scores a judge that was trained `--without` those cities.
+`--model` also takes a checkpoint's folder, and `--judge` another pair judge's.
 """
 
 import os

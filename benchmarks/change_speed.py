@@ -1,6 +1,6 @@
 """What comparing two flights costs beyond their two scans, and what the register adds to one.
 
-    python benchmarks/change_speed.py [--copies 22]
+    python benchmarks/change_speed.py [--copies 223] [--model open]
 
 Each copy is the 2.2 km² that Redlands' two flights share.
 """
@@ -51,8 +51,9 @@ def clocks() -> np.ndarray:
 
 @click.command()
 @click.option("--copies", default=2)
-def main(copies: int) -> None:
-    model = Model.starter()
+@click.option("--model", "model_name", default="starter")
+def main(copies: int, model_name: str) -> None:
+    model = Model.shipped(model_name)
     sources = [DATA / "redlands" / f"north{end}.tif" for end in ("_earlier", "")]
     # This scan also compiles the detector. The judge is compiled while it is timed.
     ground = scan(open_imagery(sources[0]), model).coverage.covered.simplify(1e-4)

@@ -1,18 +1,19 @@
 """Compares two flights, and says of each pool whether it was built or removed between them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
 from pool_assets.project.ground import Floats
 from pool_assets.project.pairing import Indexes
 from pool_assets.seasons.alignment import Alignment, moved, pair_across
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight, places_of, with_last_seen
 from pool_assets.seasons.judge import PairJudge
-from pool_assets.seasons.pictures import WIDE_PX, Pictures, aligned
+from pool_assets.seasons.pictures import SEARCH_PX, WIDE_PX, Pictures, aligned
 
 BUILT, REMOVED, UNCHANGED, UNCLEAR = CHANGES = "built", "removed", "unchanged", "unclear"
-# Between these chances of a change, it is unclear. From the first, nine calls in ten are right in
-# the judge's training cities.
+# Between these chances of a change, it is unclear.
 CHANGED_FROM, UNCHANGED_BELOW = 0.75, 0.25
 _PLACES_AT_ONCE = 512
 _OWN = ["lon", "lat", "score", "condition"]
@@ -45,12 +46,15 @@ def compare_flights(earlier: Flight, later: Flight, judge: PairJudge) -> pd.Data
     )
 
     lost, found = before[partners < 0], after.drop(new.index)
-    gone = _judge(other_side(lost, later, forward), earlier, later, judge, REMOVED)
-    gone = gone.rename(columns={"other": "later"})
-    gone = gone.assign(earlier=lost.index, **lost[_OWN].rename(columns=_BEFORE))
     backward = Alignment.between(places_of(after), places_of(before))
-    come = _judge(other_side(found, earlier, backward), later, earlier, judge, BUILT)
-    come = come.rename(columns=_BEFORE | {"other": "earlier"})
+    sides = (
+        other_side(lost, later, forward).assign(is_earlier=True),
+        other_side(found, earlier, backward).assign(is_earlier=False),
+    )
+    judged = _judge(pd.concat(sides), earlier, later, judge)
+    gone = judged.iloc[: len(lost)].rename(columns={"other": "later"})
+    gone = gone.assign(earlier=lost.index, **lost[_OWN].rename(columns=_BEFORE))
+    come = judged.iloc[len(lost) :].rename(columns=_BEFORE | {"other": "earlier"})
     parts = [both, gone, come.assign(later=found.index, **found[_OWN])]
     return pd.concat([part for part in parts if len(part)] or [both], ignore_index=True)
 
@@ -84,40 +88,51 @@ def other_side(pools: pd.DataFrame, other: Flight, alignment: Alignment) -> pd.D
 
 
 def picture_pairs(
-    pools: pd.DataFrame, own: Flight, other: Flight
+    pools: pd.DataFrame, earlier: Flight, later: Flight
 ) -> tuple[Pictures, Pictures, Floats]:
-    """For the rows of `other_side`: both pictures, and the places on which the second ones lie."""
-    pictures, there = own.pool_pictures(pools), pools[["other_lon", "other_lat"]].to_numpy()
-    wide = other.pictures(there, WIDE_PX)
-    grounds, shifts_m = aligned(pictures, wide, pools["is_aligned"].to_numpy())
-    return pictures, grounds, moved(there, shifts_m)
+    """For rows of `other_side`: a picture of each pool, one of its ground, and where that lies.
+
+    `is_earlier` says in which flight the pool is. Each flight is read once, for all the rows.
+    """
+    is_earlier, rows = pools["is_earlier"].to_numpy(int), np.arange(len(pools))
+    where = np.stack([pools[["other_lon", "other_lat"]].to_numpy(), places_of(pools)])
+    with ThreadPoolExecutor(1) as thread:
+        before = thread.submit(earlier.pictures, where[is_earlier, rows], WIDE_PX)
+        wide = np.stack([later.pictures(where[1 - is_earlier, rows], WIDE_PX), before.result()])
+    pictures = with_last_seen(
+        wide[is_earlier, rows, SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX], pools
+    )
+    grounds, shifts_m = aligned(
+        pictures, wide[1 - is_earlier, rows], pools["is_aligned"].to_numpy()
+    )
+    return pictures, grounds, moved(where[0], shifts_m)
 
 
-def _judge(
-    pools: pd.DataFrame, own: Flight, other: Flight, judge: PairJudge, change: str
-) -> pd.DataFrame:
+def _judge(pools: pd.DataFrame, earlier: Flight, later: Flight, judge: PairJudge) -> pd.DataFrame:
     """What the other flight shows at pools that only their own has marked."""
-    there, compared = pools[["other_lon", "other_lat"]].to_numpy(copy=True), pools["is_shown"]
+    there = pools[["other_lon", "other_lat"]].to_numpy(copy=True)
+    compared = pools["is_shown"].to_numpy()
     is_pool, absent = np.full((2, len(pools)), np.nan)
     conditions = np.full(len(pools), "", object)
     for batch in batches(there[compared]):
         part = np.flatnonzero(compared)[batch]
-        pictures, grounds, there[part] = picture_pairs(pools.iloc[part], own, other)
+        pictures, grounds, there[part] = picture_pairs(pools.iloc[part], earlier, later)
         is_pool[part], absent[part] = judge.weigh(pictures, grounds, pools.iloc[part]).T
         if (is_there := absent[part] < 0.5).any():
             conditions[part[is_there]] = judge.conditions(grounds[is_there])
 
+    change = np.where(pools["is_earlier"], REMOVED, BUILT)
     chances, unchanged = is_pool * absent, absent < UNCHANGED_BELOW
     return pd.DataFrame(
         {
             "lon": there[:, 0],
             "lat": there[:, 1],
-            "other": pools["faint_row"],
-            "type": pools["type"],
+            "other": pools["faint_row"].to_numpy(),
+            "type": pools["type"].array,
             "change": np.select([chances >= CHANGED_FROM, unchanged], [change, UNCHANGED], UNCLEAR),
             "confidence": np.where(unchanged, 1 - chances, chances),
             "condition": conditions.astype(str),
-            "score": pools["faint_score"],
+            "score": pools["faint_score"].to_numpy(),
             "compared": compared,
             "is_absent": absent >= CHANGED_FROM,
             "pool_chance": is_pool,

@@ -14,7 +14,7 @@ from pool_assets.imagery import Imagery
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import Floats
 from pool_assets.seasons.alignment import moved, places
-from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, Pictures, decode_pictures
+from pool_assets.seasons.pictures import PIXEL_M, Pictures, decode_pictures
 
 MARK_COLUMNS = ["lon", "lat", "score", "size_m", "type", "condition"]
 # A pool this near the edge of the imagery may have been cut in half.
@@ -65,12 +65,11 @@ class Flight:
         around = (moved(where, _EDGE_M * step) for step in np.r_[np.eye(2), -np.eye(2)])
         return np.all([shapely.intersects_xy(self.covered, *at.T) for at in around], axis=0)
 
-    def pool_pictures(self, pools: pd.DataFrame) -> Pictures:
-        """A pool that this flight's scan missed has the `picture` in which it was last seen."""
-        pictures = decode_pictures(pools.get("picture", [b""] * len(pools)))
-        lacking = ~pictures.any(axis=(1, 2, 3))
-        pictures[lacking] = self.pictures(places_of(pools)[lacking], SIDE_PX)
-        return pictures
+
+def with_last_seen(pictures: Pictures, pools: pd.DataFrame) -> Pictures:
+    """A pool that its flight's scan missed has the `picture` in which it was last seen."""
+    stored = decode_pictures(pools.get("picture", [b""] * len(pools)))
+    return np.where(stored.any(axis=(1, 2, 3), keepdims=True), stored, pictures)
 
 
 def _dated_parts(imagery: Imagery) -> DatedParts:

@@ -17,9 +17,9 @@ from pool_assets.seasons.comparison import (
     batches,
     compare_flights,
 )
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight, places_of, with_last_seen
 from pool_assets.seasons.judge import PairJudge
-from pool_assets.seasons.pictures import encode_pictures
+from pool_assets.seasons.pictures import SIDE_PX, encode_pictures
 
 HISTORY = {
     "first_seen": "",
@@ -151,7 +151,9 @@ def _with_history(pairs: pd.DataFrame, earlier: Flight, later: Flight) -> pd.Dat
 def _pool_jpegs(flight: Flight, pools: pd.DataFrame) -> pd.Series:
     jpegs = pd.Series(b"", pools.index, object)
     for rows in batches(places_of(pools)):
-        jpegs.iloc[rows] = np.array(encode_pictures(flight.pool_pictures(pools.iloc[rows])), object)
+        part = pools.iloc[rows]
+        pictures = with_last_seen(flight.pictures(places_of(part), SIDE_PX), part)
+        jpegs.iloc[rows] = np.array(encode_pictures(pictures), object)
     return jpegs
 
 

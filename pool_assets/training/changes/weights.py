@@ -94,7 +94,7 @@ def _one_flight_marks(city: City, judge: PairJudge, networks: slice) -> Iterator
         told = ~states.isin(["", "unsure"]).any(axis=1) & (labels["type"] != "spa")
         marks = other_side(pools, other, alignment).assign(is_pool=is_pool, is_absent=~is_there)
         marks = marks[(partners < 0) & told & marks["is_shown"]]
-        pictures, grounds, _ = picture_pairs(marks, own, other)
+        pictures, grounds, _ = picture_pairs(marks.assign(is_earlier=True), own, other)
         evidence = judge.evidence(pictures, grounds, marks, networks)
         yield marks[[*QUESTIONS]].assign(city=city.name, weight=1.0, **evidence)
 
