@@ -12,6 +12,7 @@ import click
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from scanning.contenders import PEER_CONFIDENCE, OneNetwork, peer_network
 
 from pool_assets.detector.model import SHIPPED_NAMES, Model
@@ -41,7 +42,9 @@ def pair(marks_m: np.ndarray, truth_m: np.ndarray, truth: pd.DataFrame) -> tuple
     return rows, np.append(counts, True)[rows], counts
 
 
-def on_points(model: Model, source: Path, truth: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def on_points(
+    model: Model, source: Path, truth: pd.DataFrame, ground: shapely.Geometry | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The marks, each with `hit`, and the true pools, each with the classes that it was given."""
     truth = truth[truth["state"].notna() & (truth["state"] != "none")].reset_index(drop=True)
     marks = scan(open_imagery(str(source)), model).candidates.to_frame()
@@ -54,6 +57,8 @@ def on_points(model: Model, source: Path, truth: pd.DataFrame) -> tuple[pd.DataF
     faint_rows, faint_counted, _ = pair(marks_m[~kept], truth_m[left], truth[left])
     marks["hit"] = np.concatenate([rows, faint_rows]) >= 0
     marks = marks[np.concatenate([counted, faint_counted])]
+    if ground:
+        marks = marks[marks["hit"] | marks.intersects(ground)]
     return marks, truth.join(called.add_prefix("called_"))[counts]
 
 
@@ -81,6 +86,10 @@ def point_scenes(model: Model, data: Path) -> Figures:
     )
     earlier = on_points(model, data / "redlands/north_earlier.tif", truth)
     yield "`north_earlier.tif`: F1", f1(*earlier, model.threshold)
+    shared = scan(open_imagery(str(data / "redlands/north_earlier.tif")), model).coverage.covered
+    truth = truth.assign(state=dated["state_later"])
+    later = on_points(model, data / "redlands/north.tif", truth, shared)
+    yield "That part of `north.tif`, by the same labels: F1", f1(*later, model.threshold)
 
     marks, pools = (pd.concat(tables) for tables in zip(claremont, earlier, strict=True))
     found, clear = pools["called_condition"].notna(), pools["state"] == "clear"

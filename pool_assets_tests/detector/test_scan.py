@@ -136,7 +136,10 @@ def test_the_gpu_steps_give_the_same_points_with_either_decoder(tmp_path, monkey
 def test_accuracy_on_redlands_north(real_data):
     found = scan(open_imagery(real_data / "redlands/north.tif"), MODEL).pools.to_frame()
     truth = gpd.read_file(real_data / "redlands/north_pools.geojson")
-    assert score_points(found, truth).f1 >= 0.95
+    score = score_points(found, truth)
+    # The boxes lack many dark, green and empty pools, so finding those counts as false.
+    assert score.f1 >= 0.94
+    assert score.hit.sum() >= 0.97 * len(truth)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ UTM, WEST_M, NORTH_M = "EPSG:32611", 480_000, 3_770_000
 SIDE_PX, PIXEL_M = 640, 0.3
 YARDS_M = [(x, y) for y in (30, 75, 120, 165) for x in (30, 75, 120, 165)]
 _SCENE = draw_scene(SIDE_PX, SIDE_PX, np.divide(YARDS_M, PIXEL_M))
+_LAWN = np.median(_SCENE, axis=(0, 1))
 _WATER = {"green": (70, 100, 60), "empty": (205, 203, 195)}
 
 
@@ -26,7 +27,7 @@ def write_flight(path, offset_m=(0, 0), width_m=SIDE_PX * PIXEL_M, **looks):
             x, y = np.divide(YARDS_M[yard], PIXEL_M).astype(int)
             patch = pixels[y - 24 : y + 24, x - 28 : x + 28]
             if look == "lawn":
-                patch[:] = pixels[y - 34, x] + np.random.default_rng(yard).normal(0, 3, patch.shape)
+                patch[:] = _LAWN + np.random.default_rng(yard).normal(0, 3, patch.shape)
             elif look == "shaded":
                 patch *= 0.25
             else:
