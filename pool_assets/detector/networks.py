@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pool_assets.detector.layout import CURRENT, FIRST, Layout
+from pool_assets.detector.layout import CURRENT, FIRST, SECOND, Layout
 from pool_assets.detector.marks import CELL_PX, CLASS_OUTPUTS
 
 BACKBONE = "efficientnet_b1.ra4_e3600_r240_in1k"
@@ -44,7 +44,7 @@ class MarkerNetwork(nn.Module):
             features_only=True,
             output_stride=CELL_PX,
             # Hard swish is nearly the same curve, and makes a crop a quarter cheaper.
-            act_layer="hard_swish" if layout == CURRENT else "swish",
+            act_layer="swish" if layout in (FIRST, SECOND) else "hard_swish",
             out_indices=range(5 if layout == FIRST else 4),
         )
         if layout == FIRST:
