@@ -78,7 +78,9 @@ def train_model(
         training = with_guessed_classes(training, start, device)
     trainer = _Trainer(training, validation, progress, start, recipe, seed, device)
     history = {} if start else {"warm_up": trainer.train_screener(warming_up=True)}
-    history |= {"screen": trainer.train_screener(), "marker": trainer.train_marker()}
+    if recipe.screen_steps:
+        history["screen"] = trainer.train_screener()
+    history["marker"] = trainer.train_marker()
     band, threshold = trainer.finish(origin)
     save_network(trainer.screener, folder, "screen", on_cpu=trainer.quantized_screener())
     save_network(trainer.marker, folder, "marker")

@@ -8,7 +8,8 @@ import click
 
 from pool_assets.detector.model import Model
 from pool_assets.networks.runtime import choose_device
-from pool_assets.training.recipes import CYCLE, OPEN, STARTER
+from pool_assets.project.folder import SHIPPED_MODELS
+from pool_assets.training.recipes import CYCLE, OPEN, REFINING, STARTER
 from pool_assets.training.scenes import Scene, load_scenes, save_scenes
 from pool_assets.training.sources import SOURCES
 from pool_assets.training.validation import validate
@@ -46,6 +47,8 @@ def finish(model: Model, sources: list[str], unseen: list[Scene]) -> Model:
     type=click.Choice(list(SOURCES)),
     help="Train without this source, and score on it.",
 )
+@click.option("--start", type=Path, help="The open model to start from, if not the shipped one.")
+@click.option("--refine", type=Path, help="Give this model's marker network a second pass.")
 @click.option("--quick", is_flag=True, help="Train only as long as one cycle does.")
 @click.option("--seed", default=0)
 def main(
@@ -54,6 +57,8 @@ def main(
     output: Path | None,
     only_open: bool,
     leave_out: str | None,
+    start: Path | None,
+    refine: Path | None,
     quick: bool,
     seed: int,
 ) -> None:
@@ -75,12 +80,14 @@ def main(
         [scene for name in names for scene in load_scenes(pack / name / part)] for part in _PARTS
     )
     from_imagenet = only_open or (leave_out and SOURCES[leave_out].is_open)
+    recipe = REFINING if refine else OPEN if only_open else STARTER
+    start = refine or (None if from_imagenet else start or SHIPPED_MODELS / "open")
     model = train_model(
         training,
         validation,
         output,
-        start=None if from_imagenet else Model.shipped("open"),
-        recipe=replace(CYCLE, adjusts=False) if quick else OPEN if only_open else STARTER,
+        start=Model.load(start) if start else None,
+        recipe=replace(CYCLE, adjusts=False) if quick else recipe,
         seed=seed,
     )
     if leave_out:
