@@ -21,6 +21,8 @@ from pool_assets.detector.resampling import CpuResampler, Resampler
 from pool_assets.networks.runtime import Network
 
 _SURE_SCORE = 0.88
+_DOUBTFUL_SCORES = (0.25, 0.85)
+_SURE_CONDITION = 0.75
 PADDING_PX = max(layout.crop_reach_px for layout in LAYOUTS.values())
 """The cascade takes pictures with this much border, so that every mark has a whole crop."""
 UNSCALED = np.ones(2)
@@ -38,6 +40,8 @@ class Band:
     marker_weight: float = 0.7
     gain: float = 1.0
     bias: float = 0.0
+    looks_twice: bool = False
+    """Whether a doubtful mark's crop is judged again in a mirror, and the answers averaged."""
 
     def is_judged(self, marks: Marks) -> NDArray[np.bool_]:
         return (marks["screen_score"] >= self.low) & (marks["screen_score"] <= self.high)
@@ -81,7 +85,23 @@ def middle_cells(grids: Any) -> Any:
     return grids[:, :, middle, middle]
 
 
-def judge(marks: Marks, grids: NDArray, band: Band) -> Marks:
+def judge(marks: Marks, crops: NDArray[np.uint8], marker: Network, band: Band) -> Marks:
+    """The marks, scored and named from their crops by a marker network that takes any number."""
+    grids = marker(crops)
+    judged = weigh_in(marks, grids, band)
+    least, most = _DOUBTFUL_SCORES
+    doubtful = (judged["score"] > least) & (
+        (judged["score"] < most) | (judged["condition_confidence"] < _SURE_CONDITION)
+    )
+    if band.looks_twice and doubtful.any():
+        mirrored = marker(crops[doubtful].swapaxes(1, 2)).swapaxes(2, 3)
+        # The mirror has swapped the x and y offsets too.
+        mirrored[:, [1, 2]] = mirrored[:, [2, 1]]
+        judged[doubtful] = weigh_in(marks[doubtful], (grids[doubtful] + mirrored) / 2, band)
+    return judged
+
+
+def weigh_in(marks: Marks, grids: NDArray, band: Band) -> Marks:
     """Weigh in the marker network's outputs for the crops of these marks."""
     side = middle_cells(grids).shape[-1]
     middle = middle_cells(grids).reshape(len(marks), -1, side**2)

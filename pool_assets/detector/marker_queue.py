@@ -1,6 +1,7 @@
 """Gathers the crops of many tiles into full batches for the marker network."""
 
 import threading
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +9,19 @@ from numpy.typing import NDArray
 from pool_assets.detector.cascade import Band, judge
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marks import NO_MARKS, Marks
+from pool_assets.networks.runtime import in_batches
+
+# Enough that the doubtful ones among them about fill a batch of their own.
+_LEAST_CROPS = 80
 
 
 class MarkerQueue:
     """The thread that fills a batch judges it, so crops never pile up."""
 
     def __init__(self, engine: Engine, band: Band) -> None:
-        self._engine, self._band, self._lock = engine, band, threading.Lock()
+        self._band, self._lock = band, threading.Lock()
+        self._marker = partial(in_batches, engine.marker, size=engine.crops_at_once)
+        self._at_once = max(engine.crops_at_once, _LEAST_CROPS)
         side_px = len(engine.screener.layout.crop_offsets_px)
         self._marks, self._crops = NO_MARKS, np.empty((0, side_px, side_px, 3), np.uint8)
         self._settled = [NO_MARKS]
@@ -26,7 +33,7 @@ class MarkerQueue:
         with self._lock:
             marks = np.concatenate([self._marks, marks[is_judged]])
             crops = np.concatenate([self._crops, crops])
-            full = len(marks) - len(marks) % self._engine.crops_at_once
+            full = len(marks) - len(marks) % self._at_once
             self._marks, self._crops = marks[full:], crops[full:]
         self._judge(marks[:full], crops[:full])
 
@@ -37,9 +44,5 @@ class MarkerQueue:
         return marks[np.lexsort((marks["x"], marks["y"]))]
 
     def _judge(self, marks: Marks, crops: NDArray[np.uint8]) -> None:
-        if count := len(marks):
-            engine, size = self._engine, self._engine.crops_at_once
-            if count < size:
-                crops = np.resize(crops, (size, *crops.shape[1:]))
-            grids = [engine.marker(crops[first : first + size]) for first in range(0, count, size)]
-            self._settled.append(judge(marks, np.concatenate(grids)[:count], self._band))
+        if len(marks):
+            self._settled.append(judge(marks, crops, self._marker, self._band))

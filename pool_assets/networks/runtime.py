@@ -6,6 +6,7 @@ import platform
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
@@ -74,6 +75,14 @@ def load_network(
     from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
 
     return TorchNetwork(load_weights(build(), folder, name), device)
+
+
+def in_batches(network: Network, pixels: NDArray, size: int, threads: int = 1) -> NDArray:
+    """The outputs for any number of pictures, from a network that takes exactly `size` at once."""
+    batches = pixels[np.resize(np.arange(len(pixels)), (-(-len(pixels) // size), size))]
+    with ThreadPoolExecutor(threads) as pool:
+        outputs = list((pool.map if threads > 1 else map)(network, batches))
+    return np.concatenate(outputs)[: len(pixels)]
 
 
 # OpenVINO builds static tables in its first call, and deadlocks if two threads make it at once.

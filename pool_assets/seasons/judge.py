@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pool_assets.detector import marks as detector_marks
-from pool_assets.detector.cascade import judge
+from pool_assets.detector.cascade import weigh_in
 from pool_assets.detector.marks import MARK, logit, sigmoid
 from pool_assets.detector.model import Model
 from pool_assets.detector.points import Points
@@ -78,7 +78,7 @@ class PairJudge:
         along = along + SIDE_PX / 2
         crops = np.concatenate([cut(picture, along, along) for picture in pictures])
         grids = _in_batches(engine.marker, crops, engine.crops_at_once)
-        seen = Points.of(judge(np.zeros(len(crops), MARK), grids, self.model.band))
+        seen = Points.of(weigh_in(np.zeros(len(crops), MARK), grids, self.model.band))
         return np.where(seen.marker_score >= 0.5, seen.condition, "")
 
     @cached_property

@@ -144,7 +144,7 @@ class _Trainer:
                 _pull_back(network, load_file(folder / f"{name}.safetensors", self.device))
             band = replace(start.band, floor=start.band.low, high=1.0)
         else:
-            band = self.band(_FALSE_PER_KM2)
+            band = replace(self.band(_FALSE_PER_KM2), looks_twice=True)
         # Users' imagery is unlike the validation ground, so the scores must hold in other colours.
         scenes = [*self.validation, *in_other_colours(self.validation, self.seed)]
         band = calibrated(band, self.run(scenes, band, with_marker=True))

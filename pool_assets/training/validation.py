@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from pool_assets.detector.marks import CELL_PX, CROP_PX, MARK, PIXEL_M, Marks
 from pool_assets.detector.model import Model
 from pool_assets.detector.nms import suppress_marks
 from pool_assets.evaluation.scores import BOX_MARGIN_M, POINT_REACH_M, claim
-from pool_assets.networks.runtime import Network
+from pool_assets.networks.runtime import Network, in_batches
 from pool_assets.training.scenes import CONDITION, OPTIONAL, TYPE, Scene
 
 THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
@@ -130,10 +131,8 @@ def run_cascade(
             crops.append(screener.crops(marks[-1], picture))
     joined = np.concatenate(marks)
     if marker and (judged := screener.band.is_judged(joined)).any():
-        all_crops = np.concatenate(crops)
-        starts = range(0, len(all_crops), _JUDGED_AT_ONCE)
-        grids = np.concatenate([marker(all_crops[at : at + _JUDGED_AT_ONCE]) for at in starts])
-        joined[judged] = judge(joined[judged], grids, screener.band)
+        batched = partial(in_batches, marker, size=_JUDGED_AT_ONCE)
+        joined[judged] = judge(joined[judged], np.concatenate(crops), batched, screener.band)
     joined["x"] -= PADDING_PX
     joined["y"] -= PADDING_PX
     parts = np.split(joined, np.cumsum([len(part) for part in marks])[:-1])

@@ -1,0 +1,42 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from pool_assets.detector.cascade import Band, judge
+from pool_assets.detector.marks import MARK
+from pool_assets.networks.runtime import in_batches
+
+
+def top_right_marker(crops):
+    """Takes a crop's top right pixel for its logit, and always sees a clear pool to the right."""
+    outputs = np.zeros((len(crops), 11, 1, 1), np.float32)
+    outputs[:, 0, 0, 0] = crops[:, 0, -1, 0] / 10
+    outputs[:, 1], outputs[:, 7] = 0.5, 9
+    return outputs
+
+
+def judged(top_right, bottom_left, **band):
+    crops = np.zeros((1, 4, 4, 3), np.uint8)
+    crops[0, 0, -1], crops[0, -1, 0] = top_right, bottom_left
+    return judge(np.zeros(1, MARK), crops, top_right_marker, Band(marker_weight=1, **band))[0]
+
+
+def test_a_doubtful_mark_takes_the_mean_of_its_crop_and_the_mirrored_crop():
+    mark = judged(10, 30, looks_twice=True)
+    assert mark["score"] == pytest.approx(1 / (1 + np.exp(-2)))
+    # To the right in the mirror is downward on the ground.
+    assert (mark["x"], mark["y"]) == (4, 4)
+
+
+def test_a_sure_mark_and_an_older_models_marks_are_judged_once():
+    assert judged(50, 0, looks_twice=True)["score"] == pytest.approx(1 / (1 + np.exp(-5)))
+    assert judged(10, 30)["score"] == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+@pytest.mark.parametrize("count", [1, 4, 9])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_any_number_of_pictures_passes_through_a_network_of_one_batch_size(count, threads):
+    network = partial(np.reshape, shape=(4, 6))
+    pictures = np.arange(count * 6).reshape(count, 2, 3)
+    assert (in_batches(network, pictures, 4, threads) == pictures.reshape(count, 6)).all()
