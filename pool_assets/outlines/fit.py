@@ -76,7 +76,7 @@ def train_outliner(
     for number, member in enumerate(recipe.members):
         torch.manual_seed(seed + number)
         trainee = _Trainee(member, split, scored, progress, seed + number, device)
-        trainee.network.start_from(start)
+        trainee.network.start_from(start, split.bands)
         jaccards = trainee.run(member.name, sampler, schedule)
         maps.append(trainee.predict())
         members[member.name] = {"jaccard_by_round": jaccards, **_tune(maps[-1], scored, recipe)}

@@ -52,14 +52,15 @@ class UNet(nn.Module):
             self.head(merged), scale_factor=2.0 * self.shrink, mode="bilinear"
         )
 
-    def start_from(self, weights: Mapping[str, Tensor]) -> None:
-        """Take the given weights, with a first layer made for RGB spread over our channels."""
+    def start_from(self, weights: Mapping[str, Tensor], bands: int) -> None:
+        """Take weights made for RGB. They are spread over our bands, and map layers start at 0."""
         ours = self.state_dict()
         with torch.no_grad():
             for name in ours.keys() & weights.keys():
                 given = weights[name]
                 if given.shape != ours[name].shape:
-                    given = timm.models.adapt_input_conv(ours[name].shape[1], given.float())
+                    given = timm.models.adapt_input_conv(bands, given.float())
+                    given = functional.pad(given, (0, 0, 0, 0, 0, ours[name].shape[1] - bands))
                 ours[name].copy_(given)
 
 
