@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import geopandas as gpd
+import numpy as np
 import shapely
 
 from pool_assets.addresses import records
@@ -22,6 +23,10 @@ ROLES = ("addresses", "parcels", "buildings", "streets", "postcodes")
 MARGIN_M = 300
 _NOTES_NAME = "layers.json"
 _EXAMPLES = 3
+_NOT_STREETS = (
+    r"service|driveway|alley|parking|path|track|foot|cycle|bridle|steps|pedestrian|sidewalk"
+    r"|crosswalk|trail|proposed|construction"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ class AddressLayers:
         files = {role: folder / f"{role}.parquet" for role in ROLES}
         frames = {role: read_geoparquet(file) for role, file in files.items() if file.exists()}
         return cls(**frames, notes=notes)
+
+    def footprints(self) -> np.ndarray:
+        return np.zeros(0, object) if self.buildings is None else self.buildings.geometry.to_numpy()
+
+    def street_lines(self) -> np.ndarray:
+        """The streets that part lots, without the drives and paths that run through them."""
+        if self.streets is None:
+            return np.zeros(0, object)
+        is_minor = self.streets["kind"].str.contains(_NOT_STREETS, case=False).to_numpy(bool)
+        return self.streets.geometry.to_numpy()[~is_minor]
 
     def describe(self) -> list[str]:
         """A line for each file: what was kept, what was mended, and what was left out and why."""

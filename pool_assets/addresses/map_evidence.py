@@ -6,7 +6,6 @@ import shapely
 from numpy.typing import NDArray
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.scene_builder import NOT_STREETS
 from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.project.ground import WGS84, local_crs, reproject
 
@@ -27,20 +26,13 @@ def weigh_by_map(candidates: gpd.GeoDataFrame, layers: AddressLayers | None) -> 
         return candidates
     scores, points = candidates["score"].to_numpy(float), candidates.geometry.to_numpy()
     crs = local_crs(points[0].x, points[0].y)
-    points_m, evidence = reproject(points, WGS84, crs), np.zeros(len(points))
-    if layers.streets is not None:
-        lines = layers.streets.geometry[
-            ~layers.streets["kind"].str.contains(NOT_STREETS, case=False)
-        ]
-        lines_m = reproject(lines.to_numpy(), WGS84, crs)
-        near = shapely.STRtree(points_m).query(lines_m, "dwithin", _HALF_CARRIAGEWAY_M)[1]
-        evidence += _log_odds(scores, near, *_IN_CARRIAGEWAY)
-    if layers.buildings is not None:
-        footprints = layers.buildings.geometry.to_numpy()
-        building, inside = shapely.STRtree(points).query(footprints, "contains")
-        walls_m = shapely.boundary(reproject(footprints[building], WGS84, crs))
-        deep = shapely.distance(points_m[inside], walls_m) > _UNDER_EAVES_M
-        evidence += _log_odds(scores, inside[deep], *_ON_ROOF)
+    points_m, footprints = reproject(points, WGS84, crs), layers.footprints()
+    lines_m = reproject(layers.street_lines(), WGS84, crs)
+    near = shapely.STRtree(points_m).query(lines_m, "dwithin", _HALF_CARRIAGEWAY_M)[1]
+    building, inside = shapely.STRtree(points).query(footprints, "contains")
+    walls_m = shapely.boundary(reproject(footprints[building], WGS84, crs))
+    deep = inside[shapely.distance(points_m[inside], walls_m) > _UNDER_EAVES_M]
+    evidence = _log_odds(scores, near, *_IN_CARRIAGEWAY) + _log_odds(scores, deep, *_ON_ROOF)
     return candidates.assign(
         score=np.where(evidence, sigmoid(logit(scores) + evidence).round(4), scores)
     )

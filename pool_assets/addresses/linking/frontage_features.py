@@ -9,21 +9,27 @@ from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats
 
 
+def lot_directions(scene: Scene, frontages: Frontages) -> Places:
+    """Unit vectors square to each candidate's frontage, towards the structure's side of it."""
+    normal = frontages.normal[scene.candidates]
+    return np.where((scene.to_candidates * normal.conj()).real > 0, -normal, normal)
+
+
 class FrontageFeatures:
     """Tables of structures × candidates. The near side is the one that the structure is towards."""
 
-    def __init__(self, scene: Scene, frontages: Frontages, to_addresses: Places) -> None:
-        self.scene, self.frontages, self.offset = scene, frontages, -to_addresses
+    def __init__(self, scene: Scene, frontages: Frontages) -> None:
+        self.scene, self.frontages, self.offset = scene, frontages, -scene.to_candidates
         address = scene.candidates
-        normal = frontages.normal[address]
-        self.normal = np.where((self.offset * normal.conj()).real < 0, -normal, normal)
+        normal, self.normal = frontages.normal[address], lot_directions(scene, frontages)
         self._first, self._second = (frontages.to_next_door[:, side][address] for side in (0, 1))
         aside_m = (self.offset * normal.conj()).imag
         self.near_side = 2 * address + (aside_m * (self._second * normal.conj()).imag > 0)
 
     def columns(self, grid: Places) -> Columns:
         frontages, address, near = self.frontages, self.scene.candidates, self.near_side
-        walls = self.scene.structures.axis.astype(np.complex64)[:, None]
+        structures, own = self.scene.structures, self.scene.rows[:, None]
+        walls, certainty = structures.axis[own], structures.axis_certainty[own]
         on_grid = square_to(self.normal, (unit(grid) ** 0.25).astype(np.complex64)[:, None])
         on_walls = square_to(self.normal, walls)
         depth_m = (self.offset * self.normal.conj()).real
@@ -48,11 +54,10 @@ class FrontageFeatures:
                 (self.offset * to_near.conj()).real / (np.abs(to_near) ** 2 + 1), -0.5, 2
             ),
             "grid_fits_frontage": np.abs((on_grid * self.normal.conj()).imag),
-            "walls_fit_frontage": np.abs((on_walls * self.normal.conj()).imag)
-            * self.scene.structures.axis_certainty[:, None],
+            "walls_fit_frontage": np.abs((on_walls * self.normal.conj()).imag) * certainty,
             **self.lot_lines("frontage", self.normal),
             **self.lot_lines("grid", on_grid),
-            **self.lot_lines("walls", on_walls, self.scene.structures.axis_certainty[:, None]),
+            **self.lot_lines("walls", on_walls, certainty),
             **self._other_frontages(depth_m),
             **self._missing("number", frontages.to_next_number, frontages.skips_number),
             **self._missing("width", frontages.to_next_door, (frontages.width / 0.7).clip(0, 1)),

@@ -12,6 +12,7 @@ from pool_assets.addresses.linking.plane import (
     Plane,
     Shapes,
     as_columns,
+    box_centres,
     centres,
     place_tree,
     zones,
@@ -52,7 +53,7 @@ def _unaddressed_houses(pools: Floats, layers: AddressLayers, plane: Plane) -> P
     if layers.buildings is None or layers.addresses.empty:
         return np.zeros(0, complex)
     footprints = layers.buildings.geometry.to_numpy()
-    houses = plane.places(shapely.bounds(footprints).reshape(-1, 2, 2).mean(axis=1))
+    houses = plane.places(box_centres(footprints))
     addresses = plane.places(centres(layers.addresses.geometry.to_numpy()))
     far = ~_within(houses, addresses, UNADDRESSED_HOUSE_M)
     rows = np.flatnonzero(far & _within(houses, plane.places(pools), SURROUNDINGS_M))

@@ -23,15 +23,21 @@ class GeometryFeatures:
         structures = scene.structures
         self.scene = scene
         self.frontages = Frontages(scene.addresses)
-        self.own = np.arange(len(structures.places))[:, None]
-        self.to_addresses = scene.to_candidates
+        own, self.to_addresses = scene.rows[:, None], scene.to_candidates
         self.distance_m = np.where(scene.is_candidate, np.abs(self.to_addresses), 500)
-        self.gap_m = structures.gap_m(self.own, scene.addresses.places[scene.candidates])
+        self.gap_m = structures.gap_m(own, scene.addresses.places[scene.candidates])
+        self.least_gap_m = self.gap_m.min(axis=1)
+        self.neighbour_gap_m = np.maximum(
+            structures.gap_m(own, structures.places[scene.neighbours])
+            + structures.gap_m(scene.neighbours, structures.places[own])
+            - np.abs(scene.to_neighbours),
+            0,
+        )
         self.size = np.log1p(structures.area_m2 / 30)
         self.is_house = structures.area_m2**3 / (structures.area_m2**3 + 55**3)
-        self.lots = FrontageFeatures(scene, self.frontages, self.to_addresses)
         from_street = scene.streets.offsets(structures.places)
         self.from_street, self._street_m = _within_reach(from_street), np.abs(from_street)
+        self._address_from_street = scene.streets.offsets(scene.addresses.places)
 
         weight = np.where(structures.is_pool, structures.axis_certainty, self.size)
         walls = structures.axis**4 * weight
@@ -55,7 +61,7 @@ class GeometryFeatures:
         """Each structure's surroundings, which show whether addresses are on roofs, or missing."""
         scene, is_house = self.scene, self.is_house
         neighbours, real = scene.neighbours, scene.is_neighbour
-        least_gap_m = self.gap_m.min(axis=1)
+        least_gap_m = self.least_gap_m
         houses = is_house[neighbours] * real
         near_houses = houses.sum(axis=1) / 4
         near_roof_points = (houses * (least_gap_m < 1)[neighbours]).sum(axis=1) / 4
@@ -86,10 +92,10 @@ class GeometryFeatures:
             "grid_certainty": np.abs(self.grid),
             "has_street": self.from_street != 0,
             "street_distance": log_m(np.abs(self.from_street)),
-            **self._of_district(least_gap_m),
+            **self._of_district(),
         }
 
-    def _of_district(self, least_gap_m: Floats) -> Columns:
+    def _of_district(self) -> Columns:
         """How alike the houses round about are, and how a structure differs from them.
 
         Where they are all of a size and in line, a smaller building behind them is a garage.
@@ -97,7 +103,7 @@ class GeometryFeatures:
         measures = {
             "size": self.size,
             "setback": log_m(np.abs(self.from_street)),
-            "address_gap": log_m(least_gap_m),
+            "address_gap": log_m(self.least_gap_m),
         }
         columns: Columns = {}
         for name, values in measures.items():
@@ -111,9 +117,11 @@ class GeometryFeatures:
         )
         return columns
 
-    def of_candidates(self) -> Columns:
-        scene, frontages, address = self.scene, self.frontages, self.scene.candidates
-        offset, distance_m = -self.to_addresses, self.distance_m
+    def of_candidates(self, scene: Scene) -> Columns:
+        """For the structures of `scene`, which is the whole scene or a part of it."""
+        rows, frontages, address = scene.rows, self.frontages, scene.candidates
+        to_addresses, grid = scene.to_candidates, self.grid[rows]
+        offset, distance_m, gap_m = -to_addresses, self.distance_m[rows], self.gap_m[rows]
         back = unit(offset).conj()
         row = frontages.row[address]
         along_row = np.sqrt(unit(frontages.row))[address]
@@ -121,23 +129,22 @@ class GeometryFeatures:
         outward = 1j * along_row
         outward *= np.sign((outward * back).real)
         # The walls give the street's direction more exactly than the addresses do.
-        square = unit(self.grid)[:, None] ** 0.25
+        square = unit(grid)[:, None] ** 0.25
         on_grid = along_and_across(offset, square)
         row_on_grid = (unit(row) * square.conj() ** 2).real
-        from_street = scene.streets.offsets(scene.addresses.places)
-        clear_m = self._street_m[:, None] + np.abs(from_street)[address]
-        from_street = _within_reach(from_street)[address]
+        clear_m = self._street_m[rows, None] + np.abs(self._address_from_street[address])
+        from_street = _within_reach(self._address_from_street[address])
         inward = unit(from_street)
         houses = self.is_house[scene.neighbours] * scene.is_neighbour
         spacing = log_m(frontages.spacing_m[address])
         directions = {name: way[address] for name, way in frontages.mean_directions.items()}
         return {
-            **self.of_structures,
-            **self.lots.columns(self.grid),
+            **{name: column[rows] for name, column in self.of_structures.items()},
+            **FrontageFeatures(scene, frontages).columns(grid),
             "distance": log_m(distance_m),
             "distance_over_nearest": np.log((distance_m + 1) / (distance_m[:, :1] + 1)),
-            "gap": log_m(self.gap_m),
-            "on_roof": self.gap_m < 0.5,
+            "gap": log_m(gap_m),
+            "on_roof": gap_m < 0.5,
             **{f"spacing_{n}": spacing[..., i] for i, n in enumerate((1, 2, 4))},
             "along_row": log_m(along_m),
             "across_row": log_m(across_m),
@@ -146,7 +153,7 @@ class GeometryFeatures:
             "off_grid": log_m(np.minimum(*on_grid)),
             "along_row_on_grid": log_m(np.where(row_on_grid > 0, *on_grid)),
             "row_fits_grid": np.abs(row_on_grid),
-            "angle_to_walls": (self.grid[:, None] * (back**2) ** 2).real,
+            "angle_to_walls": (grid[:, None] * (back**2) ** 2).real,
             "angle_to_address_grid": (frontages.grid[address] * (back**2) ** 2).real,
             "angle_to_row": (row * back**2).real,
             **{f"towards_{name}": (way * back).real for name, way in directions.items()},
@@ -155,58 +162,52 @@ class GeometryFeatures:
             "far_kerb_certainty": np.abs(frontages.far_kerb)[address],
             **{f"count_{name}": count[address] for name, count in frontages.counts.items()},
             "along_kerb": log_m(along_and_across(offset, frontages.kerb[address])[0]),
-            **obstruction("addresses", self.to_addresses, self.to_addresses, scene.is_candidate),
-            **obstruction("houses", self.to_addresses, scene.to_neighbours, houses),
+            **obstruction("addresses", to_addresses, to_addresses, scene.is_candidate),
+            **obstruction("houses", to_addresses, scene.to_neighbours, houses),
             "street_between": scene.streets.crossed(
-                scene.structures.places[:, None], scene.addresses.places[address], clear_m
+                scene.structures.places[rows, None], scene.addresses.places[address], clear_m
             ),
             "address_street_distance": log_m(np.abs(from_street)),
             "behind_address": (inward * back).real,
             "along_street": log_m(along_and_across(offset, inward)[1]),
-            "same_street_side": (inward * unit(self.from_street)[:, None].conj()).real,
+            "same_street_side": (inward * unit(self.from_street[rows, None]).conj()).real,
         }
 
-    def of_neighbours(self) -> Columns:
+    def of_neighbours(self, scene: Scene) -> Columns:
         """Evidence that a structure shares its lot with each of its neighbours."""
-        scene, structures, other = self.scene, self.scene.structures, self.scene.neighbours
-        offset = scene.to_neighbours
+        rows, structures, other = scene.rows, scene.structures, scene.neighbours
+        offset, gap_m = scene.to_neighbours, self.neighbour_gap_m[rows]
         way = unit(offset)
-        gap_m = np.maximum(
-            structures.gap_m(self.own, structures.places[other])
-            + structures.gap_m(other, structures.places[:, None])
-            - np.abs(offset),
-            0,
-        )
         is_house = self.is_house[other] * scene.is_neighbour
         house_gap_m = np.where(is_house > 0.5, gap_m, 100).min(axis=1, keepdims=True)
-        row = self.frontages.row[scene.candidates[:, :3]].mean(axis=1)
+        row = self.frontages.row[self.scene.candidates[:, :3]].mean(axis=1)
         inward = unit(self.from_street)
         on_grid = along_and_across(offset, (unit(self.grid) ** 0.25)[other])
         return {
-            **self.of_structures,
+            **{name: column[rows] for name, column in self.of_structures.items()},
             "other_is_pool": structures.is_pool[other],
             "other_size": self.size[other],
             "distance": log_m(np.abs(offset)),
             "gap": log_m(gap_m),
             "gap_over_nearest_house": log_m(gap_m) - log_m(house_gap_m),
-            "other_address_gap": log_m(self.gap_m.min(axis=1))[other],
+            "other_address_gap": log_m(self.least_gap_m[other]),
             "other_address_distance": log_m(self.distance_m[other, 0]),
             "other_address_beyond": (unit(self.to_addresses[other, 0]) * way.conj()).real,
-            "towards_own_address": (unit(self.to_addresses[:, :1]) * way.conj()).real,
-            "grids_agree": (self.grid[:, None] * self.grid[other].conj()).real,
+            "towards_own_address": (unit(scene.to_candidates[:, :1]) * way.conj()).real,
+            "grids_agree": (self.grid[rows, None] * self.grid[other].conj()).real,
             "off_grid": log_m(np.minimum(*on_grid)),
             "angle_to_row": (row[other] * way.conj() ** 2).real,
             "along_row": log_m(along_and_across(offset, np.sqrt(unit(row))[other])[0]),
             **obstruction("houses", offset, offset, is_house),
-            **obstruction("addresses", offset, self.to_addresses, scene.is_candidate),
+            **obstruction("addresses", offset, scene.to_candidates, scene.is_candidate),
             "street_between": scene.streets.crossed(
-                structures.places[:, None],
+                structures.places[rows, None],
                 structures.places[other],
-                self._street_m[:, None] + self._street_m[other],
+                self._street_m[rows, None] + self._street_m[other],
             ),
             "other_street_distance": log_m(np.abs(self.from_street[other])),
             "in_front_of_other": (inward[other] * way.conj()).real,
-            "other_behind": (inward[:, None] * way.conj()).real,
+            "other_behind": (inward[rows, None] * way.conj()).real,
             "along_street": log_m(along_and_across(offset, inward[other])[1]),
         }
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
+from pool_assets.addresses.linking.neighbour_features import chances
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, unit
-from pool_assets.addresses.linking.ranker import Ranker, RankingState
+from pool_assets.addresses.linking.ranker import Ranker, rank
 from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
 from pool_assets.networks.runtime import core_count
 from pool_assets.project.ground import Floats
@@ -57,17 +59,13 @@ def _link_scene(
     pools: Places, outlines: Shapes, builder: SceneBuilder, lots: Lots | None, ranker: Ranker
 ) -> Matches:
     scene, point_rows, building_rows = builder.scene(pools, outlines)
-    state = RankingState(scene)
-    chance = state.run(ranker)[:, :-1]
-    pool, geometry = np.arange(len(pools)), state.geometry
-    address, real, distance_m = (
-        scene.candidates[pool],
-        scene.is_candidate[pool],
-        geometry.distance_m[pool],
-    )
+    pool, geometry = np.arange(len(pools)), GeometryFeatures(scene)
+    scores = rank(geometry, ranker)
+    chance, distance_m = chances(scores["pools"][pool])[:, :-1], geometry.distance_m[pool]
+    address, real = scene.candidates[pool], scene.is_candidate[pool]
     record = builder.point_record[point_rows[address]]
     spacing_m = geometry.frontages.spacing_m[address, 2]
-    house = _houses(state, len(pools))
+    house = _houses(geometry, scores["same_lot"][pool])
     evidence = 2 * (house != NONE) + (geometry.from_street[pool] != 0)
     same_number, same_address, is_annex = _same_text(record, builder.records)
 
@@ -137,14 +135,14 @@ def _doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> 
     return chance
 
 
-def _houses(state: RankingState, pools: int) -> Rows:
+def _houses(geometry: GeometryFeatures, same_lot_scores: Floats) -> Rows:
     """Each pool's house among the structures: the likeliest to share its lot, else the nearest."""
-    scene = state.scene
+    scene, pools = geometry.scene, len(same_lot_scores)
     near = scene.neighbours[:pools]
     gap_m = scene.structures.gap_m(near, scene.structures.places[:pools, None])
     usable = scene.is_neighbour[:pools] & (gap_m < BUILDING_REACH_M)
-    claim = expit(state.scores["same_lot"][:pools]) + 3 / (gap_m + 3)
-    claim *= usable * state.geometry.is_house[near]
+    claim = expit(same_lot_scores) + 3 / (gap_m + 3)
+    claim *= usable * geometry.is_house[near]
     return np.where(claim.max(axis=1) > 0, near[np.arange(pools), claim.argmax(axis=1)], NONE)
 
 
@@ -153,18 +151,16 @@ def _same_text(record: Rows, records: gpd.GeoDataFrame) -> tuple[Flags, Flags, F
 
     430 1/2 is an annex on the lot of 430, and counts as that number. The last table flags those.
     """
-    number, street, flat = (
-        text_at(records[part], record.ravel()) for part in ("number", "street", "unit")
-    )
-
-    is_annex = number.str.contains(FRACTION).to_numpy().reshape(record.shape)
+    distinct, at = np.unique(record, return_inverse=True)
+    number, street, flat = (text_at(records[p], distinct) for p in ("number", "street", "unit"))
+    is_annex = number.str.contains(FRACTION).to_numpy()[at]
     number = number.str.replace(FRACTION, "", regex=True)
 
     def same(text: pd.Series) -> Flags:
-        codes = pd.factorize(text)[0].reshape(record.shape)
+        codes = pd.factorize(text)[0][at]
         return codes[:, :, None] == codes[:, None, :]
 
-    numbered = number.str.contains("[1-9]").to_numpy().reshape(*record.shape, 1)
+    numbered = number.str.contains("[1-9]").to_numpy()[at, None]
     itself = np.eye(record.shape[1], dtype=bool)
     same_number = same(number) & same(street) & numbered | itself
     return same_number, same_number & same(flat), is_annex

@@ -48,6 +48,12 @@ def centres(geometries: Shapes) -> Floats:
     return shapely.get_coordinates(geometries)
 
 
+def box_centres(geometries: Shapes) -> Floats:
+    """Much quicker than `centres`, for shapes whose place may be rough."""
+    bounds = shapely.bounds(geometries)
+    return (bounds[:, :2] + bounds[:, 2:]) / 2
+
+
 def grown_bounds(bounds: Floats, margin_m: float) -> Floats:
     """N × 4 bounds in degrees, grown by at least this much on every side."""
     north = margin_m / METRES_PER_DEGREE
@@ -72,7 +78,8 @@ def nearest(
 ) -> tuple[NDArray[np.intp], Flags]:
     """For each of `to`, the rows of its nearest places, and which of those rows are not padding."""
     rows = place_tree(places).query(as_columns(to), count, distance_upper_bound=reach_m)[1]
-    rows = rows.reshape(len(to), count)
+    # Tables indexed by these keep the order, in which NumPy works on short rows much faster.
+    rows = np.asfortranarray(rows.reshape(len(to), count))
     real = rows < len(places)
     return np.where(real, rows, rows[:, :1] % max(len(places), 1)), real
 

@@ -7,16 +7,18 @@ rarely gets two pools.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.features import Columns, Features
+from pool_assets.addresses.linking.features import Features
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
-from pool_assets.addresses.linking.neighbour_features import PAIRS, NeighbourFeatures, chances
+from pool_assets.addresses.linking.neighbour_features import NeighbourFeatures
+from pool_assets.addresses.linking.plain_cases import PlainCases
+from pool_assets.addresses.linking.plane import Rows
 from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
 from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.folder import SHIPPED_MODELS
@@ -92,41 +94,48 @@ def shipped_ranker() -> Ranker:
 
 
 class RankingState:
-    """A scene's scores between stages. Fitting and linking both step through `STAGES` with it."""
+    """A scene's scores between stages. Fitting and linking both step through `STAGES` with it.
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self.geometry = GeometryFeatures(scene)
+    It ranks the structures in `rows`, of which the pools come first. By default that is all.
+    """
+
+    def __init__(self, geometry: GeometryFeatures, rows: Rows | None = None) -> None:
+        self.geometry, self.scene = geometry, geometry.scene
+        self.part = self.scene if rows is None else self.scene.only(rows)
         self.scores: dict[str, Floats] = {}
-        self._first = Features.of(self.geometry.of_candidates(), scene.is_candidate)
-        self._pairs: Columns = {}
-        self._neighbours = NeighbourFeatures(self.geometry)
+        self._first = Features.of(geometry.of_candidates(self.part), self.part.is_candidate)
+
+    @cached_property
+    def _neighbours(self) -> NeighbourFeatures:
+        return NeighbourFeatures(self.geometry, self.part, self.scores["first"])
 
     def features(self, stage: str) -> Features:
         """A stage's input, once the stages before it have scores. The last has pools alone."""
-        scene = self.scene
+        part = self.part
         if stage == "first":
             return self._first
-        first = self.scores["first"]
         if stage == "same_lot":
-            columns = self.geometry.of_neighbours() | self._neighbours.of_neighbours(first)
-            self._pairs = {name: columns[name] for name in PAIRS}
-            return Features.of(columns, scene.is_neighbour)
-        latest = first if stage == "second" else self.scores[STAGES[STAGES.index(stage) - 1]]
-        columns = self._neighbours.of_candidates(
-            first, self.scores["same_lot"], latest, self._pairs
-        )
-        count = scene.structures.is_pool.sum() if stage == "pools" else len(first)
-        columns = {name: column[:count] for name, column in columns.items()}
-        return self._first.take(slice(count)).joined(
-            Features.of(columns, scene.is_candidate[:count])
-        )
+            columns = self.geometry.of_neighbours(part) | self._neighbours.of_neighbours()
+            return Features.of(columns, part.is_neighbour)
+        latest = self.scores["first" if stage == "second" else STAGES[STAGES.index(stage) - 1]]
+        columns = self._neighbours.of_candidates(self.scores["same_lot"], latest)
+        features = self._first.joined(Features.of(columns, part.is_candidate))
+        pools = part.structures.is_pool[part.rows].sum()
+        return features.take(slice(pools)) if stage == "pools" else features
 
-    def run(self, ranker: Ranker) -> Floats:
-        """Pools × chances: of each candidate and, last, of none of them."""
-        for stage in STAGES:
-            self.scores[stage] = ranker.score(stage, self.features(stage))
-        return chances(self.scores["pools"])
+
+def rank(geometry: GeometryFeatures, ranker: Ranker) -> dict[str, Floats]:
+    """Every structure's scores after each stage. Plain cases are settled first, and stay so."""
+    plain = PlainCases(geometry)
+    if len(plain.pools):
+        first = RankingState(geometry, plain.pools).features("first")
+        plain.settle_pools(ranker.score("first", first))
+    state = RankingState(geometry, plain.open_rows())
+    for stage in STAGES:
+        scores = ranker.score(stage, state.features(stage))
+        state.scores[stage] = plain.same_lot() if stage == "same_lot" else np.copy(plain.scores)
+        state.scores[stage][state.part.rows[: len(scores)]] = scores
+    return state.scores
 
 
 @cache
@@ -134,14 +143,11 @@ def feature_names() -> dict[str, tuple[str, ...]]:
     """Each stage's features, in order, found by computing them for a scene of one pool."""
     origin, no_shapes = np.zeros(1, complex), np.zeros(0, object)
     address = AddressPoints(origin + 10, np.zeros(1, np.intp), np.ones(1))
-    state = RankingState(
-        Scene.of(Structures.of(origin, np.full(1, None), no_shapes), address, Streets(no_shapes))
-    )
+    pool = Structures.of(origin, np.full(1, None), no_shapes)
+    state = RankingState(GeometryFeatures(Scene.of(pool, address, Streets(no_shapes))))
     names = {}
     for stage in STAGES:
         features = state.features(stage)
-        names[stage], state.scores[stage] = (
-            features.names,
-            np.zeros(features.is_option.shape, np.float32),
-        )
+        names[stage] = features.names
+        state.scores[stage] = np.zeros(features.is_option.shape, np.float32)
     return names

@@ -1,6 +1,6 @@
 """The ground round some pools, in metres, as the ranker sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,7 @@ from pool_assets.addresses.linking.plane import (
     Shapes,
     as_columns,
     nearest,
+    place_tree,
     unit,
 )
 from pool_assets.project.ground import Floats
@@ -102,13 +103,13 @@ class Streets:
         places = points @ [1, 1j]
         joined = (line[1:] == line[:-1]) & (places[1:] != places[:-1])
         self._starts, self._steps = places[:-1][joined], np.diff(places)[joined]
-        self._lines = lines
+        self._lines, self._middles = lines, place_tree(self._starts + self._steps / 2)
 
     def offsets(self, places: Places) -> Places:
         """The vector from the nearest street to each place: infinite without streets."""
         if not len(self._starts):
             return np.full(len(places), np.inf, complex)
-        piece = nearest(self._starts + self._steps / 2, places, 1)[0][:, 0]
+        piece = self._middles.query(as_columns(places))[1]
         offset, step = places - self._starts[piece], self._steps[piece]
         return offset - step * np.clip((offset / step).real, 0, 1)
 
@@ -139,6 +140,8 @@ class Scene:
     structures: Structures
     addresses: AddressPoints
     streets: Streets
+    rows: Rows
+    """The structures that the tables are about: all of them, except after `only`."""
     candidates: NDArray[np.intp]
     is_candidate: Flags
     neighbours: NDArray[np.intp]
@@ -154,11 +157,17 @@ class Scene:
             structures,
             addresses,
             streets,
+            np.arange(len(candidates)),
             candidates,
             is_candidate,
             neighbours[:, 1:],
             is_neighbour[:, 1:],
         )
+
+    def only(self, rows: Rows) -> Self:
+        tables = ("rows", "candidates", "is_candidate", "neighbours", "is_neighbour")
+        parts = {name: np.asfortranarray(getattr(self, name)[rows]) for name in tables}
+        return replace(self, **parts)
 
     @cached_property
     def to_candidates(self) -> Places:
@@ -169,4 +178,4 @@ class Scene:
         return self._from_structures(self.structures.places[self.neighbours])
 
     def _from_structures(self, places: Places) -> Places:
-        return (places - self.structures.places[:, None]).astype(np.complex64)
+        return (places - self.structures.places[self.rows, None]).astype(np.complex64)

@@ -15,7 +15,7 @@ from pool_assets.addresses.linking.plane import (
     Rows,
     Shapes,
     as_columns,
-    centres,
+    box_centres,
     nearest,
 )
 from pool_assets.addresses.linking.scene import REACH_M, AddressPoints, Scene, Streets, Structures
@@ -24,13 +24,9 @@ from pool_assets.project.ground import WGS84, reproject
 POOLS_A_BATCH = 2000
 STREETS_REACH_M = 250.0
 NEIGHBOURS_A_POOL = 40
-BUILDINGS_A_POOL = 20
-ADDRESSES_A_POOL = 40
+BUILDINGS_A_POOL = 12
+ADDRESSES_A_POOL = 24
 LEAST_BUILDING_M2 = 4.0
-NOT_STREETS = (
-    r"service|driveway|alley|parking|path|track|foot|cycle|bridle|steps|pedestrian|sidewalk"
-    r"|crosswalk|trail|proposed|construction"
-)
 
 
 class SceneBuilder:
@@ -45,11 +41,9 @@ class SceneBuilder:
             places[self.point_record], chosen["street"], chosen["number"]
         )
 
-        self.footprints: Shapes = np.zeros(0, object)
-        if layers.buildings is not None:
-            self.footprints = layers.buildings.geometry.to_numpy()
-        self.building_places = plane.places(centres(self.footprints))
-        self.streets = shapely.STRtree(_street_lines(layers.streets))
+        self.footprints = layers.footprints()
+        self.building_places = plane.places(box_centres(self.footprints))
+        self.streets = shapely.STRtree(layers.street_lines())
 
     def scene(self, pools: Places, outlines: Shapes) -> tuple[Scene, Rows, Rows]:
         """The scene, and the rows of the addresses and buildings that it holds."""
@@ -94,14 +88,6 @@ def _distinct_places(places: Places, records: gpd.GeoDataFrame) -> tuple[Rows, R
     first = stacked[ranks(address[stacked], has_unit, by_id) == 0]
     chosen[address[first]] = first
     return chosen, counts
-
-
-def _street_lines(streets: gpd.GeoDataFrame | None) -> Shapes:
-    """The lines that part lots; drives and paths run through them."""
-    if streets is None:
-        return np.zeros(0, object)
-    minor = streets["kind"].str.contains(NOT_STREETS, case=False).to_numpy(bool)
-    return streets.geometry.to_numpy()[~minor]
 
 
 def _near_any(places: Places, pools: Places, count: int) -> Rows:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.ranker import RankingState
 from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
 from pool_assets.addresses.linking.training.layouts import neighbourhood
@@ -113,4 +114,4 @@ def _example(towns: list[Town]) -> Example:
     by_pool = structures.is_pool[scene.neighbours].any(axis=1)
     weight = np.where(structures.is_pool, 1, np.where(by_pool, 0.6, 0.15))
     lot = np.concatenate([town.pools["lot"], town.buildings["lot"]])
-    return Example(RankingState(scene), lot, points["lot"].to_numpy(), weight)
+    return Example(RankingState(GeometryFeatures(scene)), lot, points["lot"].to_numpy(), weight)

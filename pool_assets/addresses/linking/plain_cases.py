@@ -1,0 +1,56 @@
+"""What needs no ranking, in a district whose address points lie on roofs.
+
+There a house has the point on its roof, and most pools are clear after the first pass. Only the
+other pools, and the buildings beside them that have no point, go through every pass.
+"""
+
+import numpy as np
+
+from pool_assets.addresses.linking.geometry_features import GeometryFeatures
+from pool_assets.addresses.linking.neighbour_features import chances
+from pool_assets.addresses.linking.plane import Rows
+from pool_assets.project.ground import Floats
+
+ROOF_SHARE = 0.25
+PLAIN_CHANCE = 0.98
+SURE = np.float32(8)
+# A building with no point is as likely a house as a garage at this size.
+GARAGE_M2 = 110.0
+GARAGE_REACH_M = 35.0
+
+
+class PlainCases:
+    """`scores` stand in for the ranker's, for every structure that is not in `open_rows`."""
+
+    def __init__(self, geometry: GeometryFeatures) -> None:
+        scene = self._scene = geometry.scene
+        is_pool, area_m2 = scene.structures.is_pool, scene.structures.area_m2
+        on_roof = (geometry.gap_m < 0.5) & scene.is_candidate & ~is_pool[:, None]
+        self._has_point = on_roof.any(axis=1)
+        # A gate point lies on the wall of a house that stands on the street.
+        is_mid_roof = geometry.distance_m[:, 0] < 0.35 * np.sqrt(area_m2)
+        (share,) = geometry.district_means(geometry.is_house**2, is_mid_roof)
+        self._is_open = share < ROOF_SHARE
+        self.pools = np.flatnonzero(is_pool & ~self._is_open)
+        """Those that the first pass may settle."""
+
+        self.scores = np.where(on_roof, SURE, -SURE)
+        is_garage = ~self._has_point & (geometry.distance_m[:, 0] < GARAGE_REACH_M) & ~is_pool
+        self.scores[is_garage, 0] = 4 * np.log(GARAGE_M2 / area_m2[is_garage])
+
+    def settle_pools(self, first_scores: Floats) -> None:
+        self.scores[self.pools] = first_scores
+        self._is_open[self.pools] = chances(first_scores).max(axis=1) < PLAIN_CHANCE
+
+    def open_rows(self) -> Rows:
+        is_pool, is_open = self._scene.structures.is_pool, self._is_open.copy()
+        beside = self._scene.neighbours[is_open & is_pool]
+        is_open[beside] |= ~(self._has_point | is_pool)[beside]
+        return np.flatnonzero(is_open)
+
+    def same_lot(self) -> Floats:
+        """Log odds that each structure shares each neighbour's lot: it does if they chose alike."""
+        scene, best = self._scene, self.scores.argmax(axis=1)
+        address = np.where(self.scores.max(axis=1) > 0, scene.candidates[scene.rows, best], -1)
+        is_alike = (address[scene.neighbours] == address[:, None]) & (address >= 0)[:, None]
+        return np.where(is_alike & scene.is_neighbour, SURE, -SURE)
