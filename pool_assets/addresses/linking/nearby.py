@@ -6,6 +6,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.lots import Lots
@@ -50,7 +51,9 @@ def link_nearby(
 
     parts = list(batches(pools, np.flatnonzero(wanted)))
     # Lots are projected as they are asked for, so threads cannot share them.
-    with ThreadPoolExecutor(1 if lots else min(core_count(), MOST_WORKERS)) as workers:
+    workers = ThreadPoolExecutor(1 if lots else min(core_count(), MOST_WORKERS))
+    # BLAS's own threads would spin on the cores that the other batches need.
+    with threadpool_limits(1, "blas"), workers:
         list(progress_bar(workers.map(link, parts), "Linking", total=len(parts), unit="batch"))
     return matches
 

@@ -11,7 +11,7 @@ from pool_assets.addresses.linking.neighbour_features import chances
 from pool_assets.addresses.linking.plane import Rows
 from pool_assets.project.ground import Floats
 
-ROOF_SHARE = 0.25
+ROOF_SHARE = 0.4
 PLAIN_CHANCE = 0.98
 SURE = np.float32(8)
 # A building with no point is as likely a house as a garage at this size.
@@ -27,15 +27,16 @@ class PlainCases:
         is_pool, area_m2 = scene.structures.is_pool, scene.structures.area_m2
         on_roof = (geometry.gap_m < 0.5) & scene.is_candidate & ~is_pool[:, None]
         self._has_point = on_roof.any(axis=1)
-        # A gate point lies on the wall of a house that stands on the street.
-        is_mid_roof = geometry.distance_m[:, 0] < 0.35 * np.sqrt(area_m2)
-        (share,) = geometry.district_means(geometry.is_house**2, is_mid_roof)
+        # A gate point may lie on a house's wall, but not near the middle of its roof.
+        nearest_m, side_m = geometry.distance_m[:, 0], np.sqrt(area_m2)
+        weight = geometry.is_house**2 * (nearest_m < 1.5 * side_m)
+        (share,) = geometry.district_means(weight, nearest_m < 0.35 * side_m)
         self._is_open = share < ROOF_SHARE
         self.pools = np.flatnonzero(is_pool & ~self._is_open)
         """Those that the first pass may settle."""
 
         self.scores = np.where(on_roof, SURE, -SURE)
-        is_garage = ~self._has_point & (geometry.distance_m[:, 0] < GARAGE_REACH_M) & ~is_pool
+        is_garage = ~self._has_point & (nearest_m < GARAGE_REACH_M) & ~is_pool
         self.scores[is_garage, 0] = 4 * np.log(GARAGE_M2 / area_m2[is_garage])
 
     def settle_pools(self, first_scores: Floats) -> None:
