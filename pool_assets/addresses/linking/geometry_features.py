@@ -49,7 +49,7 @@ class GeometryFeatures:
         ) / (near_size + 0.3)
         self.of_structures = self._of_structures()
 
-    def district_means(self, weight: np.ndarray, *values: Floats) -> list[Floats]:
+    def district_means(self, weight: np.ndarray, *values: np.ndarray) -> list[Floats]:
         """Each of the values' weighted mean over the few blocks round each structure."""
         address, weight = self.scene.candidates[:, 0], weight * self.scene.is_candidate[:, 0]
         count = len(self.scene.addresses.places)

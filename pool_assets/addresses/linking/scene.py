@@ -1,8 +1,8 @@
 """The ground round some pools, in metres, as the ranker sees it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -165,9 +165,9 @@ class Scene:
         )
 
     def only(self, rows: Rows) -> Self:
-        tables = ("rows", "candidates", "is_candidate", "neighbours", "is_neighbour")
-        parts = {name: np.asfortranarray(getattr(self, name)[rows]) for name in tables}
-        return replace(self, **parts)
+        tables = self.rows, self.candidates, self.is_candidate, self.neighbours, self.is_neighbour
+        parts: list[Any] = [np.asfortranarray(table[rows]) for table in tables]
+        return type(self)(self.structures, self.addresses, self.streets, *parts)
 
     @cached_property
     def to_candidates(self) -> Places:
