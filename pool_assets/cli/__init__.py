@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from pool_assets import __version__
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.folder import HOME_VARIABLE
 
 
@@ -33,7 +33,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (PoolAssetsError, OSError) as error:
+        except USER_ERRORS as error:
             raise click.ClickException(str(error)) from None
 
 

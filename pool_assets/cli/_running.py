@@ -3,14 +3,12 @@
 import logging
 import shlex
 import shutil
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import click
 
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS, PoolAssetsError
 from pool_assets.project.folder import Project
 from pool_assets.project.progress import PROGRESS_LOGGER, forwarding_logs
 
@@ -42,19 +40,20 @@ def run_areas(project: Project, names: Sequence[str], until: str | None = None) 
     from pool_assets import lineage
 
     failed = []
-    with _runner(project) as run:
-        for name in names:
-            click.secho(name, bold=True)
-            try:
-                with show_progress():
-                    if until or not _say_if_unchanged(project, name):
-                        run(name, until)
-            except Exception as error:
-                failed.append(name)
-                click.secho(f"  Failed: {_explain(error, project)}", fg="red", err=True)
-            else:
-                if not until:
-                    click.echo(f"  Delivery: {project.deliveries / name / 'latest'}")
+    for name in names:
+        click.secho(name, bold=True)
+        try:
+            with show_progress():
+                if until or not _say_if_unchanged(project, name):
+                    from pool_assets.launch.runs import deliver
+
+                    deliver(project, name, until)
+        except Exception as error:
+            failed.append(name)
+            click.secho(f"  Failed: {_explain(error, project)}", fg="red", err=True)
+        else:
+            if not until:
+                click.echo(f"  Delivery: {project.deliveries / name / 'latest'}")
     if failed:
         raise PoolAssetsError(
             f"{len(failed)} of {len(names)} areas failed: {', '.join(failed)}. Earlier deliveries "
@@ -62,24 +61,6 @@ def run_areas(project: Project, names: Sequence[str], until: str | None = None) 
         )
     if lineage.flush(project):
         click.echo(f"{project.lineage_file} is in use. The next command will complete it.")
-
-
-@contextmanager
-def _runner(project: Project) -> Iterator[Callable[[str, str | None], None]]:
-    if _has_dagster():
-        from pool_assets.launch.runs import run_area_job
-
-        yield partial(run_area_job, project)
-        return
-    from pool_assets.launch.recorder import Recorder
-
-    with closing(Recorder(project)) as recorder:
-        yield recorder.run
-
-
-def _has_dagster() -> bool:
-    """Then its import is paid for, and the process has done too much to be forked safely."""
-    return "dagster" in sys.modules
 
 
 def _say_if_unchanged(project: Project, name: str) -> bool:
@@ -94,7 +75,7 @@ def _say_if_unchanged(project: Project, name: str) -> bool:
             return False
         if not project.lineage_file.exists() or out_of_date(project, name):
             return False
-    except (PoolAssetsError, OSError):
+    except USER_ERRORS:
         return False
     if project.geocoder_file.exists():
         from pool_assets.addresses.geocoders import forget_expired
@@ -111,6 +92,6 @@ def _explain(error: Exception, project: Project) -> str:
     # A full disk surfaces as almost anything, from GDAL, SQLite, Arrow or Dagster.
     if "No space left" in str(error) or shutil.disk_usage(project.root).free < _NEARLY_FULL_BYTES:
         return f"the disk that holds {project.root} is full. Free some, or run `pool-assets clean`."
-    if isinstance(error, PoolAssetsError | OSError):
+    if isinstance(error, USER_ERRORS):
         return str(error)
     return f"{type(error).__name__}: {error}. The run's page in `pool-assets ui` has the traceback."

@@ -8,7 +8,8 @@ import click
 from pool_assets.cli._imagery import BandNumbers, BoundingBox
 from pool_assets.cli._options import address_options, project_option
 from pool_assets.cli._running import command_line, show_progress
-from pool_assets.project.folder import Project
+from pool_assets.launch.registration import register_areas, registering_areas
+from pool_assets.project.folder import NO_AREAS, Project
 
 
 @click.group()
@@ -75,17 +76,15 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
     reading = {key: changes.pop(key) for key in list(changes) if key.startswith("reading_")}
     changes["reading"] = {key.removeprefix("reading_"): value for key, value in reading.items()}
     area = revised_area(project, name, changes, unset, start=Path.cwd())
+    areas = project.settings().areas
+    with registering_areas(project), show_progress():
+        from pool_assets.pipeline.inspection import inspect_area
+        from pool_assets.pipeline.sources import AreaSources
 
-    from pool_assets.pipeline.inspection import inspect_area
-    from pool_assets.pipeline.sources import AreaSources
-
-    with show_progress():
         sources = AreaSources(project, name, area.anchored(project.root))
         for subject, finding in inspect_area(sources):
             click.echo(f"{subject:<11}{finding}")
-    areas = project.settings().areas
-    add_area(project, name, area)
-    _register(project)
+        add_area(project, name, area)
     click.echo(f"\n{'Changed' if name in areas else 'Added'} '{name}' in {project.settings_file}")
     if not areas and not project.checkpoints.exists():
         advice = "The starter model is not for commercial use. For that, choose the open one"
@@ -101,7 +100,7 @@ def list_areas(project: Project) -> None:
 
     areas = project.settings().areas
     if not areas:
-        click.echo(f"{project.root} has no areas. To add one, run `pool-assets area add`.")
+        click.echo(f"{project.root} {NO_AREAS}")
     for name, area in areas.items():
         click.secho(name, bold=True)
         for key, value in area.model_dump(mode="json", exclude_defaults=True).items():
@@ -118,18 +117,5 @@ def remove(name: str, project: Project) -> None:
     from pool_assets.pipeline.areas import remove_area
 
     remove_area(project, name)
-    _register(project)
+    register_areas(project)
     click.echo(f"Removed '{name}'. `pool-assets clean` frees its intermediate files.")
-
-
-def _register(project: Project) -> None:
-    """An open UI shows the change at once. Otherwise Dagster learns of it when it next starts."""
-    from pool_assets.launch.home import ensure_config
-    from pool_assets.pipeline.locks import is_held, project_lock
-
-    ensure_config(project.dagster_home)
-    if is_held(project_lock(project, "ui")):
-        from pool_assets.launch.instance import project_instance
-
-        with project_instance(project):
-            pass

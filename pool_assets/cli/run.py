@@ -5,7 +5,7 @@ import click
 from pool_assets.cli._options import project_option
 from pool_assets.cli._running import run_areas
 from pool_assets.project.errors import InputError
-from pool_assets.project.folder import Project
+from pool_assets.project.folder import NO_AREAS, Project
 
 
 @click.command()
@@ -23,7 +23,7 @@ def command(names: tuple[str, ...], until: str | None, project: Project) -> None
     """
     settings = project.settings()
     if not settings.areas:
-        raise InputError(f"{project.root} has no areas. To add one, run `pool-assets area add`.")
+        raise InputError(f"{project.root} {NO_AREAS}")
     for name in names:
         settings.area(name)
     run_areas(project, list(dict.fromkeys(names or settings.areas)), until)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from pool_assets.cli._options import project_option
-from pool_assets.project.folder import Project
+from pool_assets.project.folder import NO_AREAS, Project
 
 
 @click.command()
@@ -16,7 +16,7 @@ def command(as_json: bool, project: Project) -> None:
     """Show which areas are up to date, changed, running or failing, and why."""
     areas = project.settings().areas
     if not areas:
-        advice = f"{project.root} has no areas. To add one, run `pool-assets area add`."
+        advice = f"{project.root} {NO_AREAS}"
         click.echo("[]" if as_json else advice)
         return
 

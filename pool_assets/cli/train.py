@@ -7,7 +7,7 @@ import click
 from pool_assets.cli._options import project_option
 from pool_assets.cli._running import command_line, show_progress
 from pool_assets.project.errors import InputError
-from pool_assets.project.folder import HOME_VARIABLE, Project
+from pool_assets.project.folder import HOME_VARIABLE, NO_AREAS, Project
 
 
 @click.command()
@@ -26,7 +26,7 @@ def command(again: bool, start: str | None, project: Project) -> None:
     """
     settings = project.settings()
     if not (settings.areas or settings.training.folders):
-        raise InputError(f"{project.root} has no areas. To add one, run `pool-assets area add`.")
+        raise InputError(f"{project.root} {NO_AREAS}")
     # The definitions take their number of cycles from this project.
     os.environ[HOME_VARIABLE] = str(project.root)
     from pool_assets.launch.runs import train

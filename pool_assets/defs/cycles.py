@@ -7,13 +7,13 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from pool_assets.defs.events import Shown, result_metadata
-from pool_assets.defs.model import AREA_GROUP, MODEL_CHOICE, chosen_model, report_model
+from pool_assets.defs.events import LatestEvents
+from pool_assets.defs.metadata import result_metadata
+from pool_assets.defs.model import AREA_GROUP, MODEL_CHOICE, report_model
 from pool_assets.defs.resources import HEAVY_POOL, ProjectResource, reporting
 from pool_assets.pipeline.cycle_stages import CYCLE_STAGES, Cycle
 from pool_assets.pipeline.graph import description_of
-from pool_assets.pipeline.reports import preview
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.training import TrainingSettings
 
@@ -32,7 +32,7 @@ class CycleConfig(dg.Config):
 
 def _cycle_count() -> int:
     # Faulty settings must not take the whole graph down. Any run reports them.
-    with suppress(PoolAssetsError, OSError):
+    with suppress(*USER_ERRORS):
         return Project.locate().settings().training.cycles
     return TrainingSettings().cycles
 
@@ -70,26 +70,25 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
         folder, run = project.locate(), context.run
         asked: dict[str, Any] = config.model_dump() | {"is_last": number == CYCLES[-1]}
         cycle = Cycle(folder, number, run.run_id, run.job_name, **asked)
-        with reporting(context):
+        with reporting(context, f"cycle_{number}"):
             try:
                 result = cycle.build(name)
-            except (PoolAssetsError, OSError) as error:
+            except USER_ERRORS as error:
                 if config.train or run.job_name == _JOB:
                     raise
                 # A delivery needs no training, so this must not fail a run of every asset.
                 context.log.warning(f"Left as it is: {error}")
-                result = None
-            if result is None:
-                if "dagster/backfill" in run.tags:
-                    # Dagster fails a backfill that skips an asset. The sensor clears this after.
-                    facts: dict[str, Any] = {"trained": False, "summary": "Backfills never train."}
-                    yield dg.MaterializeResult(metadata=facts)
                 return
-            metadata = result_metadata(result, preview(result.folder, stage.table))
+            if result is None:
+                return
+            metadata = result_metadata(result, result.folder, stage.table)
             version = dg.DataVersion(result.fingerprint)
             yield dg.MaterializeResult(metadata=metadata, data_version=version)
             if result.metadata.get("promoted") and not result.reused:
-                yield from report_model(Shown(context.instance), chosen_model(folder))
+                from pool_assets.training.store import production_model
+
+                latest = LatestEvents(context.instance)
+                yield from report_model(latest, folder, production_model(folder))
 
     return asset
 

@@ -1,15 +1,17 @@
 """The model that every area is scanned with."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from pool_assets.defs.events import Shown
+from pool_assets.defs.events import LatestEvents
 from pool_assets.defs.resources import ProjectResource, reporting
 from pool_assets.pipeline.graph import Facts
-from pool_assets.pipeline.reports import model_facts
 from pool_assets.project.folder import Project
+
+if TYPE_CHECKING:
+    from pool_assets.training.store import NamedModel
 
 # With all its assets in one group, the job deliver_area opens with them in view.
 AREA_GROUP = "delivery"
@@ -19,27 +21,37 @@ MODEL_CHOICE = "model_choice"
 @dg.asset(deps=[MODEL_CHOICE], group_name=AREA_GROUP, code_version="1")
 def production_model(context: dg.AssetExecutionContext, project: ProjectResource) -> Iterator[Any]:
     """The model that scans: a shipped one, until a checkpoint beats it on the validation ground."""
-    with reporting(context):
-        shown, facts = Shown(context.instance), chosen_model(project.locate())
-        yield from observe_choice(shown, facts)
-        tags = shown.provenance(facts["model_hash"], 1, [MODEL_CHOICE])
-        yield dg.MaterializeResult(metadata=facts, tags=tags)
-
-
-def chosen_model(project: Project) -> Facts:
     from pool_assets.training import store
 
-    return model_facts(project, store.production_model(project))
+    folder, latest = project.locate(), LatestEvents(context.instance)
+    with reporting(context, "production_model"):
+        named = store.production_model(folder)
+        yield from observe_choice(latest, named)
+        yield dg.MaterializeResult(**_materialization(latest, folder, named))
 
 
-def observe_choice(shown: Shown, facts: Facts) -> Iterator[dg.AssetObservation]:
-    return shown.observation(MODEL_CHOICE, {key: facts[key] for key in ("model", "model_hash")})
+def observe_choice(latest: LatestEvents, named: "NamedModel") -> Iterator[dg.AssetObservation]:
+    return latest.observation(MODEL_CHOICE, {"model": named.name, "model_hash": named.model.hash})
 
 
-def report_model(shown: Shown, facts: Facts) -> Iterator[Any]:
+def report_model(latest: LatestEvents, project: Project, named: "NamedModel") -> Iterator[Any]:
     """Events for a step that used or promoted a model, if the UI still shows another."""
-    yield from observe_choice(shown, facts)
-    if shown.version("production_model") != facts["model_hash"]:
-        tags = shown.provenance(facts["model_hash"], 1, [MODEL_CHOICE])
-        shown.forget("production_model")
-        yield dg.AssetMaterialization(production_model.key, metadata=facts, tags=tags)
+    yield from observe_choice(latest, named)
+    if latest.version("production_model") != named.model.hash:
+        details = _materialization(latest, project, named)
+        yield dg.AssetMaterialization(production_model.key, **details)
+
+
+def _materialization(latest: LatestEvents, project: Project, named: "NamedModel") -> Facts:
+    from pool_assets.training.store import production_history
+
+    metadata = {
+        "summary": named.checkpoint.outcome if named.checkpoint else f"The {named.name} model.",
+        "model": named.name,
+        "model_hash": named.model.hash,
+        "threshold": named.model.threshold,
+        "history": " → ".join(production_history(project)),
+        "folder": named.model.folder,
+    }
+    tags = latest.provenance("production_model", named.model.hash, 1, [MODEL_CHOICE])
+    return {"metadata": metadata, "tags": tags}

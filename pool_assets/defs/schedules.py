@@ -9,7 +9,7 @@ from pool_assets.defs.partitions import STUDY_AREAS, is_running
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.pipeline.area_cron import area_crons, postpone, take_due_areas
 from pool_assets.pipeline.stages import out_of_date
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.folder import Project
 
 Requests = Iterator[dg.RunRequest | dg.SkipReason]
@@ -58,6 +58,6 @@ def _refresh(
 def _reason_to_run(project: Project, area: str) -> str:
     try:
         return out_of_date(project, area)
-    except (PoolAssetsError, OSError):
+    except USER_ERRORS:
         # The area's own run will report the fault, and the other areas go ahead.
         return "an input cannot be read"

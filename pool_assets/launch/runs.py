@@ -1,19 +1,16 @@
 """Runs started from the command line or Python. They show in the UI like any other."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from pool_assets.definitions import defs
 from pool_assets.defs.cycles import CycleConfig, train_next_cycle, training_config
-from pool_assets.defs.resources import FOLLOWED_RUNS
 from pool_assets.defs.run_markers import running
-from pool_assets.launch.connections import keeping_connections
 from pool_assets.launch.home import mark_recorded
 from pool_assets.launch.instance import project_instance
-from pool_assets.pipeline.reports import StageReport
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets.project.folder import Project
 
@@ -28,7 +25,6 @@ def execute(
     run_config: Mapping[str, Any] | None = None,
     *,
     assets: dg.AssetSelection | None = None,
-    run_id: str | None = None,
 ) -> dg.ExecuteInProcessResult:
     """Run a job, or some of its assets, in this process and on the project's own instance.
 
@@ -40,14 +36,11 @@ def execute(
         "resources": {"project": {"config": {"folder": str(project.root)}}},
         **(run_config or {}),
     }
-    job = defs.resolve_job_def(job_name)
-    keys = None
+    job, keys, run_id = defs.resolve_job_def(job_name), None, str(uuid.uuid4())
     if assets is not None:
-        keys = list(
-            assets.resolve(job.asset_layer.asset_graph) & job.asset_layer.selected_asset_keys
-        )
-    run_id = run_id or str(uuid.uuid4())
-    with project_instance(project) as instance, running(project, run_id), keeping_connections():
+        layer = job.asset_layer
+        keys = list(assets.resolve(layer.asset_graph) & layer.selected_asset_keys)
+    with project_instance(project) as instance, running(project, run_id):
         try:
             return job.execute_in_process(
                 config, instance, partition_key, asset_selection=keys, run_id=run_id
@@ -58,19 +51,10 @@ def execute(
             raise KeyboardInterrupt from None
 
 
-def run_area_job(
-    project: Project,
-    area: str,
-    until: str | None = None,
-    run_id: str | None = None,
-    *,
-    follow: Callable[[], Iterator[StageReport]] | None = None,
-) -> None:
-    """Run `deliver_area`. With `follow`, its steps only tell of another process's work."""
-    if run_id and follow:
-        FOLLOWED_RUNS[run_id] = follow
+def deliver(project: Project, area: str, until: str | None = None) -> None:
+    """Run the job `deliver_area`, or the part of it that the asset `until` needs."""
     assets = dg.AssetSelection.assets(until).upstream() if until else None
-    execute(project, "deliver_area", area, assets=assets, run_id=run_id)
+    execute(project, "deliver_area", area, assets=assets)
     if not until:
         mark_recorded(project, area)
 

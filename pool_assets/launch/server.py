@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from filelock import Timeout
 
-from pool_assets.launch.instance import project_instance
+from pool_assets.launch.registration import register_areas
 from pool_assets.pipeline.locks import project_lock
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import HOME_VARIABLE, Project
@@ -34,8 +34,7 @@ def serve(project: Project, port: int, on_ready: Callable[[str], None], *, verbo
             socket.create_server((HOST, port)).close()
         except OSError as error:
             raise InputError(f"Port {port} cannot be used ({error}). Give --port.") from None
-        with project_instance(project):
-            pass
+        register_areas(project)
         os.chdir(project.dagster_home)
         os.environ.update(DAGSTER_HOME=str(project.dagster_home), DAGSTER_DISABLE_TELEMETRY="1")
         os.environ[HOME_VARIABLE] = str(project.root)

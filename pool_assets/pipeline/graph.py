@@ -77,8 +77,6 @@ class Stage:
     locate: Callable[[Project, Artefact], Path] = lambda project, result: result.folder
     # Why a stored result needs another try although its inputs are the same; "" if it does not.
     unfinished: Callable[[Project, Artefact], str] = lambda project, result: ""
-    # Whether it can take much memory.
-    heavy: bool = True
     checks: list[Check] = field(default_factory=list)
 
     @property

@@ -45,7 +45,7 @@ def searched_ground(study_area: Artefact, result: Artefact) -> Geometry:
     return boundary - result.read(_SKIPPED).geometry[0] if result.has(_SKIPPED) else boundary
 
 
-@stage(code_version=1, table="boundary", heavy=False)
+@stage(code_version=1, table="boundary")
 def study_area(step: Step, boundary: Geometry) -> Facts:
     """The ground to search: one row, its boundary."""
     import geopandas as gpd
@@ -57,7 +57,7 @@ def study_area(step: Step, boundary: Geometry) -> Facts:
     return {"summary": f"{km2:,.2f} km²", "km2": km2, "bounds": list(boundary.bounds)}
 
 
-@stage(code_version=SCAN_VERSION, table="tiles", heavy=False)
+@stage(code_version=SCAN_VERSION, table="tiles")
 def imagery_tiles(
     step: Step, study_area: Artefact, imagery: Imagery, search_limit: SearchLimit | None
 ) -> Facts:

@@ -19,7 +19,7 @@ from pool_assets.pipeline.graph import SOURCES, Facts, Stage, Step, arguments_of
 from pool_assets.pipeline.locks import area_lock
 from pool_assets.pipeline.stamps import SourceStamp
 from pool_assets.project.artefacts import Artefact
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.files import write_json
 from pool_assets.project.folder import Project
 from pool_assets.project.settings import Settings
@@ -60,7 +60,6 @@ class AreaRun:
         # First, as the name becomes part of paths.
         project.settings().area(name)
         self.results: dict[str, Artefact] = {}
-        self.failure = ""
         self.may_download = True
         self.observed: dict[str, Facts] = {}
         self._unreadable: dict[str, Exception] = {}
@@ -87,7 +86,7 @@ class AreaRun:
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         with self._held:
-            if failure := self.failure or (error and (str(error) or "The run was stopped.")):
+            if failure := error and (str(error) or "The run was stopped."):
                 write_json(failure_file(self.project, self.name), failure)
             else:
                 failure_file(self.project, self.name).unlink(missing_ok=True)
@@ -124,10 +123,21 @@ class AreaRun:
         if source not in self.observed:
             try:
                 self.observed[source] = self._look_at(source)
-            except (PoolAssetsError, OSError) as error:
+            except USER_ERRORS as error:
                 self._unreadable[source] = error
                 raise
         return self.observed[source]
+
+    def observe_asset(self, asset: str) -> Facts:
+        """What is seen of all the sources that one observed asset stands for."""
+        facts: Facts = {}
+        for name in (name for name, source in SOURCES.items() if source.asset == asset):
+            try:
+                seen = self.observe(name)
+                facts |= {name: seen} if seen.keys() & facts.keys() else seen
+            except USER_ERRORS as error:
+                facts["error"] = str(error)
+        return facts
 
     def build(self, stage: Stage) -> Artefact:
         """The stage's result for today's inputs. Parents that are out of date are rebuilt first."""

@@ -1,6 +1,6 @@
 """Every stage of a study area. `stages.pool_points(project, area)` gives a current result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 # Importing a module declares its stages and sources.
 from pool_assets.pipeline import delivery_stage, inputs, points_stage  # noqa: F401
@@ -22,11 +22,11 @@ def __getattr__(name: str) -> Callable[[Project, str], Artefact]:
     return bring_up_to_date
 
 
-def area_stages(until: str | None = None) -> list[Stage]:
-    """All of them, or one and those that it rests on, each after its parents."""
-    every = with_ancestors([STAGES["client_delivery"], *STAGES.values()])
-    wanted = with_ancestors([STAGES[until]]) if until else every
-    return [stage for stage in every if stage in wanted]
+def area_stages(names: Iterable[str] = STAGES) -> list[Stage]:
+    """The named stages and those that they rest on, each after its parents."""
+    wanted = with_ancestors([STAGES[name] for name in names])
+    in_order = with_ancestors([STAGES["client_delivery"], *STAGES.values()])
+    return [stage for stage in in_order if stage in wanted]
 
 
 def run_area(project: Project, area: str) -> Artefact:

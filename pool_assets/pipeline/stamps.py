@@ -15,7 +15,7 @@ from stat import S_ISDIR
 from typing import Any
 
 from pool_assets.pipeline.graph import Facts
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.files import CLOCK_TICK_S, fingerprint, read_json, write_json
 from pool_assets.project.folder import SHIPPED_MODELS, Project
 
@@ -53,7 +53,7 @@ class SourceStamp:
     def remember(self, observed: dict[str, Facts]) -> None:
         from pool_assets.imagery.files import list_inputs
 
-        with suppress(PoolAssetsError, OSError):
+        with suppress(*USER_ERRORS):
             listed = (file for source in self._flights for file in list_inputs(source))
             # A VRT's members can lie anywhere.
             members = [file for file in listed if str(file) not in self._stats]

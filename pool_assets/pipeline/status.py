@@ -6,7 +6,7 @@ from pool_assets.delivery.store import latest_delivery
 from pool_assets.pipeline.locks import area_lock, is_held
 from pool_assets.pipeline.runner import failure_file
 from pool_assets.pipeline.stages import out_of_date
-from pool_assets.project.errors import PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS
 from pool_assets.project.files import read_json
 from pool_assets.project.folder import Project
 
@@ -33,7 +33,7 @@ def _state(project: Project, area: str) -> tuple[str, str]:
         return "running", ""
     try:
         reason = out_of_date(project, area)
-    except (PoolAssetsError, OSError) as error:
+    except USER_ERRORS as error:
         return "broken", str(error)
     if not reason:
         return "up to date", ""

@@ -16,7 +16,7 @@ from pool_assets.pipeline.pool_stages import record_model
 from pool_assets.pipeline.runner import AreaRun
 from pool_assets.pipeline.stages import STAGES
 from pool_assets.project.artefacts import Artefact
-from pool_assets.project.errors import InputError, PoolAssetsError
+from pool_assets.project.errors import USER_ERRORS, InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
 from pool_assets.review.aligned_verdicts import AlignedVerdicts
@@ -129,7 +129,7 @@ def mark_areas(
         try:
             with lineage.batch(project):
                 results[name] = run.build(stage)
-        except (PoolAssetsError, OSError) as error:
+        except USER_ERRORS as error:
             problems[name] = str(error)
             log.warning("%s has no pseudo-labels. %s", name, error)
     return results, problems

@@ -27,6 +27,10 @@ class FormatVersionError(PoolAssetsError):
     """Stored data was written by a later release."""
 
 
+# What is reported by its message alone. Anything else is a bug, and keeps its traceback.
+USER_ERRORS = (PoolAssetsError, OSError)
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Refuse, naming the install command, unless the modules of an optional extra are there."""
     if not all(find_spec(module) for module in modules):

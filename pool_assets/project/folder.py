@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pool_assets.project.settings.area import AreaSettings
 
 HOME_VARIABLE = "POOL_ASSETS_HOME"
+NO_AREAS = "has no areas. To add one, run `pool-assets area add`."
 SHIPPED_MODELS = Path(__file__).parent.parent / "models"
 
 

@@ -1,16 +1,17 @@
 import shutil
 from pathlib import Path
 
+import dagster as dg
 import pytest
 
 from pool_assets.addresses.layers import load_address_layers
-from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.settings.area import AreaSettings
 
 
 def partitions(project):
-    with project_instance(project) as instance:
+    """As Dagster's own commands find them. `project_instance` would register any missing."""
+    with dg.DagsterInstance.from_config(str(project.dagster_home)) as instance:
         return instance.get_dynamic_partitions("study_areas")
 
 
@@ -109,6 +110,7 @@ def test_bad_input_is_named_and_nothing_is_recorded(cli, project, town, options,
     assert result.exit_code != 0
     assert cause in result.output
     assert not project.settings_file.exists()
+    assert not project.dagster_home.exists()
 
 
 def test_list_hides_tokens(cli, project):

@@ -55,20 +55,19 @@ def test_one_failing_area_leaves_the_others_running(cli, project, town, tmp_path
     assert states(cli)["good"]["state"] == "broken"
 
 
-def test_dagster_hears_of_runs_that_do_work_and_the_others_import_little(project, town, tmp_path):
+def test_dagster_has_the_runs_that_do_work_and_the_others_import_little(project, town, tmp_path):
     cut = copy_town(town, tmp_path / "cut")
     os.truncate(cut.imagery, cut.imagery.stat().st_size * 2 // 3)
     add_town(project, cut, "cut")
     add_town(project, town)
     printed, modules = command("run")
     assert printed.count("Delivery:") == 1
-    assert "dagster" not in modules
 
     command("status")  # The town's files may have been too new to be trusted by their times.
     for arguments, said in ((["run", "town"], "(unchanged)"), (["status"], "up to date")):
         printed, modules = command(*arguments)
         assert said in printed
-        assert "numpy" not in modules
+        assert not {"numpy", "dagster"} & set(modules)
     with project_instance(project) as instance:
         good, failed = instance.get_runs()
         assert good.is_success

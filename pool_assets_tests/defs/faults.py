@@ -12,7 +12,7 @@ import threading
 import time
 from contextlib import redirect_stderr, redirect_stdout
 
-from pool_assets.cli import _running, main
+from pool_assets.cli import main
 from pool_assets.pipeline import runner
 from pool_assets.pipeline.stages import run_area
 
@@ -24,21 +24,10 @@ _PROCESSES.set_forkserver_preload(
         *("duckdb", "openvino", "pyarrow.parquet", "pyogrio", "pytest"),
         *("pool_assets.delivery.publish", "pool_assets.detector.scan"),
         *("pool_assets.addresses.geocoders", "pool_assets.addresses.linking"),
-        *(
-            "pool_assets.pipeline.training",
-            "pool_assets.review.apply",
-            "pyarrow.dataset",
-            *(
-                "pool_assets.pipeline.flight_history",
-                "pool_assets.pipeline.sources",
-                "pool_assets.pipeline.pool_ids",
-            ),
-            *(
-                "pool_assets.outlines.model",
-                "pool_assets.launch.recorder",
-                "pool_assets.review.missed_pools",
-            ),
-        ),
+        *("pool_assets.pipeline.training", "pool_assets.review.apply", "pyarrow.dataset"),
+        *("pool_assets.pipeline.flight_history", "pool_assets.pipeline.sources"),
+        *("pool_assets.pipeline.pool_ids", "pool_assets.outlines.model"),
+        "pool_assets.review.missed_pools",
         "dagster._core.storage.sqlite_storage",
     ]
 )
@@ -47,10 +36,7 @@ _CHANGES = {"os.rename", "os.mkdir", "os.symlink", "os.remove", "os.rmdir", "sql
 
 
 def start(project, *areas, dagster=True, kill_at=None, file_limit_bytes=None):
-    """Start a run. `kill_at` is (stages finished, changes to files since, further seconds).
-
-    With `dagster="beside"` a second process reports to Dagster, as on the command line.
-    """
+    """Start a run. `kill_at` is (stages finished, changes to files since, further seconds)."""
     process = _PROCESSES.Process(
         target=_run, args=(project, areas, dagster, kill_at, file_limit_bytes)
     )
@@ -109,7 +95,6 @@ def _run(project, areas, dagster, kill_at, file_limit_bytes):
     stage_log.setLevel(logging.INFO)
     stage_log.addHandler(watcher)
     sys.addaudithook(watcher.audit)
-    _running._has_dagster = lambda: dagster != "beside"
     printed = io.StringIO()
     if file_limit_bytes:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit_bytes, resource.RLIM_INFINITY))

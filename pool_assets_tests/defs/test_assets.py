@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from pool_assets.definitions import defs
+from pool_assets.defs.metadata import table_metadata
 from pool_assets.launch.instance import project_instance
 from pool_assets.launch.runs import execute
 from pool_assets.pipeline.graph import SOURCES
-from pool_assets.pipeline.reports import preview
 from pool_assets.pipeline.stages import area_stages
 from pool_assets.project.errors import PoolAssetsError
 from pool_assets_tests.pipeline.towns import (
@@ -115,7 +115,8 @@ def test_every_table_shows_its_size_columns_and_first_rows(first_run):
 def test_a_preview_never_stores_googles_addresses(tmp_path):
     rows = {"street": ["Kept St", "Googled St"], "address_source": ["county.csv", "google"]}
     pd.DataFrame(rows).to_parquet(tmp_path / "links.parquet")
-    assert [row["street"] for row in preview(tmp_path, "links")["rows"]] == ["Kept St"]
+    shown = table_metadata(tmp_path, "links")["first_rows"].records
+    assert [row.data["street"] for row in shown] == ["Kept St"]
 
 
 def test_a_delivery_launched_alone_shows_what_it_delivered_and_skips_no_gate(project, own_town):
@@ -139,14 +140,38 @@ def test_a_delivery_launched_alone_shows_what_it_delivered_and_skips_no_gate(pro
     assert len(deliveries(project)) == 1
 
 
-def test_every_asset_over_three_areas_trains_nothing(project, own_town):
-    everything, hashes = defs.resolve_implicit_global_asset_job_def().name, set()
+def test_checks_launched_alone_make_nothing(project, own_town):
+    def check(asset, name):
+        key = dg.AssetCheckKey(dg.AssetKey(asset), name)
+        job = defs.resolve_implicit_global_asset_job_def().get_subset(
+            asset_selection=set(), asset_check_selection={key}
+        )
+        with project_instance(project) as instance:
+            result = job.execute_in_process(instance=instance, partition_key="town")
+        assert not result.get_asset_materialization_events()
+        [evaluation] = result.get_asset_check_evaluations()
+        return evaluation
+
+    rename_streets(own_town)
+    assert check("detections", "coverage").passed
+    assert check("pool_points", "up_to_date").description == "Behind: town (addresses changed)."
+    with pytest.raises(dg.Failure, match="addresses changed"):
+        check("client_delivery", "schema")
+    assert len(deliveries(project)) == 1
+
+
+def test_a_backfill_of_every_asset_trains_nothing_and_invents_no_event(project, own_town):
+    everything, hashes = defs.resolve_implicit_global_asset_job_def(), set()
     for name in ("town", "b", "c"):
         add_town(project, own_town, name)
-        result = execute(project, everything, name)
+        with project_instance(project) as instance:
+            result = everything.execute_in_process(
+                instance=instance, partition_key=name, tags={"dagster/backfill": "all"}
+            )
         hashes.add(shown(result, "detections")["model_hash"])
         assert delivered(project, name)
-        made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events()}
-        assert "checkpoint" not in made
+        made = (event.asset_key.path for event in result.get_asset_materialization_events())
+        assert [key for key in made if len(key) > 1] == [["cycle_1", "labels"]]
+        assert all(check.passed for check in result.get_asset_check_evaluations())
     assert len(hashes) == 1
     assert not list(project.checkpoints.glob("cycle_*"))

@@ -9,7 +9,7 @@ from pool_assets.definitions import defs
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.defs.run_markers import fail_dead_runs, running
 from pool_assets.defs.schedules import refresh_nightly, refresh_on_cron
-from pool_assets.defs.watching import watch_project
+from pool_assets.defs.sensors import watch_project
 from pool_assets.launch.instance import project_instance
 from pool_assets.pipeline.areas import remove_area
 from pool_assets.review.entries import Mark
@@ -78,7 +78,10 @@ def test_an_area_that_falls_due_during_a_run_is_run_afterwards(project, instance
 
 def test_the_sensor_says_once_which_assets_are_behind_and_why(project, own_town, instance):
     quiet = tick(instance)
-    assert quiet.asset_events == []
+    assert {(event.check_name, event.passed) for event in quiet.asset_events} == {
+        ("up_to_date", True)
+    }
+    assert tick(instance, quiet.cursor).asset_events == []
 
     original = own_town.addresses.read_text()
     rename_streets(own_town)

@@ -97,7 +97,7 @@ def test_five_kills_at_seeded_moments(undisturbed, tmp_path, seed):
             assert all(run.is_finished for run in instance.get_runs())
 
 
-@pytest.mark.parametrize(("limit_kb", "dagster"), [(4, True), (160, "beside"), (64, False)])
+@pytest.mark.parametrize(("limit_kb", "dagster"), [(4, True), (160, True), (64, False)])
 def test_a_full_disk(undisturbed, tmp_path, limit_kb, dagster):
     """A limit on file size fails writes as a full disk does, each limit at another step."""
     project = undisturbed[False].copy_to(tmp_path / "project")
@@ -112,10 +112,9 @@ def test_a_full_disk(undisturbed, tmp_path, limit_kb, dagster):
 
 def test_the_ui_learns_that_a_run_from_the_command_line_was_killed(undisturbed, tmp_path):
     project = undisturbed[False].copy_to(tmp_path / "project")
-    killed = faults.start(project, "town", dagster="beside", kill_at=(2, 1, 0))
+    killed = faults.start(project, "town", kill_at=(2, 1, 0))
     assert faults.finish(killed) == -signal.SIGKILL
     with project_instance(project) as instance:
-        faults.wait_until(lambda: any(run.is_finished for run in instance.get_runs()))
         [run] = instance.get_runs()
         assert run.is_failure
         assert any("was killed" in str(entry) for entry in instance.all_logs(run.run_id))
@@ -123,7 +122,7 @@ def test_the_ui_learns_that_a_run_from_the_command_line_was_killed(undisturbed, 
 
 def test_one_area_twice_at_once(undisturbed, tmp_path):
     project = undisturbed[True].copy_to(tmp_path / "project")
-    runs = [faults.start(project, "town", dagster="beside") for _ in range(2)]
+    runs = [faults.start(project, "town") for _ in range(2)]
 
     assert [faults.finish(run) for run in runs] == [0, 0], faults.output(project)
     assert_nothing_partial_or_lost(project, undisturbed[True])
