@@ -13,17 +13,19 @@ from scanning.scenes import make_scene
 
 from pool_assets.project.ground import WGS84
 
+_FLIGHTS = ("north.tif", "north_earlier.tif")
+
 
 def write_mosaic(redlands: Path, folder: Path, copies: int, is_county: bool) -> None:
-    """Writes `imagery/`, `addresses.csv` and `osm.gpkg`.
+    """Writes `imagery/`, `addresses.csv`, `osm.gpkg` and, but for a county, `earlier/`.
 
     In a county only every tenth copy is settled. The others show north's blocks that have no pool,
     and have nothing on the map but one road across the county.
     """
-    north = Path(shutil.copy(redlands / "north.tif", folder))
+    north, earlier = (Path(shutil.copy(redlands / name, folder)) for name in _FLIGHTS)
     north.chmod(0o644)
     with rasterio.open(north) as raster:
-        (west, south, east, top), grid, crs = raster.bounds, raster.transform, raster.crs
+        (west, south, east, top), crs = raster.bounds, raster.crs
     homes = pd.read_csv(redlands / "addresses.csv", dtype=str).drop(columns="ID")
     points = gpd.points_from_xy(homes.pop("LON"), homes.pop("LAT"), crs=WGS84)
     layers = {"addresses": gpd.GeoDataFrame(homes, geometry=points)}
@@ -32,13 +34,14 @@ def write_mosaic(redlands: Path, folder: Path, copies: int, is_county: bool) -> 
     layers["streets"] = layers["streets"].clip((west, south, east, top), keep_geom_type=True)
     empty = _empty_land(redlands, folder) if is_county else north
 
-    (folder / "imagery").mkdir()
     across, parts = math.ceil(math.sqrt(copies)), {name: [] for name in layers}
     for copy in range(copies):
         right, up = copy % across * (east - west), copy // across * (south - top)
         is_settled = not is_county or copy % 10 == 3
-        place = rasterio.Affine.translation(right, up) @ grid
-        _place(north if is_settled else empty, folder / f"imagery/{copy:04}.tif", place, is_county)
+        shift, file = rasterio.Affine.translation(right, up), f"{copy:04}.tif"
+        _place(north if is_settled else empty, folder / "imagery" / file, shift, is_county)
+        if not is_county:
+            _place(earlier, folder / "earlier" / file, shift, is_served=False)
         for name, rows in layers.items() if is_settled else ():
             moved = rows.set_geometry(rows.translate(right, up)).to_crs(WGS84)
             # With one postcode, each home would have far twins and go to review.
@@ -62,8 +65,11 @@ def _empty_land(redlands: Path, folder: Path) -> Path:
     return path
 
 
-def _place(scene: Path, path: Path, place: rasterio.Affine, is_served: bool) -> None:
+def _place(scene: Path, path: Path, shift: rasterio.Affine, is_served: bool) -> None:
     """A file on disk shares the scene's bytes, and a sidecar gives its place."""
+    path.parent.mkdir(exist_ok=True)
+    with rasterio.open(scene) as raster:
+        place = shift @ raster.transform
     if is_served:
         with rasterio.open(shutil.copy(scene, path), "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
             raster.transform = place
