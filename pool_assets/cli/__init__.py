@@ -48,5 +48,7 @@ def main(project: str | None) -> None:
     # The libraries import a million objects, which the collector would walk again and again.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
+    # NumPy's matrices here are small, and its idle threads would spin on the scan's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if project:
         os.environ[HOME_VARIABLE] = project

@@ -15,6 +15,7 @@ from pool_assets.project.folder import Project
 from pool_assets.project.settings import FORMAT_VERSION, check_area_name
 from pool_assets.project.settings.area import SOURCE_FIELDS, AreaSettings, anchor_source
 from pool_assets.project.settings.imagery import ImagerySettings
+from pool_assets.project.settings.section import problems_in
 
 # These describe one imagery source, and would misread the next.
 _OF_ONE_FLIGHT = ("date", "bands", "value_range")
@@ -50,9 +51,8 @@ def revised_area(
         values.get("reading", {}).pop(key, None)
     if changes.keys() & {"boundary", "bbox"}:
         values = {key: value for key, value in values.items() if key not in ("boundary", "bbox")}
-    if "imagery" in changes and _stored_source(changes["imagery"], start, project) != values.get(
-        "imagery"
-    ):
+    imagery = changes.get("imagery")
+    if imagery is not None and _stored_source(imagery, start, project) != values.get("imagery"):
         reading = values.get("reading", {}).items()
         values["reading"] = {key: value for key, value in reading if key not in _OF_ONE_FLIGHT}
     if "earlier" in changes.keys() | set(unset):
@@ -75,8 +75,7 @@ def revised_area(
     try:
         return AreaSettings.model_validate(values)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError("; ".join(problems).replace("Value error, ", "").lstrip(": ")) from None
+        raise InputError(problems_in(error)) from None
 
 
 def add_area(project: Project, name: str, area: AreaSettings) -> None:

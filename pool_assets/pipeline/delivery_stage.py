@@ -10,7 +10,6 @@ from pool_assets.pipeline.address_stages import ORIGINS_NAME
 from pool_assets.pipeline.graph import Check, Facts, Step, stage
 from pool_assets.pipeline.outline_stages import with_areas
 from pool_assets.pipeline.pool_stages import MODEL_FACTS_NAME, boundary_of
-from pool_assets.pipeline.tax_rolls import read_area_roll
 from pool_assets.project.artefacts import Artefact
 from pool_assets.project.files import fingerprint, read_json
 from pool_assets.project.folder import Project
@@ -81,7 +80,7 @@ def client_delivery(
         for role in ("addresses", "postcodes", "streets")
     }
     links = with_areas(geocoded_addresses.read("links"), pool_outlines)
-    roll = read_area_roll(tax_roll, stored_notes(address_layers.folder))
+    roll = tax_roll.read_roll(stored_notes(address_layers.folder))
     boundary = boundary_of(study_area)
     delivery = deliver(
         step.project,

@@ -64,7 +64,7 @@ def _linker(run: "AreaRun") -> Facts:
     }
 
 
-def _suppression_lists(run: "AreaRun") -> dict[str, Any]:
+def _suppression_lists(run: "AreaRun") -> Facts:
     from pool_assets.delivery.publish import delivery_inputs
 
     inputs = delivery_inputs(run.project, run.name)
@@ -84,6 +84,11 @@ SOURCES.update(
         lambda run: {"imagery": run.sources.imagery.signature},
     ),
     address_files=Source("address_files", lambda run: run.sources, _address_files),
+    tax_roll=Source(
+        "address_files",
+        lambda run: run.sources,
+        lambda run: {"tax_roll": run.sources.roll_signature()},
+    ),
     production_model=Source(
         "production_model", lambda run: run.model, lambda run: {"model": run.model.model.hash}
     ),

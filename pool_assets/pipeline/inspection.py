@@ -10,7 +10,6 @@ from pool_assets.addresses.layers import AddressLayers
 from pool_assets.detector.scan import plan_scan
 from pool_assets.pipeline.search_limit import SearchLimit
 from pool_assets.pipeline.sources import AreaSources
-from pool_assets.pipeline.tax_rolls import read_area_roll
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import area_km2
 from pool_assets.project.settings.area import anchor_source
@@ -51,7 +50,7 @@ def inspect_area(sources: AreaSources) -> Iterator[tuple[str, str]]:
     _warn_of_missing_parts(sources, layers)
     yield from _search(sources, layers)
 
-    if roll := read_area_roll(sources, layers.notes):
+    if roll := sources.read_roll(layers.notes):
         for place, line in enumerate(roll.describe()):
             yield "" if place else "roll", line
 

@@ -33,12 +33,12 @@ def pool_points(
     from pool_assets.addresses.layers import AddressLayers
     from pool_assets.addresses.map_evidence import weigh_by_map
     from pool_assets.imagery.preview import draw_preview
-    from pool_assets.pipeline.pool_dates import dated_pools
-    from pool_assets.pipeline.pool_ids import assign_pool_ids
     from pool_assets.review.aligned_verdicts import AlignedVerdicts
     from pool_assets.review.apply import apply_verdicts
     from pool_assets.review.changes import with_removals
     from pool_assets.seasons.history import CHANGES_NAME
+    from pool_assets.seasons.pool_dates import dated_pools
+    from pool_assets.seasons.pool_ids import assign_pool_ids
     from pool_assets.seasons.register import Register
 
     boundary, scanned = boundary_of(study_area), detections.metadata

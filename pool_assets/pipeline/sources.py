@@ -1,5 +1,6 @@
 """An area's settings, turned into its imagery, its boundary and its address files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ import shapely
 
 from pool_assets.addresses.layers import ROLES, AddressLayers
 from pool_assets.addresses.local_files import Sources, is_downloaded, load_files, local_files
+from pool_assets.addresses.tax_roll import TaxRoll, read_roll
 from pool_assets.imagery import Imagery, open_imagery
 from pool_assets.imagery.areas import open_area
 from pool_assets.project.errors import InputError
@@ -53,16 +55,14 @@ class AreaSources:
         from pool_assets.seasons.register import Register
 
         source, reading = self.area.earlier_flight
-        bounds = self.boundary.bounds if self.area.boundary or self.area.bbox else None
-        if not Path(source).is_absolute():
-            bounds = self.boundary.bounds
+        is_bounded = self.area.boundary or self.area.bbox or not Path(source).is_absolute()
+        bounds = self.boundary.bounds if is_bounded else None
         try:
             earlier = open_imagery(source, reading, bounds=bounds, cache_dir=self.project.cache)
         except (InputError, OSError):
-            known = (each.source for each in Register(self.project.root, self.name).flights())
-            if source in (
-                anchor_source(way.get("imagery", ""), self.project.root) for way in known
-            ):
+            root = self.project.root
+            known = (each.source.get("imagery", "") for each in Register(root, self.name).flights())
+            if source in (anchor_source(each, root) for each in known):
                 return None
             raise
         if earlier.identity == self.imagery.identity:
@@ -98,6 +98,29 @@ class AreaSources:
             k: v for k, v in self.area.columns.items() if not k.startswith(("suppress.", "roll."))
         }
         return {**signatures, "columns": columns, "parcel_columns": list(self.area.parcel_columns)}
+
+    def roll_signature(self) -> str | None:
+        if not (roll := self.area.roll):
+            return None
+        columns = {k: v for k, v in self.area.columns.items() if k.startswith("roll.")}
+        return fingerprint(Path(roll).name, source_signature(roll, self.project.cache), columns)
+
+    def read_roll(self, notes: Mapping[str, Any]) -> TaxRoll | None:
+        """`notes` are those of the area's address layers, which name the parcels' key column."""
+        if not self.area.roll:
+            return None
+        parcels = notes.get("parcels", {})
+        if not parcels.get("rows"):
+            raise InputError(
+                "A tax roll is compared by parcel, and the area has none. Give --parcels."
+            )
+        if not (key_column := parcels["columns"].get("parcel_key")):
+            raise InputError(
+                f"No column of {parcels['source']} is known to hold the keys that the roll "
+                "uses. Name one: --column parcels.parcel_key=..."
+            )
+        parcels_file = self.address_sources["parcels"]
+        return read_roll(self.area.roll, parcels_file, key_column, self.area.columns)
 
     def address_layers(self) -> AddressLayers:
         """With the IDs that the area's records have had before, which are then remembered."""

@@ -54,8 +54,8 @@ def gather_labels(project: Project, run_id: str, code_version: int) -> Artefact:
     signatures = {
         chips.path: chip_folder_signature(chips, project.root) for chips in settings.folders
     }
-    inputs: dict[str, Any] = {"trust": settings.trust_earlier_checks, "folders": signatures}
-    inputs["code_version"] = code_version
+    trust = settings.trust_earlier_checks
+    inputs: Facts = {"trust": trust, "folders": signatures, "code_version": code_version}
     for name, (imagery, boundary) in opened.items():
         area = project.area(name)
         inputs[f"area {name}"] = {
@@ -66,8 +66,7 @@ def gather_labels(project: Project, run_id: str, code_version: int) -> Artefact:
             "boundary": fingerprint(boundary.wkb_hex),
         }
 
-    def make(folder: Path) -> dict[str, Any]:
-        trust = settings.trust_earlier_checks
+    def make(folder: Path) -> Facts:
         areas = {}
         for name, (imagery, boundary) in opened.items():
             aligned = AlignedVerdicts(verdicts.path, Register(project.root, name), imagery.identity)

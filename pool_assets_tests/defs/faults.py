@@ -26,7 +26,7 @@ _PROCESSES.set_forkserver_preload(
         *("pool_assets.addresses.geocoders", "pool_assets.addresses.linking"),
         *("pool_assets.pipeline.training", "pool_assets.review.apply", "pyarrow.dataset"),
         *("pool_assets.pipeline.flight_history", "pool_assets.pipeline.sources"),
-        *("pool_assets.pipeline.pool_ids", "pool_assets.outlines.model"),
+        *("pool_assets.seasons.pool_ids", "pool_assets.outlines.model"),
         "pool_assets.review.missed_pools",
         "dagster._core.storage.sqlite_storage",
     ]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pool_assets.pipeline.pool_ids import assign_pool_ids
 from pool_assets.project.errors import FormatVersionError
 from pool_assets.project.ground import ELLIPSOID
+from pool_assets.seasons.pool_ids import assign_pool_ids
 
 
 def moved(lon, lat, bearing, metres):

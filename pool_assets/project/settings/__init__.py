@@ -15,7 +15,7 @@ from pool_assets.project.settings.linking import LinkingSettings
 from pool_assets.project.settings.outlines import OutlinesSettings
 from pool_assets.project.settings.pipeline import PipelineSettings
 from pool_assets.project.settings.review import ReviewSettings
-from pool_assets.project.settings.section import Section
+from pool_assets.project.settings.section import Section, problems_in
 from pool_assets.project.settings.training import TrainingSettings
 
 FORMAT_VERSION = 1
@@ -65,9 +65,7 @@ def load_settings(path: Path) -> Settings:
     try:
         settings = Settings.model_validate(content)
     except ValidationError as error:
-        # The values stay out of the message: a URL may hold a token.
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"Correct these settings in {path}: {'; '.join(problems)}") from None
+        raise InputError(f"Correct these settings in {path}: {problems_in(error)}") from None
     for name in settings.areas:
         check_area_name(name)
     return settings

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from pool_assets.project.dates import parse_date
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets.project.settings.pipeline import Cron
-from pool_assets.project.settings.section import Section
+from pool_assets.project.settings.section import Date, Section
 
 OPEN_DATA_SOURCES = ("naip", "osm", "overture")
 SOURCE_FIELDS = (
@@ -33,7 +32,7 @@ class AreaSettings(Section):
     imagery: str = Field(description="A file, folder, glob, URL or service.")
     reading: ImagerySettings = Field(ImagerySettings(), description="How to read the imagery.")
     earlier: str | None = Field(None, description="An earlier flight, to tell what was built.")
-    earlier_date: str | None = Field(
+    earlier_date: Date = Field(
         None, description="When that was flown. Unset: from its tags or names."
     )
     earlier_year: int | None = Field(
@@ -83,11 +82,6 @@ class AreaSettings(Section):
         if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
             raise ValueError("a bbox is west, south, east, north, in degrees and longitude first")
         return self
-
-    @field_validator("earlier_date", mode="before")
-    @classmethod
-    def _as_iso_date(cls, value: object) -> str | None:
-        return None if value in (None, "") else parse_date(str(value))
 
     @property
     def earlier_flight(self) -> tuple[str, ImagerySettings] | None:

@@ -1,9 +1,8 @@
 """How an area's imagery is read: the `[areas.NAME.reading]` settings."""
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt
 
-from pool_assets.project.dates import parse_date
-from pool_assets.project.settings.section import Section
+from pool_assets.project.settings.section import Date, Section
 
 
 class ImagerySettings(Section):
@@ -24,7 +23,7 @@ class ImagerySettings(Section):
         default=None,
         description="The stored values of black and white. Unset: measured from a sample.",
     )
-    date: str | None = Field(
+    date: Date = Field(
         default=None,
         description="When it was flown: a day, a month or a year. Unset: from its tags or names.",
     )
@@ -61,8 +60,3 @@ class ImagerySettings(Section):
         default=250_000,
         description="An area that needs more XYZ, WMTS, WMS or ArcGIS requests is refused.",
     )
-
-    @field_validator("date", mode="before")
-    @classmethod
-    def _as_iso_date(cls, value: object) -> str | None:
-        return None if value in (None, "") else parse_date(str(value))
