@@ -140,7 +140,7 @@ def _hides_ground(
 def _fills_server_tiles(patch: _Patch, window: Window | None) -> bool:
     (height, width), box = patch.mask.shape, patch.box
     origin = (0, 0) if window is None else (window.col_off, window.row_off)
-    return patch.mask.sum() >= 0.8 * _SERVER_TILE_SAMPLES**2 and all(
+    return int(patch.mask.sum()) >= 0.8 * _SERVER_TILE_SAMPLES**2 and all(
         side in (0, length) or (offset // SAMPLE_STEP_PX + side) % _SERVER_TILE_SAMPLES == 0
         for offset, start, extent, length in zip(
             origin,

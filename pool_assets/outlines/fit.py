@@ -142,7 +142,7 @@ class _Trainee:
         known = np.stack([chip.known for chip in self.validation])
         truth = np.stack([chip.instances > 0 for chip in self.validation])[known]
         found = self.predict()[:, 0][known] > 0.5
-        return round((found & truth).sum() / max((found | truth).sum(), 1), 4)
+        return round(int((found & truth).sum()) / max(int((found | truth).sum()), 1), 4)
 
 
 def _loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ def _edges(colours: NDArray) -> NDArray[np.complex64]:
     """Each edge's strength and doubled angle, which is the same whichever side is the brighter."""
     across, down = (cv2.Sobel(_column(colours), cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
     weights = np.array([6, 1, 1], np.float32)
-    doubled = (across**2 - down**2) @ weights + 2j * ((across * down) @ weights)
+    doubled: NDArray = (across**2 - down**2) @ weights + 2j * ((across * down) @ weights)
     return (doubled / np.sqrt(np.abs(doubled) + 1)).reshape(colours.shape[:3])
 
 

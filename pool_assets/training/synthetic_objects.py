@@ -57,7 +57,7 @@ class _Canvas:
 
 def _pool(canvas: _Canvas, length_m: float, width_m: float, across_m: float = 0) -> None:
     random = canvas.random
-    power = 2 if length_m == width_m else random.choice([2, 3, 10, 10])
+    power = 2 if length_m == width_m else int(random.choice([2, 3, 10, 10]))
     raised = not across_m
     rim_m = random.uniform(0.2, 0.7 if raised else 1.8)
     rim = canvas.shape(length_m + rim_m, width_m + rim_m, power, 0, across_m)

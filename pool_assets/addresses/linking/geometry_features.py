@@ -44,7 +44,7 @@ class GeometryFeatures:
         closeness = scene.is_neighbour / (1 + (np.abs(scene.to_neighbours) / 15) ** 2)
         near_walls = walls + (walls[scene.neighbours] * closeness).sum(axis=1)
         near_size = weight + (weight[scene.neighbours] * closeness).sum(axis=1)
-        self.grid = (
+        self.grid: np.ndarray = (
             near_walls + 0.1 * self.frontages.grid[scene.candidates[:, :3]].sum(axis=1)
         ) / (near_size + 0.3)
         self.of_structures = self._of_structures()

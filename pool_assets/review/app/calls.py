@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import geopandas as gpd
 import pandas as pd
@@ -25,9 +25,6 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 class Arguments(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-Model = TypeVar("Model", bound=Arguments)
 
 
 class Asking(Arguments):
@@ -71,7 +68,7 @@ class Saving(Arguments):
         area.store.record(self.reviewer, entries, **self.details(area))
 
 
-def read_arguments(model: type[Model], request: Request, body: bytes) -> Model:
+def read_arguments[Model: Arguments](model: type[Model], request: Request, body: bytes) -> Model:
     try:
         if request.method == "POST":
             return model.model_validate_json(body)

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -22,7 +22,6 @@ from pool_assets.vectors.read import read_layer
 
 # Less than a pixel: what a change of CRS, or a slip of the mouse, does.
 LEAST_MOVE_M = 0.25
-Meaning = TypeVar("Meaning")
 
 _YES, _NO = ("yes", "y", "true", "t", "1"), ("no", "n", "false", "f", "0")
 _VERDICTS = {
@@ -125,7 +124,7 @@ def _text(frame: pd.DataFrame, name: str, needed_in: str = "") -> pd.Series:
     return pd.Series("", frame.index, dtype="str")
 
 
-def _meanings(
+def _meanings[Meaning](
     frame: pd.DataFrame, name: str, layer: str, known: dict[str, Meaning], expected: str
 ) -> list[Meaning]:
     texts = _text(frame, name, layer)

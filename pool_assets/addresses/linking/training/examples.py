@@ -61,7 +61,7 @@ def vary(town: Town, random: Random) -> Town:
     shares = [0.3, 0.53, 0.17] if town.is_planned else [0.66, 0.28, 0.06]
     placing = random.choice(["place", "roof", "middle"], p=shares)
     addresses, buildings, pools = town.addresses, town.buildings, town.pools
-    blur = noise(random, len(addresses), random.choice([0, 0, 0.7, 2]))
+    blur = noise(random, len(addresses), float(random.choice([0, 0, 0.7, 2])))
     addresses = addresses.assign(place=addresses[placing] + blur)
     if (numbering := chance()) < 0.05:
         addresses = addresses.assign(number="", street="")

@@ -48,7 +48,7 @@ def street_plan(style: Style, random: Random) -> tuple[pd.DataFrame, Shapes]:
         circle = shapely.get_point(lines[street], -1).buffer(style.street_m / 2 + 6, quad_segs=3)
         roads[street] = roads[street].union(circle)
     taken = paved = shapely.union_all(roads)
-    numbering = random.choice(["sides", "distance", "sequence"], p=_numberings(style))
+    numbering = str(random.choice(["sides", "distance", "sequence"], p=_numberings(style)))
     rows = []
     for street, (line, road) in enumerate(zip(lines, roads, strict=True)):
         lots = _lots_round(road, style, random, 1 if street % 2 == 0 else 1.3)
