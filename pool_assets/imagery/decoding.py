@@ -94,6 +94,7 @@ class FileDecoder:
     def __init__(self, source: FileSource) -> None:
         self._source = source
         self._dataset: DatasetReader | None = None
+        self._blocks: TiffBlocks | None = None
         # The row at which a sequential file fails, and why. Nothing below it can be reached.
         self._cut: tuple[float, str] = (math.inf, "")
         self._open_files = ExitStack()
@@ -155,6 +156,7 @@ class FileDecoder:
     def _open(self) -> DatasetReader:
         if self._dataset is None:
             self._dataset = self._open_files.enter_context(self._source.location.open())
+            self._blocks = TiffBlocks.of(self._dataset) if self._source.is_plain_rgb_file else None
         return self._dataset
 
     def _stored(self, window: Window) -> Window:
@@ -184,9 +186,8 @@ class FileDecoder:
             return Pixels.blank(window, len(bands), source.dtype)
         alpha = [source.bands.alpha] if source.bands.alpha else []
         values = None
-        is_rgb = source.is_plain_rgb_file and len(bands + alpha) == 3
-        if is_rgb and (blocks := TiffBlocks.of(dataset)):
-            values = blocks.read(dataset, window, source.location.open_bytes)
+        if self._blocks and len(bands + alpha) == 3:
+            values = self._blocks.read(dataset, window, source.location.open_bytes)
         if values is None:
             values = dataset.read(bands + alpha, resampling=source.resampling, **options)
         if alpha:

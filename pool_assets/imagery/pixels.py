@@ -96,7 +96,11 @@ def split(window: Window, cell_shape: tuple[int, int]) -> list[Window]:
 
 def assemble(window: Window, parts: list[Pixels], band_count: int) -> Pixels:
     """One window's pixels from parts that may overhang it or leave some of it without data."""
-    values = np.zeros((band_count, window.height, window.width), parts[0].values.dtype)
+    first = parts[0]
+    if first.valid is None and overlap(first.window, window) == window:
+        return Pixels(first.values[:, *slices_of(window, first.window)], None, None, "", window)
+    # Laid out in memory as the parts are, since copying between layouts is several times slower.
+    values = np.zeros_like(first.values, shape=(band_count, window.height, window.width))
     valid, failed = np.zeros(values.shape[1:], bool), np.zeros(values.shape[1:], bool)
     for part in parts:
         shared = overlap(part.window, window)

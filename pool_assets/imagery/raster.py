@@ -123,5 +123,6 @@ class Reader:
             if len(self._neighbours) == _OPEN_NEIGHBOURS:
                 self._neighbours.popitem()[1].close()
             pixel_m = min(self.raster.pixel_size_m)
-            self._neighbours[index] = self.raster.neighbours[index].at_resolution(pixel_m).open()
+            level = self.raster.neighbours[index].at_resolution(pixel_m)
+            self._neighbours[index] = type(self)(level)
         return self._neighbours[index]

@@ -29,6 +29,7 @@ class TiffBlocks:
     band_count: int
     is_jpeg: bool
     is_differenced: bool
+    jpeg_tables: bytes
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> Self | None:
@@ -46,14 +47,14 @@ class TiffBlocks:
         if is_plain and (
             is_jpeg or (compression == "DEFLATE" and "SOURCE_COLOR_SPACE" not in structure)
         ):
-            return cls(rows, dataset.count, is_jpeg, structure.get("PREDICTOR") == "2")
+            tables = bytes.fromhex(dataset.get_tag_item("JPEGTABLES", "TIFF", 1) or "FFD8FFD9")
+            return cls(rows, dataset.count, is_jpeg, structure.get("PREDICTOR") == "2", tables)
         return None
 
     def streams(
         self, dataset: DatasetReader, window: Window, open_bytes: Callable[[], Any]
     ) -> Iterator[tuple[Window, bytes]]:
         """The tiles that a window touches, row by row. JPEG tiles come as whole JPEG files."""
-        tables = bytes.fromhex(dataset.get_tag_item("JPEGTABLES", "TIFF", 1) or "FFD8FFD9")
         with open_bytes() as file:
             for block in cells_of(window, (self.side_px, self.side_px)):
                 offset, size = block_range(dataset, block)
@@ -61,7 +62,7 @@ class TiffBlocks:
                 if not offset or len(stream := file.read(size)) < size:
                     raise ValueError("a tile is missing")
                 if self.is_jpeg:
-                    stream = tables[:-_MARKER_BYTES] + stream[_MARKER_BYTES:]
+                    stream = self.jpeg_tables[:-_MARKER_BYTES] + stream[_MARKER_BYTES:]
                 yield block, stream
 
     def read(

@@ -1,7 +1,9 @@
 """Crops around points, and map views."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from rasterio.windows import Window
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.inspection import stepped
-from pool_assets.imagery.pixels import Pixels, cells_of, interleaved, overlap, slices_of
+from pool_assets.imagery.pixels import Pixels, assemble, cells_of, interleaved, overlap
 from pool_assets.imagery.raster import Raster, Reader
 from pool_assets.imagery.warp import resample
 from pool_assets.project.errors import InputError
@@ -107,50 +109,37 @@ def _crop_matrices(
 def _cut(
     raster: Raster, matrices: Floats, crops: NDArray[np.uint8], slots: NDArray[np.int64]
 ) -> None:
-    """Goes down the raster, holding only the rows of blocks that the next crops may need."""
     size_px = crops.shape[1]
     corners = matrices @ np.array([[0, size_px, 0, size_px], [0, 0, size_px, size_px], [1] * 4])
     starts = np.floor(corners.min(axis=2)).astype(int) - 1
     sizes = np.ceil(corners.max(axis=2)).astype(int) + 1 - starts
     matrices[:, :, 2] -= starts
-    with raster.open() as reader:
-        blocks = _Blocks(reader)
+    with _TopDownReader(raster) as reader:
         for index in np.argsort(starts[:, 1], kind="stable").tolist():
-            patch = blocks.patch(*starts[index].tolist(), *sizes[index].tolist())
-            crops[slots[index]] = resample(patch, matrices[index], (size_px, size_px))
+            patch = reader.read_filled(Window(*starts[index].tolist(), *sizes[index].tolist()))
+            picture = patch.values.transpose(1, 2, 0)
+            crops[slots[index]] = resample(picture, matrices[index], (size_px, size_px))
 
 
-class _Blocks:
-    """A raster's blocks as H × W × 3, each read once, for windows that come from the top down."""
+class _TopDownReader(Reader):
+    """Decodes each block once, for windows that come from the top down."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        rows, cols = (min(max(side, 128), 1024) for side in reader.raster.block_shape)
-        self._shape = rows, cols
-        self._held: dict[int, dict[int, NDArray[np.uint8]]] = {}
+    def __init__(self, raster: Raster) -> None:
+        super().__init__(raster)
+        rows, cols = (min(max(side, 128), 1024) for side in raster.block_shape)
+        self._block_shape = rows, cols
+        self._rows: defaultdict[int, dict[int, Pixels]] = defaultdict(dict)
 
-    def patch(self, left: int, top: int, width: int, height: int) -> NDArray[np.uint8]:
-        row, col = top % self._shape[0], left % self._shape[1]
-        if (held := self._held.get(top - row, {}).get(left - col)) is not None:
-            patch = held[row : row + height, col : col + width]
-            if patch.shape[:2] == (height, width):
-                return patch
-        return self._assemble(Window(left, top, width, height))
+    def read_own(self, window: Window, all_bands: bool) -> Pixels:
+        for top in [top for top in self._rows if top + self._block_shape[0] <= window.row_off]:
+            del self._rows[top]
+        if (inside := overlap(window, self.raster.window)) is None:
+            return Pixels.blank(window, 3)
+        return assemble(window, list(map(self._block, cells_of(inside, self._block_shape))), 3)
 
-    def _assemble(self, window: Window) -> NDArray[np.uint8]:
-        whole = self._reader.raster.window
-        if self._reader.raster.neighbours and overlap(window, whole) != window:
-            return self._read(window)
-        for top in [top for top in self._held if top + self._shape[0] <= window.row_off]:
-            del self._held[top]
-        patch = np.zeros((window.height, window.width, 3), np.uint8)
-        for cell in cells_of(window, self._shape):
-            if (block := overlap(cell, whole)) and (shared := overlap(block, window)):
-                row = self._held.setdefault(cell.row_off, {})
-                if cell.col_off not in row:
-                    row[cell.col_off] = self._read(block)
-                patch[slices_of(shared, window)] = row[cell.col_off][slices_of(shared, block)]
-        return patch
-
-    def _read(self, window: Window) -> NDArray[np.uint8]:
-        return interleaved(self._reader.read_filled(window).values)
+    def _block(self, cell: Window) -> Pixels:
+        row = self._rows[cell.row_off]
+        if cell.col_off not in row:
+            block = super().read_own(overlap(cell, self.raster.window), all_bands=False)
+            row[cell.col_off] = replace(block, values=interleaved(block.values).transpose(2, 0, 1))
+        return row[cell.col_off]

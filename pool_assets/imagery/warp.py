@@ -20,7 +20,7 @@ from pool_assets.project.ground import Floats
 
 _PIECE_SHAPE = (512, 512)
 # Beyond this, bilinear sampling skips source pixels, so they are averaged first.
-_ALIASING_RATIO = 1.5
+_ALIASING_RATIO = 1.7
 
 
 def paint(
@@ -50,7 +50,7 @@ def paint(
             continue
         place = slices_of(drawn.window, canvas.window)
         fresh = ~valid[place] if drawn.valid is None else ~valid[place] & drawn.valid
-        np.copyto(values[:, *place], drawn.values, where=fresh)
+        np.copyto(values[:, *place], drawn.values, where=bool(fresh.all()) or fresh)
         valid[place] |= fresh
         if drawn.failed is not None:
             failed = np.zeros_like(valid) if failed is None else failed
@@ -69,16 +69,20 @@ def enclosing_window(cols: Floats, rows: Floats, margin_px: int = 1) -> Window:
 
 def resample(image: NDArray[Any], matrix: Floats, size: tuple[int, int]) -> NDArray[Any]:
     """Warp by the 2 × 3 matrix that takes the result's pixel coordinates to the image's."""
-    ratio_x, ratio_y = np.hypot(matrix[:, 0], matrix[:, 1])
-    if max(ratio_x, ratio_y) > _ALIASING_RATIO:
-        height, width = image.shape[:2]
-        smaller = [max(1, round(n / max(r, 1))) for n, r in ((width, ratio_x), (height, ratio_y))]
-        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
-        matrix = matrix * [[smaller[0] / width], [smaller[1] / height]]
+    # Halving takes a twentieth of the time of averaging by any other factor.
+    while (is_halved := _would_alias(image, matrix)).any():
+        scales = np.where(is_halved, 0.5, 1)
+        image = cv2.resize(image, None, fx=scales[0], fy=scales[1])
+        matrix = matrix * scales[:, None]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(
         image, _between_centres(matrix), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
+
+
+def _would_alias(image: NDArray[Any], matrix: Floats) -> Mask:
+    """Across and down."""
+    return (np.hypot(matrix[:, 0], matrix[:, 1]) > _ALIASING_RATIO) & (min(image.shape[:2]) > 1)
 
 
 def _copy(
