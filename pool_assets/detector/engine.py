@@ -1,5 +1,6 @@
 """The steps of a scan that differ between a CPU and a GPU. Pictures are H × W × 3 bytes."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -13,6 +14,8 @@ from pool_assets.detector.model import Model
 from pool_assets.imagery import Reader
 from pool_assets.imagery.pixels import Pixels, interleaved
 from pool_assets.networks.runtime import Network
+
+_USES_WORTH_COMPILING = 40
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,26 @@ def read_picture(reader: Reader, window: Window) -> Read:
     return Read(interleaved(pixels.values), None if pixels.valid is None else pixels)
 
 
+class _CpuScreen:
+    """The screening network, which is a sixth faster once compiled for the usual tile's shape."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._uses = model, Counter[tuple[int, ...]]()
+        self._of_any_shape = model.network("screen", "cpu")
+        self._of_shape: dict[tuple[int, ...], Network] = {}
+
+    def __call__(self, pixels: NDArray) -> NDArray:
+        self._uses[pixels.shape] += 1
+        if self._uses[pixels.shape] == _USES_WORTH_COMPILING and not self._of_shape:
+            self._of_shape[pixels.shape] = self._model.network("screen", "cpu", pixels.shape)
+        return self._of_shape.get(pixels.shape, self._of_any_shape)(pixels)
+
+
 class CpuEngine:
     crops_at_once = 16
 
     def __init__(self, model: Model) -> None:
-        self.screener = Screener(model.network("screen", "cpu"), model.band, model.layout)
+        self.screener = Screener(_CpuScreen(model), model.band, model.layout)
         # It takes most of a second to compile, so that overlaps the screening.
         shape = (self.crops_at_once, model.layout.crop_px, model.layout.crop_px, 3)
         compiling = ThreadPoolExecutor(1).submit(model.network, "marker", "cpu", shape)

@@ -18,22 +18,23 @@ from affine import Affine
 from rasterio.windows import Window, bounds
 
 from pool_assets.detector.cascade import PADDING_PX
-from pool_assets.detector.drafts import DraftReader, doubtful_marks
+from pool_assets.detector.drafts import DraftReader, doubtful_cells, draft_marks
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marker_queue import MarkerQueue
 from pool_assets.detector.marks import PIXEL_M, Marks
 from pool_assets.detector.shards import Findings, Piece, Shard
 from pool_assets.imagery import Reader
 from pool_assets.imagery.coverage import NOTHING, Gaps, tile_gaps
-from pool_assets.imagery.pixels import Pixels, cells_of, overlap, slices_of
+from pool_assets.imagery.pixels import Pixels, overlap, slices_of
+from pool_assets.imagery.raster import RESOLUTION_SLACK
 from pool_assets.imagery.tiles import Tile
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
 _SHARED_PX = 8
 _CONTEXT_PX = PADDING_PX + _SHARED_PX
 _NATIVE_SCALE_SLACK = 0.03
-# A doubtful mark gets fine pixels in a square this wide.
-_SHARP_PX = 20
+# Finer pictures are halved, so that they give the pools that their overviews would.
+_FINEST_SCALE = RESOLUTION_SLACK / 2
 # A server is asked for this many tiles together, half a batch before the first is needed.
 _FETCHED_TILES = 8
 
@@ -61,6 +62,7 @@ class _Scanner:
         self._raster = shard.pieces[0].tile.raster
         # A model that screens at full size has no use for a draft.
         self._draft = self._raster.draft if engine.screener.layout.screen_step_px > 1 else None
+        self._of_drafts: list[Marks] = []
         self._readers: deque[Reader] = deque()
         self._unread: list[tuple[Gaps, str]] = []
         scale = np.array(self._raster.pixel_size_m) / PIXEL_M
@@ -100,13 +102,12 @@ class _Scanner:
                     promise.set_result(self._engine.copy(part))
             window, picture = self._surround(piece, core.picture, reader)
         if picture is not None:
-            if self._draft:
-                self._sharpen(window, picture)
-            self._screen(window, picture)
+            (self._screen_draft if self._draft else self._screen)(window, picture)
         return (tile_gaps(tile, core.pixels), core.pixels.error) if core.pixels else None
 
     def finish(self, of_tiles: list[tuple[Gaps, str] | None]) -> Findings:
-        marks, gaps = self._queue.finish(), [*filter(None, of_tiles), *self._unread]
+        marks = np.concatenate([self._queue.finish(), *self._of_drafts])
+        gaps = [*filter(None, of_tiles), *self._unread]
         columns, rows = marks["x"] / self._scale[0], marks["y"] / self._scale[1]
         marks["x"], marks["y"] = self._raster.to_crs(columns, rows)
         return Findings(marks, [pair for pair, _ in gaps], [error for _, error in gaps if error])
@@ -154,35 +155,39 @@ class _Scanner:
             _, unread = tile_gaps(Tile("", self._raster, window, ground, None), pixels)
             self._unread.append(((NOTHING, unread), pixels.error))
 
-    def _sharpen(self, window: Window, picture: Any) -> None:
-        """Put the server's fine tiles into a draft, wherever it shows a doubtful mark."""
-        marks = self._own(doubtful_marks(self._engine, picture, self._scale), window)
-        side_px = round(_SHARP_PX / self._scale.min())
-        corners = np.column_stack([marks["x"], marks["y"]]) / self._scale - side_px / 2
-        boxes = (
-            overlap(Window(left, top, side_px, side_px), self._raster.window)
-            for left, top in (corners + window.flatten()[:2]).astype(int).tolist()
-        )
-        cells = {cell for box in boxes if box for cell in cells_of(box, self._raster.block_shape)}
+    def _screen_draft(self, window: Window, picture: Any) -> None:
+        """Put the server's fine tiles under a draft's doubtful marks, and then look again."""
+        marks = self._own(draft_marks(self._engine, picture, self._scale), window)
+        if not (cells := doubtful_cells(marks, window, self._scale, self._raster)):
+            kept = marks[marks["screen_score"] >= self._engine.screener.band.floor]
+            self._of_drafts.append(self._on_raster(kept, window))
+            return
         with self._raster.open() as reader:
             for cell in cells:
                 read, shared = self._engine.read(reader, cell), overlap(cell, window)
                 self._note_error(read.pixels)
                 if read.pixels is None and read.picture is not None:
                     picture[slices_of(shared, window)] = read.picture[slices_of(shared, cell)]
+        self._screen(window, picture)
+
+    def _screen(self, window: Window, picture: Any) -> None:
+        screener, scale = self._engine.screener, self._scale
+        while scale.max() <= _FINEST_SCALE:
+            picture, scale = screener.resampler.resize(picture, 0.5, 0.5), 2 * scale
+        marks = self._own(screener.marks(picture, scale), window)
+        crops = screener.crops(marks, picture, scale)
+        self._queue.add(self._on_raster(marks, window), crops)
 
     def _own(self, marks: Marks, window: Window) -> Marks:
         width_px, height_px = self._scale * (window.width, window.height)
         x, y = marks["x"], marks["y"]
         return marks[np.min([x, y, width_px - x, height_px - y], axis=0) >= PADDING_PX]
 
-    def _screen(self, window: Window, picture: Any) -> None:
-        screener = self._engine.screener
-        marks = self._own(screener.marks(picture, self._scale), window)
-        crops = screener.crops(marks, picture, self._scale)
+    def _on_raster(self, marks: Marks, window: Window) -> Marks:
+        """Move marks from the window's corner to the raster's, in place."""
         marks["x"] += window.col_off * self._scale[0]
         marks["y"] += window.row_off * self._scale[1]
-        self._queue.add(marks, crops)
+        return marks
 
     def _borders_before(self, piece: Piece) -> list[Window]:
         left, top, width, height = piece.tile.window.flatten()

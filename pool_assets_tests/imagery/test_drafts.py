@@ -53,6 +53,13 @@ def test_a_draft_finds_the_same_pools_with_few_fine_tiles(server, url):
     assert sum("/19/" in path for path in paths) <= raster.width * raster.height / 256**2 / 2
 
 
+def test_a_draft_with_nothing_in_doubt_is_screened_once(url, monkeypatch):
+    monkeypatch.setattr("pool_assets.detector.drafts._DOUBTFUL_SCORES", (2, 2))
+    monkeypatch.delattr("pool_assets.detector.shard_scan._Scanner._screen")
+
+    assert_pools_at(find_pools(open_imagery(url, QUICK, bounds=AREA.bounds), AREA), places())
+
+
 def test_a_draft_tells_two_pools_across_a_lot_line_from_one(server, url, tmp_path):
     pairs = [(x + dx, y + dy) for x, y in ((120, 130), (430, 380)) for dx, dy in ((0, 0), (0, 22))]
     path = save(tmp_path / "pairs.tif", draw_scene(SIDE_PX, SIDE_PX, pairs).transpose(2, 0, 1))
