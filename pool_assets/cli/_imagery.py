@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Box = tuple[float, float, float, float]
 Colours = tuple[int, int, int]
+_READING = ("crs", "bands", "check_colours", "year", "layer", "zoom")
 
 
 class BoundingBox(click.ParamType):
@@ -52,6 +53,8 @@ class ImageryChoice:
     bands: Colours | None = None
     check_colours: bool = True
     year: int | None = None
+    layer: str | None = None
+    zoom: int | None = None
 
     def check_outputs(
         self, outputs: Iterable[Path | None], others: Iterable[str | Path | None] = ()
@@ -75,9 +78,7 @@ class ImageryChoice:
 
             boundary = read_boundary(self.boundary_file)
         bounds = None if boundary is None else boundary.bounds
-        reading = ImagerySettings(
-            crs=self.crs, bands=self.bands, check_colours=self.check_colours, year=self.year
-        )
+        reading = ImagerySettings.model_validate({name: getattr(self, name) for name in _READING})
         imagery = open_imagery(self.source, reading, bounds=bounds, cache_dir=cache_dir)
         for note in imagery.notes:
             click.echo(note, err=True)
@@ -92,19 +93,21 @@ def imagery_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--bbox", type=BoundingBox(), help="A box to stay inside, in degrees.")
     @click.option("--crs", help="The CRS of imagery that names none, such as EPSG:26911.")
     @click.option("--bands", type=BandNumbers(), help="The colour bands.  [default: worked out]")
-    @click.option("--no-colour-check", is_flag=True, help="Use the bands however they look.")
+    @click.option(
+        "--no-colour-check",
+        "check_colours",
+        flag_value=False,
+        default=True,
+        help="Use the bands however they look.",
+    )
+    @click.option("--layer", help="The layer of a WMS, WMTS or map service, or the STAC asset.")
+    @click.option("--zoom", type=click.IntRange(0, 24), help="The XYZ zoom.")
+    @click.option("--year", type=int, help="IMAGERY's year, if NAIP or STAC.  [default: newest]")
     @wraps(command)
-    def with_choice(
-        imagery: str,
-        boundary: str | None,
-        bbox: Box | None,
-        crs: str | None,
-        bands: Colours | None,
-        no_colour_check: bool,
-        **others: Any,
-    ) -> None:
+    def with_choice(imagery: str, boundary: str | None, bbox: Box | None, **others: Any) -> None:
         if boundary and bbox:
             raise click.UsageError("Give --boundary or --bbox, not both.")
-        command(ImageryChoice(imagery, boundary, bbox, crs, bands, not no_colour_check), **others)
+        reading = {name: others.pop(name) for name in _READING}
+        command(ImageryChoice(imagery, boundary, bbox, **reading), **others)
 
     return with_choice

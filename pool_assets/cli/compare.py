@@ -44,7 +44,6 @@ def _open_both(
 @output_option
 @model_option
 @click.option("--earlier-year", type=int, help="EARLIER's year, if it is `naip` or a STAC service.")
-@click.option("--year", type=int, help="The same for IMAGERY.  [default: newest]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
 def command(
     choice: ImageryChoice,
@@ -52,7 +51,6 @@ def command(
     output: Path,
     model: "Model",
     earlier_year: int | None,
-    year: int | None,
     device: str,
 ) -> None:
     """Find the pools that were built or removed between two flights, with no project.
@@ -73,7 +71,7 @@ def command(
 
     check_output(output)
     settings = DetectorSettings.model_validate({"device": device})
-    choices = replace(choice, source=earlier, year=earlier_year), replace(choice, year=year)
+    choices = replace(choice, source=earlier, year=earlier_year), choice
     for each in choices:
         each.check_outputs([output], [model.folder])
     before, after, boundary = _open_both(*choices)

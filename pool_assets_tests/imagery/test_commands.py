@@ -10,7 +10,7 @@ from pool_assets.delivery.store import latest_delivery
 from pool_assets.imagery import open_imagery
 from pool_assets.pipeline.stages import run_area
 from pool_assets_tests.imagery import servers
-from pool_assets_tests.imagery.scenes import save
+from pool_assets_tests.imagery.scenes import area, save
 from pool_assets_tests.imagery.weather import blob, paint
 from pool_assets_tests.pipeline.towns import add_town
 
@@ -60,6 +60,21 @@ def test_the_same_bytes_make_no_delivery_and_pools_under_cloud_are_not_gone(
     # A link that was doubtful may now be sure, and so its home is new.
     kinds = set(pd.read_csv(changes, encoding="utf-8-sig")["change"])
     assert kinds - {"new"} == {"unchanged", "not_imaged"}
+
+
+def test_detect_takes_a_services_layer(cli, server, cog, tmp_path):
+    url = servers.serve_wms(server, cog, "1.3.0", "EPSG:3857", layers=("roads", "ortho"))
+    command = [
+        "detect",
+        url,
+        "--bbox",
+        ",".join(map(str, area(10).bounds)),
+        "-o",
+        tmp_path / "a.csv",
+    ]
+
+    assert "has 2 layers" in cli(*command).output
+    assert "6 pools" in cli(*command, "--layer", "ortho").output
 
 
 @pytest.mark.parametrize("command", [["outline", "--target", "buildings"], ["prompt"]])

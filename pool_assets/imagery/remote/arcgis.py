@@ -78,7 +78,7 @@ def _drawing_choices(service: ServiceUrl, about: Description, source: RemoteSour
     chosen = [ids.get(name.strip(), name.strip()) for name in wanted.split(",")]
     if not set(chosen) <= {str(layer["id"]) for layer in about["layers"]}:
         raise InputError(
-            f"{source.label} has no layer '{wanted}'. Name one in the `layer` setting: "
+            f"{source.label} has no layer '{wanted}'. Name one with `--layer`: "
             f"{', '.join(list(ids)[:30])}."
         )
     return {"layers": f"show:{','.join(chosen)}"}

@@ -41,7 +41,7 @@ def choose_layers(layers: dict[str, Any], named: str | None, label: str) -> list
     if unknown := [name for name in names if name not in layers]:
         problem = f"has no layer '{unknown[0]}'" if named else f"has {len(leaves)} layers"
         raise InputError(
-            f"{label} {problem}. Name one in the `layer` setting or in the URL: "
+            f"{label} {problem}. Name one with `--layer` or in the URL: "
             f"{', '.join(list(layers)[:30])}."
         )
     return [layers[name] for name in names]

@@ -82,7 +82,7 @@ def _search(url: str, source: RemoteSource) -> list[_Item]:
     if asset_names and not items:
         raise InputError(
             f"{label} has no colour GeoTIFF among its assets: {', '.join(sorted(asset_names))}. "
-            "Name one with red, green and blue bands in the `layer` setting."
+            "Name one with red, green and blue bands in `--layer`."
         )
     near = [item for item in items if not bounds or item.ground.intersects(shapely.box(*bounds))]
     chosen = [item for item in near if year is None or item.year == str(year)]
