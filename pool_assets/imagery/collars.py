@@ -19,6 +19,8 @@ _LARGEST_SHADOW_M2 = 1_000
 _LARGEST_ROOF_M2 = 50_000
 # Lossy compression leaves a collar a little off black or white.
 _JPEG_NOISE = 2
+# Exports mark no data with -999, -9999 or their type's extreme, and often fail to say so.
+_LOWEST_VALUE = -999
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ def fills_of(dtype: str, nodata: float | None) -> tuple[Fill, ...]:
     if np.issubdtype(dtype, np.integer):
         white = np.iinfo(dtype).max
         fills.append(Fill(white - noise, white, _LARGEST_ROOF_M2))
+        if (lowest := np.iinfo(dtype).min) < _LOWEST_VALUE:
+            fills.append(Fill(lowest, _LOWEST_VALUE, 0))
     else:
-        fills.append(Fill(np.nan, np.nan, 0))
-        fills.append(Fill(-np.inf, -999, 0))
+        fills += [Fill(np.nan, np.nan, 0), Fill(-np.inf, _LOWEST_VALUE, 0), Fill(1e9, np.inf, 0)]
     if nodata is not None and not np.isnan(nodata):
         fills.append(Fill(nodata, nodata, 0))
     return tuple(fills)

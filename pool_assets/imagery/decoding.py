@@ -210,6 +210,8 @@ class FileDecoder:
 
 def _is_unwritten(dataset: DatasetReader, window: Window) -> bool:
     """Whether a sparse GeoTIFF has no block in the window."""
-    return dataset.driver == "GTiff" and not any(
-        block_range(dataset, block)[0] for block in cells_of(window, dataset.block_shapes[0])
-    )
+    rows, cols = dataset.block_shapes[0]
+    # GDAL presents a file of one great strip as blocks of one row, which have no offsets.
+    if dataset.driver != "GTiff" or rows == 1:
+        return False
+    return not any(block_range(dataset, block)[0] for block in cells_of(window, (rows, cols)))

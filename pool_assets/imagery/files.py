@@ -24,6 +24,8 @@ from pool_assets.project.settings.imagery import ImagerySettings
 
 MAX_FILES = 50_000
 _SAMPLED_PIECES = 16
+# Comparing a file with its own overviews takes several times as long as opening it.
+_MOST_CHECKED_FILES = 100
 # Hashing more than this, for an area that needs under a twentieth, costs more than a rescan.
 _ALWAYS_HASHED_BYTES = 16 * 2**30
 _LEAST_HASHED_SHARE = 0.05
@@ -44,6 +46,7 @@ def open_files(
 ) -> Imagery:
     paths = _find_files(source)
     rasters, contents, notes = [], set(), []
+    is_checked = len(paths) <= _MOST_CHECKED_FILES
     for path in progress_bar(paths, "Opening imagery", unit="file"):
         with (
             _one_of_many() if len(paths) > 1 else nullcontext(),
@@ -59,7 +62,7 @@ def open_files(
                 notes.append(f"{path.name} was left out: it has no world file.")
             else:
                 files = _files_of(dataset, {path})
-                raster = inspect_local(dataset, path, files, reading)
+                raster = inspect_local(dataset, path, files, reading, is_checked)
                 rasters.append(_signed(raster, files, bounds, cache_dir))
                 contents |= {_content_sample(file) for file in files if _is_image(file)}
     if not rasters:

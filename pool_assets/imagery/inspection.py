@@ -42,7 +42,7 @@ def opened(location: Location) -> Iterator[DatasetReader]:
         raise InputError(
             f"{location.label} cannot be read as imagery: {root_cause(error)} "
             "If it is damaged or cut off, fetch it again. If it is MrSID or ECW, convert it to "
-            "GeoTIFF."
+            "GeoTIFF. If it is an archive, unpack it."
         ) from None
 
 

@@ -65,9 +65,16 @@ class LocalFile:
 
 
 def inspect_local(
-    dataset: DatasetReader, path: Path, files: list[Path], reading: ImagerySettings
+    dataset: DatasetReader,
+    path: Path,
+    files: list[Path],
+    reading: ImagerySettings,
+    is_checked: bool,
 ) -> Raster:
-    """`files` are the file, its sidecars and a VRT's members."""
+    """`files` are the file, its sidecars and a VRT's members.
+
+    Overviews beside the file are always compared with it, and those inside if it `is_checked`.
+    """
     if (fit := fit_control_points(dataset)) and not fit[1]:
         location = LocalFile(path, _NO_OVERVIEWS, crs_of(dataset, str(path), reading))
         with opened(location) as warped:
@@ -77,28 +84,30 @@ def inspect_local(
     raster = inspect_file(dataset, LocalFile(path), "", reading)
     is_vrt = dataset.driver == "VRT"
     raster = _laid_out_as_members(raster, dataset) if is_vrt else replace(raster, path=path)
-    if raster.overviews and side_overviews(files):
-        return _without_stale_overviews(raster, files, is_vrt)
-    if dataset.driver == "GTiff" and not fit:
-        levels = [_opened_directly(level, path, n) for n, level in enumerate(raster.overviews)]
-        raster = replace(raster, overviews=tuple(levels))
+    fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
+    # A COG that is edited in place stops being one.
+    is_cog = dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
+    if raster.overviews and (side_overviews(files) or (is_checked and fine and not is_cog)):
+        if overview_likeness(raster, compared_px=16) < _LEAST_LIKENESS:
+            return _without_overviews(
+                raster if is_vrt else _from_the_image(raster), fine, (), is_vrt
+            )
+        if any(is_older_than_its_image(one, files) for one in side_overviews(files)):
+            # One that may lack an edit to the image is still good enough for maps.
+            return _without_overviews(raster, fine, raster.overviews[len(fine) :], is_vrt)
+    if dataset.driver == "GTiff" and not fit and not side_overviews(files):
+        levels = [_opened_directly(level, path, n) for n, level in enumerate(fine)]
+        raster = replace(raster, overviews=(*levels, *raster.overviews[len(fine) :]))
     return raster
 
 
-def _without_stale_overviews(raster: Raster, files: list[Path], is_vrt: bool) -> Raster:
-    """An overview that may lack an edit to the image is still good enough for maps."""
-    is_wrong = overview_likeness(raster, compared_px=16) < _LEAST_LIKENESS
-    if not is_wrong and not any(
-        is_older_than_its_image(one, files) for one in side_overviews(files)
-    ):
-        return raster
-    fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
-    coarse = () if is_wrong else raster.overviews[len(fine) :]
+def _without_overviews(
+    raster: Raster, stale: Sequence[Raster], kept: tuple[Raster, ...], is_vrt: bool
+) -> Raster:
     if is_vrt:
         # A VRT opens its members itself, overviews and all, so it is read at full size.
-        return replace(raster, overviews=coarse, signature=fingerprint(raster.signature, "full"))
-    raster = _from_the_image(raster) if is_wrong else raster
-    return replace(raster, overviews=(*map(_from_the_image, fine), *coarse))
+        return replace(raster, overviews=kept, signature=fingerprint(raster.signature, "full"))
+    return replace(raster, overviews=(*map(_from_the_image, stale), *kept))
 
 
 def _from_the_image(raster: Raster) -> Raster:
@@ -110,7 +119,7 @@ def _from_the_image(raster: Raster) -> Raster:
 def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
     """A much-read overview as a file of its own, which is exact and can be decoded faster."""
     source = source_of(overview)
-    if max(overview.pixel_size_m) > _MUCH_READ_M or source.is_south_up:
+    if source.is_south_up:
         return overview
     location = LocalFile(path, level)
     with opened(location) as dataset:

@@ -1,4 +1,4 @@
-"""Overviews kept in a file beside the image, which outlive the image that they were made from."""
+"""Overviews that outlive the pixels they were made from, mostly in a file beside the image."""
 
 from pathlib import Path
 

@@ -141,6 +141,15 @@ def test_case_08_a_collar_is_not_covered_and_the_pool_beside_it_is_found(tmp_pat
     assert found.coverage.covered_share == pytest.approx(0.75, abs=0.01)
 
 
+@pytest.mark.parametrize("fill", [np.int16(-32768), np.int16(-9999), np.float32(3.4e38)])
+def test_an_undeclared_collar_of_extreme_values_does_not_upset_the_scaling(tmp_path, fill):
+    values = np.where(COLS < 160, fill, suburb().astype(fill.dtype) * 39)
+    found = find_pools(open_imagery(save(tmp_path / "a.tif", values)))
+
+    assert_pools_at(found, places(POOLS_PX[1:5]))
+    assert found.coverage.covered_share == pytest.approx(0.75, abs=0.01)
+
+
 def test_case_08_black_shadows_white_roofs_and_water_without_red_are_ground(tmp_path):
     values = suburb().copy()
     values[:, 500:560, 300:360], values[:, 220:300, 420:560] = 0, 255

@@ -92,6 +92,15 @@ def test_overviews_left_from_a_replaced_image_are_not_read(tmp_path, old, throug
     assert blue > red + 30
 
 
+def test_overviews_inside_an_image_that_was_written_over_are_not_read(tmp_path):
+    image = save(tmp_path / "a.tif", **fine(suburb()[:, ::-1]), tiled=True)
+    with rasterio.open(image, "r+") as file:
+        file.build_overviews([2, 4], Resampling.average)
+        file.write(fine(suburb())["values"])
+
+    assert difference_from_suburb(open_imagery(image)) < 1
+
+
 def test_overviews_beside_their_own_image_are_used_and_new_times_change_no_grid(tmp_path):
     image = save(tmp_path / "a.tif", **fine(suburb()))
     put_overviews_beside(image)

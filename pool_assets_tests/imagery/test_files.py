@@ -68,6 +68,26 @@ def test_file_formats(tmp_path, name, options):
     assert_pools_at(find_pools(imagery), places())
 
 
+def test_a_tall_file_of_one_strip_is_read_to_its_end(tmp_path):
+    tall = np.tile(suburb()[:, :, :64], (1, 4, 1))
+    path = save(tmp_path / "a.tif", tall, compress="lzw", blockysize=tall.shape[1])
+    with open_imagery(path).rasters[0].open() as reader:
+        pixels = reader.read(Window(0, 2048, 64, 512))
+
+    assert pixels.valid is None and np.array_equal(pixels.values, tall[:, 2048:])
+
+
+def test_fine_pixels_with_no_overviews_give_the_same_pools_and_crops(tmp_path):
+    values = suburb().repeat(3, 1).repeat(3, 2)
+    fine = open_imagery(save(tmp_path / "a.tif", values, transform=GRID @ Affine.scale(1 / 3)))
+    crops = [
+        one.crops(*places(), 64, 0.6) for one in (fine, open_imagery(save(tmp_path / "b.tif")))
+    ]
+
+    assert_pools_at(find_pools(fine), places())
+    assert np.abs(crops[0].astype(int) - crops[1]).mean() < 2
+
+
 def test_mbtiles_with_a_missing_tile(tmp_path, cog):
     span = 2 * servers.HALF_WORLD_M / 2**19
     west, south, east, north = rasterio.warp.transform_bounds(4326, 3857, *area().bounds)

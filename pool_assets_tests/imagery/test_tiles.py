@@ -162,6 +162,24 @@ def test_crops_are_centred_and_black_off_the_imagery(tmp_path):
     assert imagery.crops([], [], 64, 0.3).shape == (0, 64, 64, 3)
 
 
+def test_crops_across_the_seams_of_files_are_those_of_one_file(tmp_path):
+    for left in (0, 300):
+        for top in (0, 340):
+            part = suburb()[:, top : top + 340, left : 640 if left else 300]
+            save(
+                tmp_path / f"parts/{left}-{top}.tif",
+                part,
+                transform=GRID @ Affine.translation(left, top),
+            )
+    whole, parts = open_imagery(save(tmp_path / "whole.tif")), open_imagery(tmp_path / "parts")
+    centres = places(np.random.default_rng(0).uniform(0, 640, (40, 2)))
+
+    assert (
+        np.abs(whole.crops(*centres, 96, 0.3).astype(int) - parts.crops(*centres, 96, 0.3)).max()
+        <= 2
+    )
+
+
 @pytest.mark.parametrize("crs", ["EPSG:3857", "EPSG:4326"])
 def test_a_view_agrees_with_gdals_warper(cog, crs):
     expected = warped(crs)
