@@ -14,6 +14,7 @@ from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Match
 from pool_assets.addresses.linking.neighbour_features import chances
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, unit
 from pool_assets.addresses.linking.ranker import Ranker, rank
+from pool_assets.addresses.linking.scene import Scene
 from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
 from pool_assets.networks.runtime import core_count
 from pool_assets.project.ground import Floats
@@ -27,6 +28,10 @@ NO_ADDRESS_CHANCE = 0.95
 CROWDED_M = 16.0
 ON_OTHER_PARCEL_ODDS = 0.1
 GARDEN_DEPTHS_M = (19.0, 20.5)
+HOUSE_M2 = 85.0
+# The ranker's odds for a pool by its house's wall are too low by this factor, which fades with the
+# distance from the pool's centre. Such links were right nine times in ten on labelled towns.
+BY_WALL_ODDS, BY_WALL_M, BY_WALL_CHANCE = 3.0, (9.0, 13.0), 0.9
 FRACTION = r"(?: 1/2| ?½)$"
 # Each takes up to half a gigabyte.
 MOST_WORKERS = 4
@@ -78,6 +83,7 @@ def _link_scene(
     chance = _doubt_back_fences(
         chance, geometry.to_addresses[pool], real & (evidence == 0)[:, None]
     )
+    chance = _trust_nearest_house(chance, scene)
     missing_chance = 1 - chance.sum(axis=1)
     pooled = np.einsum("pij,pj->pi", same_address, chance * real)
     best = np.argmax(pooled + 1e-3 * (chance - is_annex), axis=1)
@@ -135,6 +141,23 @@ def _doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> 
     moved = np.maximum(excess, 0) * np.interp(rival_m, GARDEN_DEPTHS_M, [1, 0])
     chance[pool, best] -= moved
     chance[pool, rival] += moved
+    return chance
+
+
+def _trust_nearest_house(chance: Floats, scene: Scene) -> Floats:
+    """Raise the best address's chance where it is in the middle of the house beside the pool."""
+    structures, pool, best = scene.structures, np.arange(len(chance)), chance.argmax(axis=1)
+    near = scene.neighbours[pool]
+    is_house = scene.is_neighbour[pool] & (structures.area_m2[near] >= HOUSE_M2)
+    gaps_m = np.where(is_house, structures.gap_m(near, structures.places[pool, None]), np.inf)
+    house, point = near[pool, gaps_m.argmin(axis=1)], scene.candidates[pool, best]
+    is_its_own = structures.is_mid_roof(house, scene.addresses.places[point])
+    odds = np.interp(gaps_m.min(axis=1), BY_WALL_M, [BY_WALL_ODDS, 1]) ** is_its_own
+    before = chance[pool, best]
+    after = np.minimum(odds * before / (1 + (odds - 1) * before), BY_WALL_CHANCE)
+    raised = np.flatnonzero(after > before)
+    chance[raised] *= ((1 - after[raised]) / (1 - before[raised]))[:, None]
+    chance[raised, best[raised]] = after[raised]
     return chance
 
 

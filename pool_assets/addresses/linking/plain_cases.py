@@ -27,10 +27,14 @@ class PlainCases:
         is_pool, area_m2 = scene.structures.is_pool, scene.structures.area_m2
         on_roof = (geometry.gap_m < 0.5) & scene.is_candidate & ~is_pool[:, None]
         self._has_point = on_roof.any(axis=1)
-        # A gate point may lie on a house's wall, but not near the middle of its roof.
-        nearest_m, side_m = geometry.distance_m[:, 0], np.sqrt(area_m2)
-        weight = geometry.is_house**2 * (nearest_m < 1.5 * side_m)
-        (share,) = geometry.district_means(weight, nearest_m < 0.35 * side_m)
+        nearest, nearest_m = (
+            scene.addresses.places[scene.candidates[:, 0]],
+            geometry.distance_m[:, 0],
+        )
+        weight = geometry.is_house**2 * (nearest_m < 1.5 * np.sqrt(area_m2))
+        (share,) = geometry.district_means(
+            weight, scene.structures.is_mid_roof(scene.rows, nearest)
+        )
         self._is_open = share < ROOF_SHARE
         self.pools = np.flatnonzero(is_pool & ~self._is_open)
         """Those that the first pass may settle."""

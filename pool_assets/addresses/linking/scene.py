@@ -87,6 +87,10 @@ class Structures:
         is_round = self.is_pool[rows] & (self.axis_certainty[rows] < 0.3)
         return np.where(is_round, from_disc, from_rectangle)
 
+    def is_mid_roof(self, rows: Rows, places: Places) -> Flags:
+        """Whether places lie near these buildings' middles, which a gate on the wall does not."""
+        return np.abs(places - self.places[rows]) < 0.35 * np.sqrt(self.area_m2[rows])
+
     def half_width_m(self, rows: Rows, direction: Places) -> Floats:
         """How far these structures reach from their centres, across a unit direction."""
         turned, half = direction * self.axis[rows].conj(), self.half_size_m[rows]
