@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from pool_assets.addresses import records
-from pool_assets.addresses.columns import check_mapping
+from pool_assets.addresses.columns.names import check_mapping
 from pool_assets.addresses.loader import Loader
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import read_versioned, write_json

@@ -9,21 +9,20 @@ import geopandas as gpd
 import pandas as pd
 import shapely
 
-from pool_assets.addresses import questions, records
-from pool_assets.addresses.column_values import profile
-from pool_assets.addresses.columns import (
+from pool_assets.addresses import records
+from pool_assets.addresses.columns import questions
+from pool_assets.addresses.columns.cross_check import cross_check
+from pool_assets.addresses.columns.names import (
     Recognised,
-    address_parts,
-    as_text,
-    field_text,
     has_addresses,
     known_names,
     recognise,
     require_addresses,
 )
-from pool_assets.addresses.cross_check import cross_check
+from pool_assets.addresses.columns.parts import address_parts, as_text, field_text
+from pool_assets.addresses.columns.recognition import understand
+from pool_assets.addresses.columns.values import profile
 from pool_assets.addresses.parcel_keys import KeyMatcher
-from pool_assets.addresses.recognition import understand
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.coordinates import NoPositionsError
 from pool_assets.vectors.names import columns_for, find_column, listed

@@ -1,6 +1,5 @@
 """Address records, whether they come from points, from polygons or from a table of lot keys."""
 
-import re
 from collections.abc import Sequence
 
 import geopandas as gpd
@@ -9,10 +8,11 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from pool_assets.addresses.columns import Recognised, field_text, owner_addresses
+from pool_assets.addresses.columns.names import Recognised
+from pool_assets.addresses.columns.parts import field_text, owner_addresses
 from pool_assets.addresses.identity import record_ids
 from pool_assets.addresses.normalising import address_key
-from pool_assets.addresses.text import PARTS, map_distinct
+from pool_assets.addresses.text import NUMBER_AS_DATE, PARTS
 from pool_assets.project.ground import WGS84, Floats, earth_centred_m
 
 NO_TEXT = "no number and no street"
@@ -20,7 +20,6 @@ DATE_NUMBER = "a house number that a spreadsheet turned into a date"
 REPEATED = "the same address at the same spot as an earlier row"
 COLUMNS = ("address_id", *PARTS, "address_source", "parcel_key", "use", "geometry")
 
-_DATE = r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d"
 _SAME_HOME_M = 150
 # Two sources' points this close are on one house, whatever each calls it.
 _SAME_ROOF_M = 5
@@ -32,11 +31,6 @@ def inner_points(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
     points = shapes.copy()
     points[other] = shapely.point_on_surface(shapes[other])
     return points
-
-
-def is_date(numbers: pd.Series) -> pd.Series:
-    """Which house numbers a spreadsheet took for dates, as it does 12-14."""
-    return map_distinct(numbers, lambda n: n * bool(re.fullmatch(_DATE, n))) != ""
 
 
 def people(frame: pd.DataFrame, found: Recognised) -> dict[str, pd.Series]:
@@ -58,7 +52,7 @@ def make_records(
     ids = record_ids(records[list(PARTS[:3])], shapely.get_x(points), shapely.get_y(points))
     records.insert(0, "address_id", ids)
     blank = (records["number"] == "") & (records["street"] == "")
-    dated = is_date(records["number"])
+    dated = records["number"].str.fullmatch(NUMBER_AS_DATE.pattern)
     repeated = ids.duplicated() & ~blank & ~dated
     reasons = {NO_TEXT: blank, DATE_NUMBER: dated, REPEATED: repeated}
     records = gpd.GeoDataFrame(records, geometry=gpd.array.GeometryArray(points, crs=WGS84))

@@ -53,6 +53,8 @@ _UNMARKED_PLACE = re.compile(
 _SURE_TYPES = {*CLOSING_TYPES, "cl", "rue"}
 # 1,189, 12.00 and 1.189E+03.
 _FORMATTED_NUMBER = re.compile(r"(?:\d{1,2}[,.\s]\d{3}|\d+)(?:[.,]00)?|\d[.,]\d+[eE]\+?0?\d")
+# What a spreadsheet makes of a house number such as 12-14.
+NUMBER_AS_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
 _SAMPLE_ROWS = 200
 _LONGEST_LINE = 300
 

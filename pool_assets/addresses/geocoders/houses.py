@@ -5,12 +5,12 @@ from dataclasses import replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.linking import link_pools
+from pool_assets.addresses.linking.plane import rough_areas_m2
 from pool_assets.addresses.records import inner_points, no_records
-from pool_assets.project.ground import METRES_PER_DEGREE, WGS84
+from pool_assets.project.ground import WGS84
 from pool_assets.project.settings.linking import LinkingSettings
 
 # Smaller footprints are sheds and garages.
@@ -22,13 +22,10 @@ def find_houses(layers: AddressLayers) -> gpd.GeoDataFrame:
 
     A parcel has one house, its largest building, or stands in for it if it shows none.
     """
-    footprints, uses = np.empty(0, object), np.empty(0, object)
-    if layers.buildings is not None:
-        footprints, uses = layers.buildings.geometry.to_numpy(), layers.buildings["use"].to_numpy()
-    points = inner_points(footprints)
-    stretch = np.cos(np.radians(shapely.get_y(points))) * METRES_PER_DEGREE**2
-    houses = pd.DataFrame({"point": points, "ground": footprints, "use": uses, "parcel_key": ""})
-    houses["area_m2"] = shapely.area(footprints) * stretch
+    footprints = layers.footprints()
+    uses = "" if layers.buildings is None else layers.buildings["use"].to_numpy()
+    houses = pd.DataFrame({"point": inner_points(footprints), "ground": footprints})
+    houses = houses.assign(use=uses, parcel_key="", area_m2=rough_areas_m2(footprints))
     houses = houses[houses["area_m2"] >= LEAST_HOUSE_M2].sort_values("area_m2", ascending=False)
     if layers.parcels is not None:
         lots = layers.parcels.geometry.to_numpy()

@@ -9,8 +9,9 @@ import pandas as pd
 from pool_assets.addresses.geocoders.batch import ask
 from pool_assets.addresses.geocoders.confidence import choose_places, judge_places
 from pool_assets.addresses.geocoders.expiry import EXPIRY_COLUMN, mark_pending
+from pool_assets.addresses.geocoders.google import Google
 from pool_assets.addresses.geocoders.houses import find_houses, link_to_houses
-from pool_assets.addresses.geocoders.service import Service
+from pool_assets.addresses.geocoders.nominatim import Nominatim
 from pool_assets.addresses.identity import record_ids
 from pool_assets.addresses.layers import AddressLayers
 from pool_assets.addresses.records import no_records
@@ -57,7 +58,7 @@ def geocode_links(
         to_houses[["address_lon", "address_lat"]],
         to_houses[["lon", "lat"]],
     )
-    service = _service(settings)
+    service = Google(settings) if settings.provider == "google" else Nominatim(settings)
     outcome = ask(service, points, settings, project)
 
     answered = np.array([answer is not None for answer in outcome.answers])
@@ -83,13 +84,6 @@ def geocode_links(
         error.links = result
         raise error
     return result
-
-
-def _service(settings: GeocoderSettings) -> Service:
-    from pool_assets.addresses.geocoders.google import Google
-    from pool_assets.addresses.geocoders.nominatim import Nominatim
-
-    return Google(settings) if settings.provider == "google" else Nominatim(settings)
 
 
 def _put_places(

@@ -6,7 +6,13 @@ import pandas as pd
 import shapely
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
+from pool_assets.addresses.linking.matches import (
+    NONE,
+    SHARED_HOUSEHOLDS,
+    Matches,
+    shapes_at,
+    text_at,
+)
 from pool_assets.addresses.linking.plane import Flags, Rows, boxes_around, centres
 
 SAME_PROPERTY_M = 150.0
@@ -41,11 +47,10 @@ def apply_choices(matches: Matches, chosen_ids: pd.Series, layers: AddressLayers
 def _is_on_same_property(matches: Matches, chosen: Rows, layers: AddressLayers) -> Flags:
     addresses = layers.addresses
     same = _same_number(addresses, chosen, matches.address)
-    points = addresses.geometry.array.take(chosen, allow_fill=True).to_numpy()
+    points = shapes_at(addresses, chosen)
     for layer, rows in ((layers.parcels, matches.parcel), (layers.buildings, matches.building)):
         if layer is not None:
-            shapes = layer.geometry.array.take(rows, allow_fill=True).to_numpy()
-            same |= shapely.intersects(shapes, points)
+            same |= shapely.intersects(shapes_at(layer, rows), points)
     if layers.parcels is not None:
         key = text_at(addresses["parcel_key"], chosen)
         same |= (key.eq(text_at(layers.parcels["parcel_key"], matches.parcel)) & key.ne("")).array

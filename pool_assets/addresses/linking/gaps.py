@@ -50,9 +50,9 @@ def address_gaps(links: gpd.GeoDataFrame, layers: AddressLayers) -> gpd.GeoDataF
 
 
 def _unaddressed_houses(pools: Floats, layers: AddressLayers, plane: Plane) -> Places:
-    if layers.buildings is None or layers.addresses.empty:
+    footprints = layers.footprints()
+    if not len(footprints) or layers.addresses.empty:
         return np.zeros(0, complex)
-    footprints = layers.buildings.geometry.to_numpy()
     houses = plane.places(box_centres(footprints))
     addresses = plane.places(centres(layers.addresses.geometry.to_numpy()))
     far = ~_within(houses, addresses, UNADDRESSED_HOUSE_M)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pool_assets.addresses.linking.plane import Flags, Rows
+from pool_assets.addresses.linking.plane import Flags, Rows, Shapes
 from pool_assets.project.ground import Floats
 
 NONE = -1
@@ -74,6 +74,11 @@ def ranks(groups: Rows, *preferences: NDArray) -> Rows:
     places = np.empty(len(order), np.intp)
     places[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
     return places
+
+
+def shapes_at(layer: pd.DataFrame, rows: Rows) -> Shapes:
+    """A layer's shapes at these rows, and None for `NONE`."""
+    return layer["geometry"].array.take(rows, allow_fill=True).to_numpy()
 
 
 def text_at(column: pd.Series, rows: Rows) -> pd.Series:

@@ -1,6 +1,7 @@
 """Links without parcels: the ranker's choice among the addresses near each pool."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
@@ -8,13 +9,13 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from pool_assets.addresses.linking import corrections
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
 from pool_assets.addresses.linking.neighbour_features import chances
-from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes, unit
+from pool_assets.addresses.linking.plane import Flags, Places, Rows, Shapes
 from pool_assets.addresses.linking.ranker import Ranker, rank
-from pool_assets.addresses.linking.scene import Scene
 from pool_assets.addresses.linking.scene_builder import SceneBuilder, batches
 from pool_assets.networks.runtime import core_count
 from pool_assets.project.ground import Floats
@@ -26,12 +27,6 @@ REACH_IN_SPACINGS = 3.0
 REACH_BOUNDS_M = (60.0, 250.0)
 NO_ADDRESS_CHANCE = 0.95
 CROWDED_M = 16.0
-ON_OTHER_PARCEL_ODDS = 0.1
-GARDEN_DEPTHS_M = (19.0, 20.5)
-HOUSE_M2 = 85.0
-# The ranker's odds for a pool by its house's wall are too low by this factor, which fades with the
-# distance from the pool's centre. Such links were right nine times in ten on labelled towns.
-BY_WALL_ODDS, BY_WALL_M, BY_WALL_CHANCE = 3.0, (9.0, 13.0), 0.9
 FRACTION = r"(?: 1/2| ?½)$"
 # Each takes up to half a gigabyte.
 MOST_WORKERS = 4
@@ -79,11 +74,11 @@ def _link_scene(
 
     chance *= distance_m <= (REACH_IN_SPACINGS * spacing_m).clip(*REACH_BOUNDS_M)
     if lots is not None:
-        chance = _discount_parcelled(chance, record, lots)
-    chance = _doubt_back_fences(
+        chance = corrections.discount_parcelled(chance, record, lots)
+    chance = corrections.doubt_back_fences(
         chance, geometry.to_addresses[pool], real & (evidence == 0)[:, None]
     )
-    chance = _trust_nearest_house(chance, scene)
+    chance = corrections.trust_nearest_house(chance, scene)
     missing_chance = 1 - chance.sum(axis=1)
     pooled = np.einsum("pij,pj->pi", same_address, chance * real)
     best = np.argmax(pooled + 1e-3 * (chance - is_annex), axis=1)
@@ -101,64 +96,20 @@ def _link_scene(
     )
     is_shared = (households >= SHARED_HOUSEHOLDS) | is_estate
 
-    matches = Matches(
+    matches = replace(
+        Matches.blank(len(pools)),
         method=np.array(METHODS, object)[evidence],
         address=np.where(confidence > 0, record[pool, best], NONE),
         confidence=confidence,
         missing_chance=missing_chance,
         is_on_roof=np.isin(address[pool, best], on_roofs),
-        has_suspect_street=np.zeros(len(pools), bool),
         runner_up=np.where(rivals[pool, second] > 0, record[pool, second], NONE),
         runner_up_confidence=rivals[pool, second],
         is_shared=is_shared & (distance_m[:, 0] < BUILDING_REACH_M),
-        parcel=np.full(len(pools), NONE),
-        parcel_under=np.full(len(pools), NONE),
         building=np.concatenate([np.full(len(pools), NONE), building_rows, [NONE]])[house],
     )
     matches.withdraw(missing_chance > NO_ADDRESS_CHANCE)
     return matches
-
-
-def _discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
-    """These pools are on no parcel, so an address that is on one is seldom theirs."""
-    distinct, where = np.unique(record, return_inverse=True)
-    lost = chance * lots.has_lot(distinct)[where] * (1 - ON_OTHER_PARCEL_ODDS)
-    return (chance - lost) / np.maximum(1 - lost.sum(axis=1, keepdims=True), 1e-6)
-
-
-def _doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> Floats:
-    """A pool within a garden's depth of two addresses, on opposite sides, could be either's.
-
-    With only points to go by, the fence may stand anywhere between them.
-    """
-    pool, best = np.arange(len(chance)), chance.argmax(axis=1)
-    opposite = (unit(to_addresses) * unit(to_addresses[pool, best]).conj()[:, None]).real < -0.8
-    distance_m = np.where(applies & opposite, np.abs(to_addresses), 1e3)
-    rival = distance_m.argmin(axis=1)
-    own_m, rival_m = np.abs(to_addresses[pool, best]), distance_m[pool, rival]
-    both = chance[pool, best] + chance[pool, rival]
-    excess = chance[pool, best] - both * np.maximum(rival_m / (own_m + rival_m), 0.51)
-    moved = np.maximum(excess, 0) * np.interp(rival_m, GARDEN_DEPTHS_M, [1, 0])
-    chance[pool, best] -= moved
-    chance[pool, rival] += moved
-    return chance
-
-
-def _trust_nearest_house(chance: Floats, scene: Scene) -> Floats:
-    """Raise the best address's chance where it is in the middle of the house beside the pool."""
-    structures, pool, best = scene.structures, np.arange(len(chance)), chance.argmax(axis=1)
-    near = scene.neighbours[pool]
-    is_house = scene.is_neighbour[pool] & (structures.area_m2[near] >= HOUSE_M2)
-    gaps_m = np.where(is_house, structures.gap_m(near, structures.places[pool, None]), np.inf)
-    house, point = near[pool, gaps_m.argmin(axis=1)], scene.candidates[pool, best]
-    is_its_own = structures.is_mid_roof(house, scene.addresses.places[point])
-    odds = np.interp(gaps_m.min(axis=1), BY_WALL_M, [BY_WALL_ODDS, 1]) ** is_its_own
-    before = chance[pool, best]
-    after = np.minimum(odds * before / (1 + (odds - 1) * before), BY_WALL_CHANCE)
-    raised = np.flatnonzero(after > before)
-    chance[raised] *= ((1 - after[raised]) / (1 - before[raised]))[:, None]
-    chance[raised, best[raised]] = after[raised]
-    return chance
 
 
 def _houses(geometry: GeometryFeatures, same_lot_scores: Floats) -> Rows:

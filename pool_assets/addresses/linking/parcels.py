@@ -37,9 +37,8 @@ def link_by_parcel(pools: Floats, layers: AddressLayers, lots: Lots) -> Matches:
     households = residents["lot"].value_counts().reindex(main["lot"], fill_value=0).to_numpy()
     is_common = lots.is_common_ground(main["lot"].to_numpy())
     matches.is_shared[main["pool"]] = (households >= SHARED_HOUSEHOLDS) | is_common
-    if layers.buildings is not None:
-        footprints = layers.buildings.geometry.to_numpy()
-        matches.building[main["pool"]] = lots.largest_buildings(main["lot"].to_numpy(), footprints)
+    largest = lots.largest_buildings(main["lot"].to_numpy(), layers.footprints())
+    matches.building[main["pool"]] = largest
 
     options = _rank_options(on_lot.merge(members), pools, addresses)
     best, second = options[options["rank"] == 0], options[options["rank"] == 1]

@@ -8,14 +8,20 @@ import shapely
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from pool_assets.project.ground import WGS84, Floats, local_crs, reproject, transformer
+from pool_assets.project.ground import (
+    METRES_PER_DEGREE,
+    WGS84,
+    Floats,
+    local_crs,
+    reproject,
+    transformer,
+)
 
 Places = NDArray[np.complexfloating]
 Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Shapes = NDArray[Any]
 
-METRES_PER_DEGREE = 110_500.0
 ZONE_DEGREES = 6.0
 
 
@@ -54,9 +60,15 @@ def box_centres(geometries: Shapes) -> Floats:
     return (bounds[:, :2] + bounds[:, 2:]) / 2
 
 
+def rough_areas_m2(shapes: Shapes) -> Floats:
+    """Of shapes in degrees, without projecting them."""
+    stretch = np.cos(np.radians(shapely.bounds(shapes)[:, 1])) * METRES_PER_DEGREE**2
+    return shapely.area(shapes) * stretch
+
+
 def grown_bounds(bounds: Floats, margin_m: float) -> Floats:
     """N × 4 bounds in degrees, grown by at least this much on every side."""
-    north = margin_m / METRES_PER_DEGREE
+    north = 1.01 * margin_m / METRES_PER_DEGREE
     east = north / np.cos(np.radians(np.minimum(np.abs(bounds[:, 1::2]).max(axis=1), 89)))
     return bounds + np.column_stack(np.broadcast_arrays(-east, -north, east, north))
 

@@ -1,14 +1,12 @@
 """Whether a pool is a home's, shared among homes, or not residential."""
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking.matches import NONE, Matches, text_at
-from pool_assets.addresses.linking.plane import METRES_PER_DEGREE, Rows
+from pool_assets.addresses.linking.matches import NONE, Matches, shapes_at, text_at
+from pool_assets.addresses.linking.plane import rough_areas_m2
 
 HOME_FOOTPRINT_M2 = 1000.0
 OUTBUILDING_M2 = 300.0
@@ -56,7 +54,7 @@ def property_types(matches: Matches, layers: AddressLayers) -> NDArray[np.object
     if layers.parcels is not None:
         stated = _either(classify_uses(text_at(layers.parcels["use"], matches.parcel)), stated)
     if layers.buildings is not None:
-        area_m2 = _areas_m2(layers.buildings, matches.building)
+        area_m2 = rough_areas_m2(shapes_at(layers.buildings, matches.building))
         uses = text_at(layers.buildings["use"], matches.building)
         # Cadastres file a home's garage or store under these.
         is_store = uses.str.contains("industr|warehouse", case=False) & (area_m2 < OUTBUILDING_M2)
@@ -75,9 +73,3 @@ def property_types(matches: Matches, layers: AddressLayers) -> NDArray[np.object
 def _either(first: NDArray[np.object_], second: NDArray[np.object_]) -> NDArray[np.object_]:
     """The first use that is stated, unless the second says more exactly what kind of homes."""
     return np.where((first == "") | ((first == "home") & (second == "shared")), second, first)
-
-
-def _areas_m2(buildings: gpd.GeoDataFrame, rows: Rows) -> NDArray[np.float64]:
-    footprints = buildings.geometry.array.take(rows, allow_fill=True).to_numpy()
-    stretch = np.cos(np.radians(shapely.bounds(footprints)[:, 1])) * METRES_PER_DEGREE**2
-    return np.nan_to_num(shapely.area(footprints) * stretch)

@@ -19,7 +19,6 @@ from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.neighbour_features import NeighbourFeatures
 from pool_assets.addresses.linking.plain_cases import PlainCases
 from pool_assets.addresses.linking.plane import Rows
-from pool_assets.addresses.linking.scene import AddressPoints, Scene, Streets, Structures
 from pool_assets.project.errors import InputError, require_format
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
@@ -43,15 +42,6 @@ class Ranker:
         with np.load(path) as stored:
             arrays = dict(stored)
         require_format(path, int(arrays.pop("format_version")), FORMAT_VERSION)
-        for stage, names in feature_names().items():
-            fitted = tuple(map(str, arrays.get(f"{stage}.features", ())))
-            if fitted != names:
-                differing = ", ".join(sorted({*fitted} ^ {*names})[:5]) or "their order"
-                raise InputError(
-                    f"{path} was fitted to other features than this release computes (stage "
-                    f"'{stage}' differs in {differing}). Fit it again: "
-                    "python -m pool_assets.addresses.linking.training --help"
-                )
         return cls(arrays)
 
     def save(self, path: Path) -> None:
@@ -59,6 +49,13 @@ class Ranker:
 
     def score(self, stage: str, features: Features) -> Floats:
         """Log odds for each option of each structure: the mean over the stage's networks."""
+        if (fitted := tuple(self.arrays[f"{stage}.features"].tolist())) != features.names:
+            differing = ", ".join(sorted({*fitted} ^ {*features.names})[:5]) or "their order"
+            raise InputError(
+                f"The ranker was fitted to other features than this release computes (stage "
+                f"'{stage}' differs in {differing}). Fit it again: "
+                "python -m pool_assets.addresses.linking.training --help"
+            )
         networks = list(zip(*(self.arrays[f"{stage}.{name}"] for name in LAYERS), strict=True))
         scores = np.zeros(features.is_option.shape, np.float32)
         for start in range(0, len(scores), ROWS_IN_CACHE):
@@ -136,18 +133,3 @@ def rank(geometry: GeometryFeatures, ranker: Ranker) -> dict[str, Floats]:
         state.scores[stage] = plain.same_lot() if stage == "same_lot" else np.copy(plain.scores)
         state.scores[stage][state.part.rows[: len(scores)]] = scores
     return state.scores
-
-
-@cache
-def feature_names() -> dict[str, tuple[str, ...]]:
-    """Each stage's features, in order, found by computing them for a scene of one pool."""
-    origin, no_shapes = np.zeros(1, complex), np.zeros(0, object)
-    address = AddressPoints(origin + 10, np.zeros(1, np.intp), np.ones(1))
-    pool = Structures.of(origin, np.full(1, None), no_shapes)
-    state = RankingState(GeometryFeatures(Scene.of(pool, address, Streets(no_shapes))))
-    names = {}
-    for stage in STAGES:
-        features = state.features(stage)
-        names[stage] = features.names
-        state.scores[stage] = np.zeros(features.is_option.shape, np.float32)
-    return names

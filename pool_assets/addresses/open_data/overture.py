@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from pool_assets.addresses.columns import address_parts, recognise
+from pool_assets.addresses.columns.names import recognise
+from pool_assets.addresses.columns.parts import address_parts
 from pool_assets.addresses.open_data.download import Download
 from pool_assets.http.client import Client, Policy
 from pool_assets.http.remote_file import RemoteFile, Seekable

@@ -9,8 +9,15 @@ from hypothesis import strategies as st
 from shapely import affinity
 
 from pool_assets.addresses.layers import AddressLayers
-from pool_assets.addresses.linking import address_gaps, link_pools, rectangles, scene_builder
-from pool_assets.addresses.linking.ranker import Ranker, feature_names, shipped_ranker
+from pool_assets.addresses.linking import (
+    address_gaps,
+    corrections,
+    link_pools,
+    plain_cases,
+    rectangles,
+    scene_builder,
+)
+from pool_assets.addresses.linking.ranker import STAGES, Ranker, shipped_ranker
 from pool_assets.project.errors import FormatVersionError, InputError
 from pool_assets.project.settings.linking import LinkingSettings
 from pool_assets_tests.addresses.linking.plans import (
@@ -143,6 +150,39 @@ def test_a_street_parts_a_pool_from_an_address_but_a_drive_does_not():
     assert (number_with("residential"), number_with("service")) == ("2", "1")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_settling_plain_cases_first_gives_the_links_of_a_full_ranking(monkeypatch, seed):
+    plan = suburb(seed, on_roofs=True, unaddressed=[2]).only("buildings", "streets")
+    plan = replace(plan, addresses=[a for n, a in enumerate(plan.addresses) if n % 9])
+    quick = plan.link()
+    monkeypatch.setattr(plain_cases, "ROOF_SHARE", 2)
+    full = plan.link()
+
+    linked = full.link_status == "linked"
+    assert linked.sum() > 5
+    assert not quick.link_confidence.equals(full.link_confidence)
+    assert quick.address_id[quick.link_status == "linked"].equals(full.address_id[linked])
+
+
+def test_a_pool_by_the_wall_of_one_house_is_trusted_more_than_the_ranker_would(monkeypatch):
+    plan = suburb(on_roofs=True).only("buildings")
+    houses = [each["geometry"] for each in plan.buildings]
+    beside = np.random.default_rng(0).uniform((9, -8), (13, 8), (len(houses), 2))
+    plan = replace(plan, pools=(shapely.get_coordinates(shapely.centroid(houses)) + beside)[::2])
+    trusted = plan.link()
+    monkeypatch.setattr(corrections, "BY_WALL_ODDS", 1)
+    ranked = plan.link()
+
+    gain = trusted.link_confidence - ranked.link_confidence
+    nearest = shapely.STRtree(houses).nearest(shapely.points(plan.pools))
+    is_nearest = ranked.address_id == [plan.addresses[row]["address_id"] for row in nearest]
+    assert trusted.address_id.equals(ranked.address_id)
+    assert gain[is_nearest].max() > 0.05
+    assert (gain[~is_nearest] == 0).all()
+    assert (gain >= 0).all()
+    assert (trusted.link_confidence[gain > 0] <= 0.9).all()
+
+
 def test_batches_agree_with_the_whole(monkeypatch):
     plan = suburb(blocks=8).only("buildings")
     whole = plan.link()
@@ -212,13 +252,14 @@ def test_a_ranker_from_a_later_release_is_refused(tmp_path):
     ("change", "cause"),
     [(lambda names: names[::-1], "their order"), (lambda names: [*names[1:], "colour"], "colour")],
 )
-def test_a_ranker_fitted_to_other_features_is_refused(tmp_path, change, cause):
-    names = np.array(change(feature_names()["second"]))
-    Ranker({**shipped_ranker().arrays, "second.features": names}).save(tmp_path / "ranker.npz")
+def test_a_ranker_fitted_to_other_features_is_refused(change, cause):
+    names = np.array(change(shipped_ranker().arrays["second.features"]))
+    ranker = Ranker({**shipped_ranker().arrays, "second.features": names})
 
     with pytest.raises(InputError, match=cause):
-        Ranker.load(tmp_path / "ranker.npz")
+        suburb(blocks=1, lots=2).only().link(ranker=ranker)
 
 
 def test_no_two_features_of_a_stage_share_a_name():
-    assert all(len(set(names)) == len(names) for names in feature_names().values())
+    stages = (shipped_ranker().arrays[f"{stage}.features"] for stage in STAGES)
+    assert all(len(set(names)) == len(names) for names in stages)

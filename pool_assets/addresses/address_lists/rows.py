@@ -4,11 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pool_assets.addresses.free_text import POST_BOX, Found, addresses_in, whole_address
-from pool_assets.addresses.list_headings import Group
+from pool_assets.addresses.address_lists.free_text import (
+    POST_BOX,
+    Found,
+    addresses_in,
+    whole_address,
+)
+from pool_assets.addresses.address_lists.headings import Group
 from pool_assets.addresses.normalising import unit_key
 from pool_assets.addresses.spellings import DIRECTIONS, STREET_TYPES, US_STATES
 from pool_assets.addresses.text import (
+    NUMBER_AS_DATE,
     PARTS,
     ends_street,
     folded_words,
@@ -21,7 +27,6 @@ from pool_assets.project.errors import InputError
 from pool_assets.vectors.rows import Row
 
 BARE_NUMBER = re.compile(r"\d{1,6}(?:[,.]\d{3}| ?[-&/] ?\d+| \d/\d| ?[a-z½])?", re.I)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].*)?|\d{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
 _MAY_HOLD_ADDRESS = re.compile(r"\d\w?\W+\w*[^\W\d]|[^\W\d]{2}\W* \d")
 _NO_ADDRESS = re.compile(r"unknown|no address|not? (?:given|known)|na|tbd|same(?: as .*)?", re.I)
 _FILLERS = {*map(str.lower, US_STATES), "us", "usa", "united", "states"}
@@ -83,7 +88,7 @@ def _read_group(row: Row, group: Group) -> tuple[list[Found], list[Found], str]:
     rest = [text for text, some in zip(texts, each, strict=True) if not some]
     at = next(iter(group.columns.get("house_number") or group.columns.get("number", [])), None)
     if number := tidy_code(cell_text(cells, at)).removeprefix("#"):
-        if _DATE.fullmatch(number):
+        if NUMBER_AS_DATE.fullmatch(number):
             raise InputError(
                 f"{row.sheet}, row {row.number:,}, has a house number that a spreadsheet turned "
                 f"into a date, such as {number}. Format the column as text, and type it again."

@@ -1,16 +1,16 @@
-"""From the columns of well-known address files, and plain English ones, to ours."""
+"""Each row's address as tidy parts, once its columns are known."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pool_assets.addresses.column_names import BAN_STREET, PLACE_FIELDS, ROLE_NAMES, STREET_PIECES
+from pool_assets.addresses.columns.names import BAN_STREET, PLACE_FIELDS, STREET_PIECES, Recognised
 from pool_assets.addresses.spellings import UNIT_WORDS, US_STATES
 from pool_assets.addresses.text import (
     PARTS,
@@ -21,11 +21,8 @@ from pool_assets.addresses.text import (
     tidy_code,
     tidy_number,
 )
-from pool_assets.project.errors import InputError
-from pool_assets.vectors.coordinates import POSITION_SETTINGS
-from pool_assets.vectors.names import find_column, find_columns, listed
+from pool_assets.vectors.names import find_column
 
-FILLED_IN_TURN = ("city", "use", "unit")
 _NUMBER_PIECES = ("number_prefix", "number", "number_suffix")
 _STATES_WITH_ZERO_ZIPS = ("CT", "MA", "ME", "NH", "NJ", "NY", "PR", "RI", "VI", "VT")
 _MORE_THAN_A_STREET = rf",|#|\D \d{{5}}| (?:{'|'.join(UNIT_WORDS)})\b"
@@ -33,58 +30,6 @@ _MORE_THAN_A_STREET = rf",|#|\D \d{{5}}| (?:{'|'.join(UNIT_WORDS)})\b"
 _SPLIT_ROWS = 50_000
 _STATE_LAST = rf"\w,? (?:{'|'.join(US_STATES)})$"
 _LOST_ZEROS = re.compile(r"\d{3,4}(-\d{4})?")
-
-Recognised = dict[str, list[str]]
-
-
-def known_names(role: str, columns: Mapping[str, str]) -> list[str]:
-    """Every column name worth reading for a role."""
-    return [*columns.values(), *" ".join(ROLE_NAMES[role].values()).split()]
-
-
-def check_mapping(columns: Mapping[str, str]) -> None:
-    fields = sorted({*POSITION_SETTINGS, *(f for names in ROLE_NAMES.values() for f in names)})
-    for key in columns:
-        role, _, field = key.rpartition(".")
-        if field not in fields or (role and role not in ROLE_NAMES):
-            raise InputError(
-                f"'{key}' cannot be mapped in `columns`. Write ours = \"yours\", where ours is one "
-                f'of {", ".join(fields)}, or is limited to one layer, as in "parcels.use".'
-            )
-
-
-def mapped_columns(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
-    """The user's mapping, as far as this file has its columns. A field mapped to "" has none."""
-    found = {
-        field: [theirs] if theirs in header else find_columns(header, [theirs])[:1]
-        for field, theirs in columns.items()
-        if field in ROLE_NAMES[role]
-    }
-    return {field: names for field, names in found.items() if names or not columns[field]}
-
-
-def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
-    """The columns that fill each of our fields, by name alone. See also `recognition`."""
-    mapped = mapped_columns(header, role, columns)
-    free = [name for name in header if [name] not in mapped.values()]
-    found: Recognised = {}
-    for field, names in ROLE_NAMES[role].items():
-        if candidates := mapped.get(field, find_columns(free, names.split())):
-            found[field] = candidates if field in FILLED_IN_TURN else candidates[:1]
-    return found
-
-
-def has_addresses(found: Recognised) -> bool:
-    return "street" in found or "address" in found
-
-
-def require_addresses(found: Recognised, header: Sequence[str], label: str) -> None:
-    if not has_addresses(found):
-        raise InputError(
-            f"{label} has no street or address column: its columns are {listed(header)}. Head "
-            "them number and street, or address, or name them: --column number=... "
-            "--column street=..."
-        )
 
 
 def as_text(cells: pd.Series, convert: Callable[[str], str] = tidy_code) -> pd.Series:

@@ -7,8 +7,8 @@ address. So the street's name is found first, and its neighbours are told by wha
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pool_assets.addresses.column_names import VAGUE_NUMBER_NAMES
-from pool_assets.addresses.column_values import Column, named, within
+from pool_assets.addresses.columns.names import VAGUE_NUMBER_NAMES
+from pool_assets.addresses.columns.values import Column, named, within
 from pool_assets.addresses.spellings import DIRECTIONS
 from pool_assets.vectors.names import plain_name
 

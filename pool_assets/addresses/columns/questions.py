@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
-from pool_assets.addresses.column_values import Column
+from pool_assets.addresses.columns.values import Column
 from pool_assets.project.errors import InputError
 
 _MEANINGS = {

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from pool_assets.addresses.column_values import Column
+from pool_assets.addresses.columns.values import Column
 from pool_assets.addresses.normalising import street_words
 from pool_assets.addresses.spellings import DIRECTIONS
 from pool_assets.addresses.text import folded_words, split_lines

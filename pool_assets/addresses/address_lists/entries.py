@@ -1,7 +1,6 @@
-"""Reads lists of addresses that need no coordinates, such as customers and opt-outs.
+"""Searches every cell of every sheet of a list for addresses.
 
-Every cell of every sheet is searched. Headers only say which cells make up one address, and
-which must hold one.
+Headers only say which cells make up one address, and which must hold one.
 """
 
 import re
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from pool_assets.addresses.free_text import POST_BOX, Found, addresses_in
-from pool_assets.addresses.list_headings import KNOWN_NAMES, Group, read_header
-from pool_assets.addresses.list_rows import (
+from pool_assets.addresses.address_lists.free_text import POST_BOX, Found, addresses_in
+from pool_assets.addresses.address_lists.headings import KNOWN_NAMES, Group, read_header
+from pool_assets.addresses.address_lists.rows import (
     BARE_NUMBER,
     cell_text,
     is_street,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from pool_assets.addresses.column_names import ADDRESS_NAMES, PLACE_FIELDS
-from pool_assets.addresses.column_values import Column, named, within
-from pool_assets.addresses.neighbourhood import Neighbourhood, holds_boxes
-from pool_assets.addresses.place_columns import following_places, place_field, repeated_places
-from pool_assets.addresses.street_columns import find_street, span
+from pool_assets.addresses.columns.names import ADDRESS_NAMES, PLACE_FIELDS
+from pool_assets.addresses.columns.neighbourhood import Neighbourhood, holds_boxes
+from pool_assets.addresses.columns.places import following_places, place_field, repeated_places
+from pool_assets.addresses.columns.streets import find_street, span
+from pool_assets.addresses.columns.values import Column, named, within
 
 # With fewer rows, a file of owners' addresses may by chance show no sign of being one.
 _ROWS_THAT_CLEAR_AN_ADDRESS = 50

@@ -1,9 +1,15 @@
 """What a column's name says: the exact names of our fields, and the words that hint at them."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from pool_assets.vectors.names import without_accents
+from pool_assets.project.errors import InputError
+from pool_assets.vectors.coordinates import POSITION_SETTINGS
+from pool_assets.vectors.names import find_columns, listed, without_accents
+
+Recognised = dict[str, list[str]]
+"""For each of our fields, the file's columns that fill it."""
 
 # Best first, separated by spaces.
 ADDRESS_NAMES = {
@@ -53,6 +59,7 @@ ADDRESS_NAMES = {
 }
 STREET_PIECES = tuple(field for field in ADDRESS_NAMES if field.startswith("street"))
 PLACE_FIELDS = ("city", "region", "postcode", "last_line")
+FILLED_IN_TURN = ("city", "use", "unit")
 # These may as well count a file's rows.
 VAGUE_NUMBER_NAMES = ("number", "num", "no", "nr")
 BAN_STREET = "nom_voie"
@@ -77,7 +84,7 @@ ROLE_NAMES = {
         "city": ADDRESS_NAMES["city"] + " PO_NAME",
         "region": ADDRESS_NAMES["region"] + " stusps",
     },
-    # Only for checking a mapping: `list_headings` and `tax_roll` have the names.
+    # Only for checking a mapping: `address_lists` and `tax_roll` have the names.
     "suppress": dict.fromkeys(ADDRESS_NAMES, ""),
     "roll": dict.fromkeys(("parcel_key", "pool", "pool_values"), ""),
 }
@@ -127,3 +134,53 @@ def name_hints(name: str) -> frozenset[str]:
     own = re.sub(r"^\w{3,}\.(?=\w{3})", "", without_accents(name[:200]))
     words = " ".join(_WORD.findall(own)).lower()
     return frozenset(hint for hint, pattern in _HINTS.items() if re.search(pattern, words))
+
+
+def known_names(role: str, columns: Mapping[str, str]) -> list[str]:
+    """Every column name worth reading for a role."""
+    return [*columns.values(), *" ".join(ROLE_NAMES[role].values()).split()]
+
+
+def check_mapping(columns: Mapping[str, str]) -> None:
+    fields = sorted({*POSITION_SETTINGS, *(f for names in ROLE_NAMES.values() for f in names)})
+    for key in columns:
+        role, _, field = key.rpartition(".")
+        if field not in fields or (role and role not in ROLE_NAMES):
+            raise InputError(
+                f"'{key}' cannot be mapped in `columns`. Write ours = \"yours\", where ours is one "
+                f'of {", ".join(fields)}, or is limited to one layer, as in "parcels.use".'
+            )
+
+
+def mapped_columns(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
+    """The user's mapping, as far as this file has its columns. A field mapped to "" has none."""
+    found = {
+        field: [theirs] if theirs in header else find_columns(header, [theirs])[:1]
+        for field, theirs in columns.items()
+        if field in ROLE_NAMES[role]
+    }
+    return {field: names for field, names in found.items() if names or not columns[field]}
+
+
+def recognise(header: Sequence[str], role: str, columns: Mapping[str, str]) -> Recognised:
+    """The columns that fill each of our fields, by name alone. See also `recognition`."""
+    mapped = mapped_columns(header, role, columns)
+    free = [name for name in header if [name] not in mapped.values()]
+    found: Recognised = {}
+    for field, names in ROLE_NAMES[role].items():
+        if candidates := mapped.get(field, find_columns(free, names.split())):
+            found[field] = candidates if field in FILLED_IN_TURN else candidates[:1]
+    return found
+
+
+def has_addresses(found: Recognised) -> bool:
+    return "street" in found or "address" in found
+
+
+def require_addresses(found: Recognised, header: Sequence[str], label: str) -> None:
+    if not has_addresses(found):
+        raise InputError(
+            f"{label} has no street or address column: its columns are {listed(header)}. Head "
+            "them number and street, or address, or name them: --column number=... "
+            "--column street=..."
+        )

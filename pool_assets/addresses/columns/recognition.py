@@ -5,20 +5,26 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses import questions
-from pool_assets.addresses.column_names import ADDRESS_NAMES, ROLE_NAMES
-from pool_assets.addresses.column_values import Column, named, profile
-from pool_assets.addresses.columns import FILLED_IN_TURN, Recognised, mapped_columns, recognise
-from pool_assets.addresses.neighbourhood import Neighbourhood, holds_boxes
-from pool_assets.addresses.number_columns import find_number
-from pool_assets.addresses.owner_columns import OwnerSplit
-from pool_assets.addresses.place_columns import (
+from pool_assets.addresses.columns import questions
+from pool_assets.addresses.columns.names import (
+    ADDRESS_NAMES,
+    FILLED_IN_TURN,
+    ROLE_NAMES,
+    Recognised,
+    mapped_columns,
+    recognise,
+)
+from pool_assets.addresses.columns.neighbourhood import Neighbourhood, holds_boxes
+from pool_assets.addresses.columns.numbers import find_number
+from pool_assets.addresses.columns.owners import OwnerSplit
+from pool_assets.addresses.columns.places import (
     following_places,
     place_choices,
     place_field,
     unit_columns,
 )
-from pool_assets.addresses.street_columns import StreetColumns, find_pieces
+from pool_assets.addresses.columns.streets import StreetColumns, find_pieces
+from pool_assets.addresses.columns.values import Column, named, profile
 from pool_assets.vectors.coordinates import POSITION_NAMES
 from pool_assets.vectors.names import find_columns, plain_name
 

@@ -1,4 +1,4 @@
-"""Reads a tax roll: which of the county's parcels it says have a pool."""
+"""Reads a tax roll, and matches its keys with the parcels'."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from pool_assets.addresses.column_names import ROLE_NAMES, name_hints
+from pool_assets.addresses.columns.names import ROLE_NAMES, name_hints
 from pool_assets.addresses.parcel_keys import KeyMatcher, is_date, is_rounded
-from pool_assets.addresses.roll_pools import FEATURE_NAME, POOL_NAME, PoolColumn, find_pools
+from pool_assets.addresses.tax_roll.pool_column import (
+    FEATURE_NAME,
+    POOL_NAME,
+    PoolColumn,
+    find_pools,
+)
 from pool_assets.addresses.text import map_distinct, tidy_code
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.gathering import Kept, to_frame, with_progress

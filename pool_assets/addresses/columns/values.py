@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pool_assets.addresses.column_names import ADDRESS_NAMES, name_hints
+from pool_assets.addresses.columns.names import ADDRESS_NAMES, name_hints
 from pool_assets.addresses.spellings import (
     CLOSING_TYPES,
     DIRECTIONS,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pool_assets.addresses.column_names import BAN_STREET, VAGUE_NUMBER_NAMES
-from pool_assets.addresses.column_values import Column, named, within
-from pool_assets.addresses.street_columns import StreetColumns, beyond, is_about_number, neighbours
+from pool_assets.addresses.columns.names import BAN_STREET, VAGUE_NUMBER_NAMES
+from pool_assets.addresses.columns.streets import StreetColumns, beyond, is_about_number, neighbours
+from pool_assets.addresses.columns.values import Column, named, within
 from pool_assets.vectors.names import plain_name
 
 _LEAST_NUMBER_SCORE = 2

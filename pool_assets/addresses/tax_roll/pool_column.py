@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pool_assets.addresses.column_names import name_hints
+from pool_assets.addresses.columns.names import name_hints
 from pool_assets.addresses.text import folded_words, map_distinct
 from pool_assets.project.errors import InputError
 from pool_assets.vectors.names import find_column, listed, plain_name

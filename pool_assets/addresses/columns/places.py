@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from pool_assets.addresses.column_names import PLACE_FIELDS
-from pool_assets.addresses.column_values import Column, named
+from pool_assets.addresses.columns.names import PLACE_FIELDS
+from pool_assets.addresses.columns.values import Column, named
 
 _POSTAL = re.compile("post|zip|usps|^po_?name", re.I)
 _TOWN_CODE = re.compile(r"[A-Z]{1,3}|\d+|[a-z]+(?:-[a-z]+)+")

@@ -1,0 +1,57 @@
+"""Corrections to the ranker's chances, which are tables of pools × candidates."""
+
+import numpy as np
+
+from pool_assets.addresses.linking.lots import Lots
+from pool_assets.addresses.linking.plane import Flags, Places, Rows, unit
+from pool_assets.addresses.linking.scene import Scene
+from pool_assets.project.ground import Floats
+
+ON_OTHER_PARCEL_ODDS = 0.1
+GARDEN_DEPTHS_M = (19.0, 20.5)
+HOUSE_M2 = 85.0
+# The ranker's odds for a pool by its house's wall are too low by this factor, which fades with the
+# distance from the pool's centre. Such links were right nine times in ten on labelled towns.
+BY_WALL_ODDS, BY_WALL_M, BY_WALL_CHANCE = 3.0, (9.0, 13.0), 0.9
+
+
+def discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
+    """These pools are on no parcel, so an address that is on one is seldom theirs."""
+    distinct, where = np.unique(record, return_inverse=True)
+    lost = chance * lots.has_lot(distinct)[where] * (1 - ON_OTHER_PARCEL_ODDS)
+    return (chance - lost) / np.maximum(1 - lost.sum(axis=1, keepdims=True), 1e-6)
+
+
+def doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> Floats:
+    """A pool within a garden's depth of two addresses, on opposite sides, could be either's.
+
+    With only points to go by, the fence may stand anywhere between them.
+    """
+    pool, best = np.arange(len(chance)), chance.argmax(axis=1)
+    opposite = (unit(to_addresses) * unit(to_addresses[pool, best]).conj()[:, None]).real < -0.8
+    distance_m = np.where(applies & opposite, np.abs(to_addresses), 1e3)
+    rival = distance_m.argmin(axis=1)
+    own_m, rival_m = np.abs(to_addresses[pool, best]), distance_m[pool, rival]
+    both = chance[pool, best] + chance[pool, rival]
+    excess = chance[pool, best] - both * np.maximum(rival_m / (own_m + rival_m), 0.51)
+    moved = np.maximum(excess, 0) * np.interp(rival_m, GARDEN_DEPTHS_M, [1, 0])
+    chance[pool, best] -= moved
+    chance[pool, rival] += moved
+    return chance
+
+
+def trust_nearest_house(chance: Floats, scene: Scene) -> Floats:
+    """Raise the best address's chance where it is in the middle of the house beside the pool."""
+    structures, pool, best = scene.structures, np.arange(len(chance)), chance.argmax(axis=1)
+    near = scene.neighbours[pool]
+    is_house = scene.is_neighbour[pool] & (structures.area_m2[near] >= HOUSE_M2)
+    gaps_m = np.where(is_house, structures.gap_m(near, structures.places[pool, None]), np.inf)
+    house, point = near[pool, gaps_m.argmin(axis=1)], scene.candidates[pool, best]
+    is_its_own = structures.is_mid_roof(house, scene.addresses.places[point])
+    odds = np.interp(gaps_m.min(axis=1), BY_WALL_M, [BY_WALL_ODDS, 1]) ** is_its_own
+    before = chance[pool, best]
+    after = np.minimum(odds * before / (1 + (odds - 1) * before), BY_WALL_CHANCE)
+    raised = np.flatnonzero(after > before)
+    chance[raised] *= ((1 - after[raised]) / (1 - before[raised]))[:, None]
+    chance[raised, best[raised]] = after[raised]
+    return chance
