@@ -33,6 +33,10 @@ def inner_points(shapes: NDArray[np.object_]) -> NDArray[np.object_]:
     return points
 
 
+def is_date(numbers: pd.Series) -> pd.Series:
+    return numbers.str.fullmatch(NUMBER_AS_DATE.pattern)
+
+
 def people(frame: pd.DataFrame, found: Recognised) -> dict[str, pd.Series]:
     return {
         "owner_address": owner_addresses(frame, found),
@@ -52,7 +56,7 @@ def make_records(
     ids = record_ids(records[list(PARTS[:3])], shapely.get_x(points), shapely.get_y(points))
     records.insert(0, "address_id", ids)
     blank = (records["number"] == "") & (records["street"] == "")
-    dated = records["number"].str.fullmatch(NUMBER_AS_DATE.pattern)
+    dated = is_date(records["number"])
     repeated = ids.duplicated() & ~blank & ~dated
     reasons = {NO_TEXT: blank, DATE_NUMBER: dated, REPEATED: repeated}
     records = gpd.GeoDataFrame(records, geometry=gpd.array.GeometryArray(points, crs=WGS84))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import shapely
 
     from pool_assets.imagery import Imagery
+    from pool_assets.outlines.model import Outliner
 
 
 @click.command("outline")
@@ -80,7 +81,7 @@ def command(
         found = found[found.geometry.notna()]
         found = found if "score" in found else found.assign(score=found["outline_score"])
     elif estimating:
-        found = _estimate_plots(imagery, boundary, plot_sources, device)
+        found = _estimate_plots(imagery, model, boundary, plot_sources, device)
     else:
         layers = read_map_layers(map_layers, imagery.footprint)
         found = sweep(imagery, model, boundary, layers=layers, device=device)
@@ -107,15 +108,19 @@ def _pools(
 
 
 def _estimate_plots(
-    imagery: "Imagery", boundary: "shapely.Geometry | None", sources: dict, device: str
+    imagery: "Imagery",
+    buildings: "Outliner",
+    boundary: "shapely.Geometry | None",
+    sources: dict,
+    device: str,
 ) -> "gpd.GeoDataFrame":
     from pool_assets.addresses.layers import load_address_layers
-    from pool_assets.outlines.buildings import find_buildings
     from pool_assets.outlines.plots import estimate_plots
+    from pool_assets.outlines.sweep import sweep
 
     area = boundary or imagery.footprint
     layers = load_address_layers(**sources, within=area)
     if layers.buildings is None:
-        layers = replace(layers, buildings=find_buildings(imagery, boundary, device=device))
+        layers = replace(layers, buildings=sweep(imagery, buildings, boundary, device=device))
     plots = estimate_plots(layers)
     return plots[plots.intersects(area)]
