@@ -68,13 +68,14 @@ def load_network(
     """Load a network that `save_network` wrote.
 
     `build` makes its PyTorch module, and is called only for a GPU. On a CPU each call takes one
-    core, so call it from several threads; a fixed input `shape` speeds up deep networks.
+    core, so call it from several threads. A fixed input `shape` speeds up deep networks.
     """
     if device == "cpu":
         return _OpenVinoNetwork(folder / f"{name}.onnx", shape)
-    from pool_assets.networks.torch_runtime import TorchNetwork, load_weights
+    from pool_assets.networks.torch_runtime import GraphedNetwork, TorchNetwork, load_weights
 
-    return TorchNetwork(load_weights(build(), folder, name), device)
+    module = load_weights(build(), folder, name)
+    return GraphedNetwork(module, shape) if shape else TorchNetwork(module, device)
 
 
 def in_batches(network: Network, pixels: NDArray, size: int, threads: int = 1) -> NDArray:

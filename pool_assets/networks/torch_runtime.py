@@ -1,5 +1,6 @@
 """Runs networks in PyTorch: on a GPU, and while they train."""
 
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -43,3 +44,29 @@ class TorchNetwork:
         with torch.inference_mode(), mixed_precision(self._device):
             output = self._module(torch.as_tensor(pixels, device=self._device))
         return output.float().cpu().numpy()
+
+
+class GraphedNetwork:
+    """The same on a GPU, for one shape of input. A CUDA graph launches all its kernels at once.
+
+    Launched one by one, a deep network's kernels keep Python busy for longer than the GPU.
+    """
+
+    def __init__(self, module: nn.Module, shape: tuple[int, ...]) -> None:
+        self._module = FromPixels(module).to("cuda", memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._pixels = torch.zeros(shape, dtype=torch.uint8, device="cuda")
+        self._graph, self._lock = torch.cuda.CUDAGraph(), threading.Lock()
+        torch.cuda.synchronize()
+        stream = torch.cuda.Stream()
+        with torch.no_grad(), mixed_precision("cuda"):
+            # cuDNN plans in the first call, which cannot be captured.
+            with torch.cuda.stream(stream):
+                self._module(self._pixels)
+            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+                self._output = self._module(self._pixels).float()
+
+    def __call__(self, pixels: Any) -> NDArray[np.float32]:
+        with self._lock:
+            self._pixels.copy_(torch.as_tensor(pixels))
+            self._graph.replay()
+            return self._output.cpu().numpy()
