@@ -7,12 +7,15 @@ other pools, and the buildings beside them that have no point, go through every 
 import numpy as np
 
 from pool_assets.addresses.linking.geometry_features import GeometryFeatures
+from pool_assets.addresses.linking.matches import NONE
 from pool_assets.addresses.linking.neighbour_features import chances
 from pool_assets.addresses.linking.plane import Rows
 from pool_assets.project.ground import Floats
 
 ROOF_SHARE = 0.4
-PLAIN_CHANCE = 0.98
+# The first pass settles a pool at this chance if the nearest house chose alike. If not, it must be
+# all but certain, since it cannot see that the house next door has a pool already.
+PLAIN_CHANCE, CERTAIN_CHANCE = 0.95, 0.995
 SURE = np.float32(8)
 # A building with no point is as likely a house as a garage at this size.
 GARAGE_M2 = 110.0
@@ -39,13 +42,19 @@ class PlainCases:
         self.pools = np.flatnonzero(is_pool & ~self._is_open)
         """Those that the first pass may settle."""
 
+        is_house = (area_m2 >= GARAGE_M2) | self._has_point
+        gaps_m = np.where(is_house[scene.neighbours], geometry.neighbour_gap_m, np.inf)
+        self._nearest_house = scene.neighbours[scene.rows, gaps_m.argmin(axis=1)]
         self.scores = np.where(on_roof, SURE, -SURE)
         is_garage = ~self._has_point & (nearest_m < GARAGE_REACH_M) & ~is_pool
         self.scores[is_garage, 0] = 4 * np.log(GARAGE_M2 / area_m2[is_garage])
 
     def settle_pools(self, first_scores: Floats) -> None:
         self.scores[self.pools] = first_scores
-        self._is_open[self.pools] = chances(first_scores).max(axis=1) < PLAIN_CHANCE
+        best_chance = chances(first_scores).max(axis=1)
+        address = self._chosen_addresses()
+        agrees = address[self.pools] == address[self._nearest_house[self.pools]]
+        self._is_open[self.pools] = best_chance < np.where(agrees, PLAIN_CHANCE, CERTAIN_CHANCE)
 
     def open_rows(self) -> Rows:
         is_pool, is_open = self._scene.structures.is_pool, self._is_open.copy()
@@ -55,7 +64,10 @@ class PlainCases:
 
     def same_lot(self) -> Floats:
         """Log odds that each structure shares each neighbour's lot: it does if they chose alike."""
-        scene, best = self._scene, self.scores.argmax(axis=1)
-        address = np.where(self.scores.max(axis=1) > 0, scene.candidates[scene.rows, best], -1)
-        is_alike = (address[scene.neighbours] == address[:, None]) & (address >= 0)[:, None]
+        scene, address = self._scene, self._chosen_addresses()
+        is_alike = (address[scene.neighbours] == address[:, None]) & (address != NONE)[:, None]
         return np.where(is_alike & scene.is_neighbour, SURE, -SURE)
+
+    def _chosen_addresses(self) -> Rows:
+        best = self._scene.candidates[self._scene.rows, self.scores.argmax(axis=1)]
+        return np.where(self.scores.max(axis=1) > 0, best, NONE)

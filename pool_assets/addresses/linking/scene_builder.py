@@ -1,5 +1,6 @@
 """Cuts an area's layers into scenes small enough for the ranker."""
 
+import math
 from collections.abc import Iterator
 
 import geopandas as gpd
@@ -23,7 +24,7 @@ from pool_assets.project.ground import WGS84, reproject
 
 POOLS_A_BATCH = 2000
 STREETS_REACH_M = 250.0
-NEIGHBOURS_A_POOL = 40
+NEIGHBOURS_A_POOL = 16
 BUILDINGS_A_POOL = 12
 ADDRESSES_A_POOL = 24
 LEAST_BUILDING_M2 = 4.0
@@ -72,8 +73,10 @@ def batches(pools: Places, rows: Rows) -> Iterator[tuple[Rows, Rows]]:
             yield rows, context
             return
     across = max(pools[rows].real, pools[rows].imag, key=np.ptp)
-    for half in np.array_split(rows[np.argsort(across)], 2):
-        yield from batches(pools, half)
+    # Full batches have the least ground round them that must be ranked twice.
+    count = max(math.ceil(len(rows) / POOLS_A_BATCH), 2)
+    for part in np.split(rows[np.argsort(across)], [len(rows) * (count // 2) // count]):
+        yield from batches(pools, part)
 
 
 def _distinct_places(places: Places, records: gpd.GeoDataFrame) -> tuple[Rows, Rows]:
