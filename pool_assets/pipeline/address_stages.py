@@ -44,7 +44,7 @@ def _unanswered(project: Project, result: Artefact) -> str:
     return "the geocoder has not answered for every pool" if "pending" in result.metadata else ""
 
 
-@stage(code_version=4, table="links", unfinished=_unanswered)
+@stage(code_version=5, table="links", unfinished=_unanswered)
 def geocoded_addresses(
     step: Step,
     address_layers: Artefact,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pool_assets.addresses.linking.geometry_features import GeometryFeatures
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.plane import Flags, Places, Rows, unit
-from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats
 
 ON_OTHER_PARCEL_ODDS = 0.1
@@ -13,6 +13,10 @@ HOUSE_M2 = 85.0
 # The ranker's odds for a pool by its house's wall are too low by this factor, which fades with the
 # distance from the pool's centre. Such links were right nine times in ten on labelled towns.
 BY_WALL_ODDS, BY_WALL_M, BY_WALL_CHANCE = 3.0, (9.0, 13.0), 0.9
+# So were those where every other house is this much further off, unless the ranker all but ruled
+# them out. What it doubted there was mostly a pool house or a garage.
+RIVAL_RATIO, RIVAL_MARGIN_M, UNLIKELY = 1.5, 5.0, 0.1
+COTTAGE_SHARE = 0.6
 
 
 def discount_parcelled(chance: Floats, record: Rows, lots: Lots) -> Floats:
@@ -40,18 +44,27 @@ def doubt_back_fences(chance: Floats, to_addresses: Places, applies: Flags) -> F
     return chance
 
 
-def trust_nearest_house(chance: Floats, scene: Scene) -> Floats:
+def trust_nearest_house(chance: Floats, geometry: GeometryFeatures) -> Floats:
     """Raise the best address's chance where it is in the middle of the house beside the pool."""
-    structures, pool, best = scene.structures, np.arange(len(chance)), chance.argmax(axis=1)
-    near = scene.neighbours[pool]
-    is_house = scene.is_neighbour[pool] & (structures.area_m2[near] >= HOUSE_M2)
-    gaps_m = np.where(is_house, structures.gap_m(near, structures.places[pool, None]), np.inf)
-    house, point = near[pool, gaps_m.argmin(axis=1)], scene.candidates[pool, best]
-    is_its_own = structures.is_mid_roof(house, scene.addresses.places[point])
-    odds = np.interp(gaps_m.min(axis=1), BY_WALL_M, [BY_WALL_ODDS, 1]) ** is_its_own
+    scene, pool, best = geometry.scene, np.arange(len(chance)), chance.argmax(axis=1)
+    structures, near = scene.structures, scene.neighbours[pool]
+    gaps_m = structures.gap_m(near, structures.places[pool, None])
+    gaps_m[~scene.is_neighbour[pool] | structures.is_pool[near]] = np.inf
+    is_house = structures.area_m2[near] >= HOUSE_M2
+    house_gaps_m = np.where(is_house, gaps_m, np.inf)
+    house, gap_m = near[pool, house_gaps_m.argmin(axis=1)], house_gaps_m.min(axis=1)
+    is_its_own = structures.is_mid_roof(house, scene.addresses.places[scene.candidates[pool, best]])
+    # A cottage is a rival if it has an address, or is nearly as large as the house.
+    is_rival = is_house | (geometry.least_gap_m[near] < 0.5)
+    is_rival |= structures.area_m2[near] > COTTAGE_SHARE * structures.area_m2[house, None]
+    rival_m = np.where(is_rival & (near != house[:, None]), gaps_m, np.inf).min(axis=1)
+
     before = chance[pool, best]
+    odds = np.interp(gap_m, BY_WALL_M, [BY_WALL_ODDS, 1])
     after = np.minimum(odds * before / (1 + (odds - 1) * before), BY_WALL_CHANCE)
-    raised = np.flatnonzero(after > before)
+    is_unrivalled = rival_m > np.maximum(RIVAL_RATIO * gap_m, gap_m + RIVAL_MARGIN_M)
+    after[is_unrivalled & (gap_m < BY_WALL_M[1]) & (before > UNLIKELY)] = BY_WALL_CHANCE
+    raised = np.flatnonzero(is_its_own & (after > before))
     chance[raised] *= ((1 - after[raised]) / (1 - before[raised]))[:, None]
     chance[raised, best[raised]] = after[raised]
     return chance

@@ -78,7 +78,7 @@ def _link_scene(
     chance = corrections.doubt_back_fences(
         chance, geometry.to_addresses[pool], real & (evidence == 0)[:, None]
     )
-    chance = corrections.trust_nearest_house(chance, scene)
+    chance = corrections.trust_nearest_house(chance, geometry)
     missing_chance = 1 - chance.sum(axis=1)
     pooled = np.einsum("pij,pj->pi", same_address, chance * real)
     best = np.argmax(pooled + 1e-3 * (chance - is_annex), axis=1)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from pool_assets.addresses.linking import (
     address_gaps,
     corrections,
     link_pools,
+    nearby,
     plain_cases,
     rectangles,
     scene_builder,
@@ -48,8 +50,9 @@ def assert_same_links(first, second, tolerance):
 
 
 @few
-@given(plans, st.randoms(use_true_random=True))
-def test_the_order_of_rows_does_not_matter(plan, random):
+@given(plans, st.integers(0, 1000))
+def test_the_order_of_rows_does_not_matter(plan, seed):
+    random = Random(seed)
     layers = ("addresses", "parcels", "buildings", "streets")
     shuffled = {name: random.sample(rows := getattr(plan, name), len(rows)) for name in layers}
     backwards = replace(plan, pools=plan.pools[::-1], **shuffled).link()
@@ -170,7 +173,7 @@ def test_a_pool_by_the_wall_of_one_house_is_trusted_more_than_the_ranker_would(m
     beside = np.random.default_rng(0).uniform((9, -8), (13, 8), (len(houses), 2))
     plan = replace(plan, pools=(shapely.get_coordinates(shapely.centroid(houses)) + beside)[::2])
     trusted = plan.link()
-    monkeypatch.setattr(corrections, "BY_WALL_ODDS", 1)
+    monkeypatch.setattr(corrections, "trust_nearest_house", lambda chance, _: chance)
     ranked = plan.link()
 
     gain = trusted.link_confidence - ranked.link_confidence
@@ -181,6 +184,19 @@ def test_a_pool_by_the_wall_of_one_house_is_trusted_more_than_the_ranker_would(m
     assert (gain[~is_nearest] == 0).all()
     assert (gain >= 0).all()
     assert (trusted.link_confidence[gain > 0] <= 0.9).all()
+
+
+@pytest.mark.parametrize(
+    ("other", "status"), [((20, -4, 28, 4), "linked"), ((20, -6, 36, 6), "doubtful")]
+)
+def test_a_pool_house_is_no_rival_to_the_house_by_a_pool_but_another_house_is(
+    monkeypatch, other, status
+):
+    monkeypatch.setattr(nearby, "chances", lambda _: np.array([[0.4, *[0] * 9, 0.6]]))
+    houses = [building(-9, -6, 9, 6), building(*other)]
+    plan = Plan([(14, 0)], [address(0, 0, 1)], [], houses, [street((-99, -15), (99, -15))])
+
+    assert plan.link().link_status[0] == status
 
 
 def test_batches_agree_with_the_whole(monkeypatch):
