@@ -89,16 +89,23 @@ def judge(marks: Marks, crops: NDArray[np.uint8], marker: Network, band: Band) -
     """The marks, scored and named from their crops by a marker network that takes any number."""
     grids = marker(crops)
     judged = weigh_in(marks, grids, band)
-    least, most = _DOUBTFUL_SCORES
-    doubtful = (judged["score"] > least) & (
-        (judged["score"] < most) | (judged["condition_confidence"] < _SURE_CONDITION)
-    )
-    if band.looks_twice and doubtful.any():
-        mirrored = marker(crops[doubtful].swapaxes(1, 2)).swapaxes(2, 3)
-        # The mirror has swapped the x and y offsets too.
-        mirrored[:, [1, 2]] = mirrored[:, [2, 1]]
-        judged[doubtful] = weigh_in(marks[doubtful], (grids[doubtful] + mirrored) / 2, band)
+    if (again := needs_second_look(judged, band)).any():
+        judged[again] = look_again(marks[again], crops[again], grids[again], marker, band)
     return judged
+
+
+def needs_second_look(judged: Marks, band: Band) -> NDArray[np.bool_]:
+    least, most = _DOUBTFUL_SCORES
+    is_unsure = (judged["score"] < most) | (judged["condition_confidence"] < _SURE_CONDITION)
+    return band.looks_twice & (judged["score"] > least) & is_unsure
+
+
+def look_again(marks: Marks, crops: NDArray, grids: NDArray, marker: Network, band: Band) -> Marks:
+    """Weigh in the mean of the first look's outputs and those for the crops in a mirror."""
+    mirrored = marker(crops.swapaxes(1, 2)).swapaxes(2, 3)
+    # The mirror has swapped the x and y offsets too.
+    mirrored[:, [1, 2]] = mirrored[:, [2, 1]]
+    return weigh_in(marks, (grids + mirrored) / 2, band)
 
 
 def weigh_in(marks: Marks, grids: NDArray, band: Band) -> Marks:

@@ -1,9 +1,11 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from pool_assets.detector.cascade import Band, judge
+from pool_assets.detector.marker_queue import MarkerQueue
 from pool_assets.detector.marks import MARK
 from pool_assets.networks.runtime import in_batches
 
@@ -32,6 +34,25 @@ def test_a_doubtful_mark_takes_the_mean_of_its_crop_and_the_mirrored_crop():
 def test_a_sure_mark_and_an_older_models_marks_are_judged_once():
     assert judged(50, 0, looks_twice=True)["score"] == pytest.approx(1 / (1 + np.exp(-5)))
     assert judged(10, 30)["score"] == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+def test_a_queue_judges_as_one_call_does_and_pads_only_its_last_two_batches():
+    crops = np.random.default_rng(0).integers(0, 60, (101, 4, 4, 3), np.uint8)
+    marks, band = np.zeros(len(crops), MARK), Band(marker_weight=1, looks_twice=True)
+    marks["y"], marks["screen_score"], sizes = 100 * np.arange(len(crops)), 0.5, []
+
+    def marker(batch):
+        sizes.append(len(batch))
+        return top_right_marker(batch)
+
+    queue = MarkerQueue(SimpleNamespace(marker=marker, crops_at_once=8), band)
+    for part in np.array_split(np.arange(len(crops)), 20):
+        queue.add(marks[part], crops[part])
+
+    assert queue.finish().tolist() == judge(marks, crops, marker, band).tolist()
+    *batches, first_looks, second_looks = sizes
+    assert set(batches) == {8} and second_looks > 8
+    assert sum(batches) < first_looks + second_looks + 2 * 8
 
 
 @pytest.mark.parametrize("count", [1, 4, 9])
