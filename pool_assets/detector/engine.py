@@ -62,7 +62,7 @@ class _CpuScreen:
 
 
 class CpuEngine:
-    crops_at_once = 16
+    crops_at_once = 32
 
     def __init__(self, model: Model) -> None:
         self.screener = Screener(_CpuScreen(model), model.band, model.layout)

@@ -57,8 +57,10 @@ class GpuEngine:
     def __init__(self, model: Model, device: str = "cuda") -> None:
         screen = _on_one_thread(model.network("screen", device))
         self.screener = Screener(screen, model.band, model.layout, GpuResampler())
-        self.marker = _on_one_thread(model.network("marker", device))
-        self._device = device
+        shape = (self.crops_at_once, model.layout.crop_px, model.layout.crop_px, 3)
+        self.marker = model.network("marker", device, shape)
+        self._device, self._backend = device, torch.get_device_module(device)
+        self._jpeg_stream = self._backend.Stream()
 
     def read(self, reader: Reader, window: Window) -> Read:
         if decoded := self._decode_mosaic(reader.raster, window):
@@ -105,9 +107,7 @@ class GpuEngine:
         # torchvision has deprecated its decoder. Without it, the reader decodes on the CPU.
         if not hasattr(io, "decode_jpeg"):
             return None
-        if not (isinstance(source, FileSource) and source.is_plain_rgb_file):
-            return None
-        if source.has_mask:
+        if not (isinstance(source, FileSource) and source.is_plain_rgb_file) or source.has_mask:
             return None
         location = source.location
         try:
@@ -115,13 +115,15 @@ class GpuEngine:
                 if not ((stored := TiffBlocks.of(dataset)) and stored.is_jpeg):
                     return None
                 blocks = list(stored.streams(dataset, window, location.open_bytes))
-            streams = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for _, jpeg in blocks]
-            decoded = torch.stack(io.decode_jpeg(streams, io.ImageReadMode.RGB, self._device))
+            streams = [torch.frombuffer(jpeg, dtype=torch.uint8) for _, jpeg in blocks]
+            # nvJPEG writes without waiting for queued kernels, which may still read freed memory.
+            # So its tiles get a stream's memory to themselves, and outlive the copy to the host.
+            with self._backend.stream(self._jpeg_stream):
+                tiles = io.decode_jpeg(streams, io.ImageReadMode.RGB, self._device)
+            whole, side_px = union(blocks[0][0], blocks[-1][0]), stored.side_px
+            grid = torch.stack(tiles).view(-1, whole.width // side_px, 3, side_px, side_px)
         except (OSError, RasterioError, RuntimeError, ServiceError, ValueError):
             return None
-        whole = union(blocks[0][0], blocks[-1][0])
-        side_px = decoded.shape[-1]
-        grid = decoded.view(whole.height // side_px, whole.width // side_px, 3, side_px, side_px)
         mosaic = grid.permute(0, 3, 1, 4, 2).reshape(whole.height, whole.width, 3)
         picture = mosaic[slices_of(window, whole)]
         sample = picture[::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX].permute(2, 0, 1).contiguous()

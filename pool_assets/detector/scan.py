@@ -15,18 +15,17 @@ from pool_assets.detector.model import Model
 from pool_assets.detector.nms import suppress
 from pool_assets.detector.points import Points
 from pool_assets.detector.shards import Findings, Shard, make_shards
-from pool_assets.detector.workers import run_locally, run_on_cluster
+from pool_assets.detector.workers import run_locally, run_on_cluster, working_threads
 from pool_assets.imagery import Imagery
 from pool_assets.imagery.coverage import Coverage, measure_coverage
 from pool_assets.imagery.tiles import Tile, plan_tiles
-from pool_assets.networks.runtime import choose_device, core_count
+from pool_assets.networks.runtime import choose_device
 from pool_assets.project.ground import earth_centred_m
 from pool_assets.project.progress import progress_bar
 from pool_assets.project.settings.detector import DetectorSettings
 
 _TILE_PX = {"cpu": 2048, "cuda": 8192}
 _SMALL_TILE_PX = 1024
-_GPU_THREADS = 4
 # Further threads wait for a server while the others keep the cores busy.
 _WAITING_THREADS = 6
 # About 2 m. Two files place a pool on their seam a little differently, so both keep it.
@@ -96,8 +95,8 @@ def scan(
             if address := settings.scheduler_address:
                 finished = run_on_cluster(work, model, device, address, bar.update)
             else:
-                threads = _GPU_THREADS if device == "cuda" else core_count()
-                workers = settings.workers or threads + _WAITING_THREADS * (imagery.kind != "files")
+                waiting = _WAITING_THREADS * (imagery.kind != "files")
+                workers = settings.workers or working_threads(device) + waiting
                 finished = run_locally(work, model, device, workers, bar.update)
             with closing(finished):
                 for place, findings in finished:

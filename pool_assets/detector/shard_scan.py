@@ -90,18 +90,25 @@ class _Scanner:
         """The tile's gaps and error, if it has any. Its marks go to the queue."""
         piece = self._pieces[number]
         tile, first = piece.tile, number and number + _FETCHED_TILES // 2
+        window, borders = self._surroundings(piece)
         with self._reader() as reader:
-            if first % _FETCHED_TILES == 0:
+            if first % _FETCHED_TILES == 0 and not self._raster.path:
                 reader.prefetch([one.tile.window for one in self._pieces[first:][:_FETCHED_TILES]])
+            # The core comes last, or a GPU's decoder would keep it waiting for its borders.
+            parts = {
+                border: self._read_border(border, reader) if is_read else None
+                for border, is_read in borders.items()
+                if border not in self._handed_on
+            }
             core = self._engine.read(reader, tile.window)
-            for border, promise in promises.items():
-                if core.picture is None:
-                    promise.set_result(None)
-                else:
-                    part = core.picture[slices_of(border, tile.window)]
-                    promise.set_result(self._engine.copy(part))
-            window, picture = self._surround(piece, core.picture, reader)
-        if picture is not None:
+        parts[tile.window] = core.picture
+        for border, promise in promises.items():
+            part = None if core.picture is None else core.picture[slices_of(border, tile.window)]
+            promise.set_result(None if part is None else self._engine.copy(part))
+        for border in borders.keys() - parts.keys():
+            parts[border] = self._handed_on[border].result()
+            del self._handed_on[border]
+        if (picture := self._join(window, parts)) is not None:
             (self._screen_draft if self._draft else self._screen)(window, picture)
         return (tile_gaps(tile, core.pixels), core.pixels.error) if core.pixels else None
 
@@ -112,8 +119,8 @@ class _Scanner:
         marks["x"], marks["y"] = self._raster.to_crs(columns, rows)
         return Findings(marks, [pair for pair, _ in gaps], [error for _, error in gaps if error])
 
-    def _surround(self, piece: Piece, core: Any, reader: Reader) -> tuple[Window, Any]:
-        """The tile with its context, or None for the picture if all of it is blank."""
+    def _surroundings(self, piece: Piece) -> tuple[Window, dict[Window, bool]]:
+        """The tile with its context, and whether each border of that is to be read."""
         left, top, width, height = piece.tile.window.flatten()
         before = 2 * self._context_px
         right, below = (self._context_px * last for last in (piece.last_across, piece.last_down))
@@ -125,21 +132,18 @@ class _Scanner:
             Window(left + width, window.row_off, right, window.height),
             Window(window.col_off, top + height, before + width, below),
         )
-        parts = [(piece.tile.window, core)]
-        for border, is_read in zip(borders, piece.read_sides, strict=True):
-            parts.append((border, self._border(border, reader) if is_read else None))
-        if all(part is None for _, part in parts):
-            return window, None
-        picture = self._engine.empty(window.height, window.width)
-        for place, part in parts:
-            picture[slices_of(place, window)] = 0 if part is None else part
-        return window, picture
+        return window, dict(zip(borders, piece.read_sides, strict=True))
 
-    def _border(self, border: Window, reader: Reader) -> Any:
-        if border in self._handed_on:
-            part = self._handed_on[border].result()
-            del self._handed_on[border]
-            return part
+    def _join(self, window: Window, parts: dict[Window, Any]) -> Any:
+        """One picture, which is black where a part is missing. None if all are."""
+        if all(part is None for part in parts.values()):
+            return None
+        picture = self._engine.empty(window.height, window.width)
+        for place, part in parts.items():
+            picture[slices_of(place, window)] = 0 if part is None else part
+        return picture
+
+    def _read_border(self, border: Window, reader: Reader) -> Any:
         may_have_data = self._raster.neighbours or overlap(border, self._raster.window)
         if not (border.width and border.height and may_have_data):
             return None

@@ -11,11 +11,12 @@ from pool_assets.detector.engine import CpuEngine, Engine
 from pool_assets.detector.model import Model
 from pool_assets.detector.shard_scan import scan_shard
 from pool_assets.detector.shards import Findings, Shard
-from pool_assets.networks.runtime import choose_device
+from pool_assets.networks.runtime import choose_device, core_count
 from pool_assets.project.errors import ServiceError, require_extra
 
 _WAIT_FOR_CLUSTER_S = 15
 _WAIT_FOR_WORKER_S = 120
+_GPU_BYTES_A_THREAD = 2 * 2**30
 Finished = Generator[tuple[int, Findings], None, None]
 _loading = threading.Lock()
 
@@ -33,6 +34,16 @@ def _last_engine(model: Model, device: str) -> Engine:
     from pool_assets.detector.gpu_engine import GpuEngine
 
     return GpuEngine(model)
+
+
+def working_threads(device: str) -> int:
+    """One for each core, as far as a GPU has memory for their tiles."""
+    if device != "cuda":
+        return core_count()
+    import torch
+
+    room = torch.cuda.get_device_properties(0).total_memory // _GPU_BYTES_A_THREAD
+    return max(2, min(core_count(), room))
 
 
 def run_locally(

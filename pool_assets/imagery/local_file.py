@@ -16,7 +16,7 @@ from rasterio.windows import Window
 from pool_assets.imagery.control_points import fit_control_points
 from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.inspection import crs_of, inspect_file, opened, stepped
-from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.raster import SCANNED_PIXEL_M, Raster
 from pool_assets.imagery.side_overviews import (
     is_older_than_its_image,
     overview_likeness,
@@ -73,7 +73,8 @@ def inspect_local(
 ) -> Raster:
     """`files` are the file, its sidecars and a VRT's members.
 
-    Overviews beside the file are always compared with it, and those inside if it `is_checked`.
+    Overviews beside the file are always compared with it. Those inside are if it `is_checked`
+    and a scan would read one.
     """
     if (fit := fit_control_points(dataset)) and not fit[1]:
         location = LocalFile(path, _NO_OVERVIEWS, crs_of(dataset, str(path), reading))
@@ -87,7 +88,8 @@ def inspect_local(
     fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
     # A COG that is edited in place stops being one.
     is_cog = dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
-    if raster.overviews and (side_overviews(files) or (is_checked and fine and not is_cog)):
+    is_in_doubt = is_checked and not is_cog and raster.at_resolution(SCANNED_PIXEL_M) is not raster
+    if raster.overviews and (side_overviews(files) or is_in_doubt):
         if overview_likeness(raster, compared_px=16) < _LEAST_LIKENESS:
             return _without_overviews(
                 raster if is_vrt else _from_the_image(raster), fine, (), is_vrt

@@ -14,6 +14,7 @@ from pool_assets.imagery.obscured import without_obscured
 from pool_assets.imagery.pixels import Decoder, Pixels, PixelSource, assemble, overlap
 from pool_assets.imagery.warp import paint
 
+SCANNED_PIXEL_M = 0.3
 # An overview a shade coarser than asked for is as good, and a quarter of the work.
 RESOLUTION_SLACK = 1.05
 # A file in a regular mosaic has eight.

@@ -18,8 +18,6 @@ from rasterio.windows import Window
 
 from pool_assets.imagery.pixels import cells_of, overlap, slices_of
 
-_MARKER_BYTES = 2
-
 
 @dataclass(frozen=True)
 class TiffBlocks:
@@ -53,17 +51,17 @@ class TiffBlocks:
 
     def streams(
         self, dataset: DatasetReader, window: Window, open_bytes: Callable[[], Any]
-    ) -> Iterator[tuple[Window, bytes]]:
+    ) -> Iterator[tuple[Window, bytearray]]:
         """The tiles that a window touches, row by row. JPEG tiles come as whole JPEG files."""
+        # The shared tables lose their end marker, and a tile its start marker.
+        tables, skipped = (self.jpeg_tables[:-2], 2) if self.is_jpeg else (b"", 0)
         with open_bytes() as file:
             for block in cells_of(window, (self.side_px, self.side_px)):
                 offset, size = block_range(dataset, block)
                 file.seek(offset)
                 if not offset or len(stream := file.read(size)) < size:
                     raise ValueError("a tile is missing")
-                if self.is_jpeg:
-                    stream = self.jpeg_tables[:-_MARKER_BYTES] + stream[_MARKER_BYTES:]
-                yield block, stream
+                yield block, bytearray().join((tables, memoryview(stream)[skipped:]))
 
     def read(
         self, dataset: DatasetReader, window: Window, open_bytes: Callable[[], Any]
@@ -74,12 +72,15 @@ class TiffBlocks:
             for block, stream in self.streams(dataset, window, open_bytes):
                 shared = overlap(block, window)
                 pixels = self._decode(stream, *slices_of(shared, block))
-                picture[slices_of(shared, window)] = pixels
+                if block == window:
+                    picture = np.require(pixels, requirements="W")
+                else:
+                    picture[slices_of(shared, window)] = pixels
         except (OSError, ValueError, isal_zlib.error):  # type: ignore[misc]
             return None
         return picture.transpose(2, 0, 1)
 
-    def _decode(self, stream: bytes, rows: slice, cols: slice) -> NDArray[Any]:
+    def _decode(self, stream: bytearray, rows: slice, cols: slice) -> NDArray[Any]:
         if self.is_jpeg:
             return simplejpeg.decode_jpeg(stream, strict=True)[rows, cols]
         size = self.side_px**2 * self.band_count

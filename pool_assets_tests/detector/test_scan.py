@@ -126,8 +126,8 @@ def test_the_gpu_steps_give_the_same_points_with_either_decoder(tmp_path, monkey
             with create(path / f"{half.col_off}.tif", half.width, half.height, **form) as part:
                 part.transform = file.window_transform(half)
                 part.write(file.read(window=half))
+    monkeypatch.setattr(GpuEngine, "crops_at_once", 2)
     engine = GpuEngine(MODEL, "cpu")
-    engine.crops_at_once = 2
     monkeypatch.setattr("pool_assets.detector.workers.load_engine", lambda *_: engine)
     monkeypatch.delattr(missing)
     assert_found(*find(path), pools)
