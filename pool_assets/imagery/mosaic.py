@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pyproj import CRS
 
 from pool_assets.imagery.flight_dates import dated_by_name, same_ground
-from pool_assets.imagery.raster import Raster
+from pool_assets.imagery.raster import SCANNED_PIXEL_M, Raster
 from pool_assets.imagery.views import cut_crops, render_view
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
@@ -83,9 +83,12 @@ class Imagery:
     ) -> NDArray[np.uint8]:
         """North-up squares centred on points, as N × size × size × 3. No data is black.
 
-        With `draft`, a tile service gives the coarser zoom that its scan has fetched already.
+        With `draft`, a server gives only the level that its scan has fetched already.
         """
-        rasters = [raster.draft or raster for raster in self.rasters] if draft else self.rasters
+        rasters = self.rasters
+        if draft and self.kind != "files":
+            levels = (one.draft or one.at_resolution(SCANNED_PIXEL_M) for one in rasters)
+            rasters = tuple(replace(level, overviews=()) for level in levels)
         return cut_crops(rasters, lon, lat, size_px, pixel_m)
 
     def render(

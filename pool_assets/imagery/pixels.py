@@ -101,11 +101,17 @@ def assemble(window: Window, parts: list[Pixels], band_count: int) -> Pixels:
         return Pixels(first.values[:, *slices_of(window, first.window)], None, None, "", window)
     # Laid out in memory as the parts are, since copying between layouts is several times slower.
     values = np.zeros_like(first.values, shape=(band_count, window.height, window.width))
-    valid, failed = np.zeros(values.shape[1:], bool), np.zeros(values.shape[1:], bool)
+    places = []
     for part in parts:
         shared = overlap(part.window, window)
         here, there = slices_of(shared, window), slices_of(shared, part.window)
         values[:, *here] = part.values[:, *there]
+        places.append((part, here, there))
+    area_px = sum(values[0][here].size for _, here, _ in places)
+    if area_px == values[0].size and all(part.valid is None for part in parts):
+        return Pixels(values, None, None, "", window)
+    valid, failed = np.zeros((2, *values.shape[1:]), bool)
+    for part, here, there in places:
         valid[here] = True if part.valid is None else part.valid[there]
         if part.failed is not None:
             failed[here] = part.failed[there]
