@@ -13,6 +13,8 @@ from pathlib import Path
 
 from pipeline_speed import CHECKOUT, SCENE_KM2, Cost, area_costs, measure, mosaic
 
+BOX = "--bbox=-117.19,34.04,-117.187,34.043"
+
 
 def command_costs(folder: Path) -> Iterator[tuple[str, Cost]]:
     home, imagery, pools = folder / "home", folder / "imagery", folder / "pools.gpkg"
@@ -20,6 +22,10 @@ def command_costs(folder: Path) -> Iterator[tuple[str, Cost]]:
     delivery = home / "deliveries/a/latest"
     with (delivery / "addresses.csv").open(encoding="utf-8-sig") as file:
         row = next(csv.DictReader(file))
+    # A second, small area, to merge with.
+    addresses = ["--addresses", folder / "addresses.csv"]
+    measure("area", "add", "b", "--imagery", imagery, *addresses, BOX, "--project", home)
+    measure("run", "b", "--project", home)
     in_project = {
         "area list": [],
         "sent": ["a"],
@@ -36,7 +42,7 @@ def command_costs(folder: Path) -> Iterator[tuple[str, Cost]]:
     }
     for name, arguments in in_project.items():
         yield f"`{name}`", measure(*name.split(), *arguments, "--project", home)
-    layers = ["--addresses", folder / "addresses.csv"]
+    layers = list(addresses)
     for role in ("buildings", "streets"):
         layers += [f"--{role}", f"{folder / 'osm.gpkg'}:{role}"]
     outlines = folder / "outlines.gpkg"
