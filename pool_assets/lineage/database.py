@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 SCHEMA_VERSION = 1
 SPOOL_NAME = "lineage.spool"
 TURN_WAIT_S = 10
-# For the tables whose rows can change: the key, and the columns that a later record replaces.
-_UPDATES = {
-    "runs": (("run_id",), ("status", "updated_at")),
-    "metrics": (("subject", "name"), ("value",)),
-}
+_RECORD_RUN = """
+    INSERT INTO runs (run_id, job, area, status, started_at, updated_at)
+    VALUES ($run_id, $job, $area, $status, $started_at, $updated_at)
+    ON CONFLICT DO UPDATE SET status = excluded.status, updated_at = excluded.updated_at
+"""
 _batching: list[Project] = []
 
 
@@ -159,23 +159,18 @@ def _apply(connection: "DuckDBPyConnection", entries: list[Path]) -> None:
         if not (entry / "record.json").exists():  # applied already, and killed while removing it
             continue
         tables = read_versioned(entry / "record.json", SCHEMA_VERSION)["tables"]
+        for run in tables.pop("runs", []):
+            connection.execute(_RECORD_RUN, run)
         for table, rows in tables.items():
             for row in rows:
                 batches[table, tuple(row)].append(row)
         for delivery in tables.get("deliveries", []):
             _replace_rows(connection, delivery["area"], delivery["delivery"], entry)
     for (table, columns), rows in batches.items():
-        key, updated = _UPDATES.get(table, ((), ()))
-        merged: dict[Any, Any] = {}
-        for number, row in enumerate(rows):
-            first = merged.setdefault(tuple(row[name] for name in key) or number, row)
-            first.update({name: row[name] for name in updated})
-        changes = ", ".join(f"{name} = excluded.{name}" for name in updated)
-        values = ", ".join([f"({', '.join('?' * len(columns))})"] * len(merged))
+        values = ", ".join([f"({', '.join('?' * len(columns))})"] * len(rows))
         connection.execute(
-            f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values} "
-            f"ON CONFLICT DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}",
-            [value for row in merged.values() for value in row.values()],
+            f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES {values}",
+            [value for row in rows for value in row.values()],
         )
     connection.commit()
 

@@ -40,13 +40,18 @@ def record_artefact(project: Project, artefact: Artefact, run_id: str) -> None:
         "metadata": _json(artefact.metadata),
     }
     materialization = {"run_id": run_id, "reused": artefact.reused, "recorded_at": _now()}
+    metrics = [
+        {"subject": artefact.fingerprint, "name": name, "value": float(value)}
+        for name, value in artefact.metadata.items()
+        if hasattr(value, "__float__") and not isinstance(value, bool)
+    ]
     record(
         project,
         {
             "artefacts": [key | described],
             "artefact_parents": [key | {"parent": parent} for parent in artefact.parents],
             "materializations": [key | materialization],
-            "metrics": _metric_rows(artefact.fingerprint, artefact.metadata),
+            "metrics": metrics,
         },
     )
 
@@ -67,11 +72,6 @@ def record_model(
     record(project, {"models": [model | details | {"recorded_at": _now()}]})
 
 
-def record_metrics(project: Project, subject: str, metrics: Mapping[str, float]) -> None:
-    """Figures about an artefact's fingerprint or a model's hash."""
-    record(project, {"metrics": _metric_rows(subject, metrics)})
-
-
 def record_delivery(
     project: Project, area: str, name: str, pools: "pd.DataFrame", provenance: Mapping[str, Any]
 ) -> None:
@@ -85,14 +85,6 @@ def record_delivery(
         "provenance": _json(provenance),
     }
     record(project, {"deliveries": [delivery]}, pools[ROW_COLUMNS])
-
-
-def _metric_rows(subject: str, figures: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {"subject": subject, "name": name, "value": float(value)}
-        for name, value in figures.items()
-        if hasattr(value, "__float__") and not isinstance(value, bool)
-    ]
 
 
 def _json(content: Any) -> str:

@@ -69,9 +69,9 @@ def test_the_manual_names_every_column_and_its_queries_answer(strip):
     tiles = project.artefacts.build("imagery_tiles", "east", lambda _: {})
     found = project.artefacts.build("detections", "east", lambda _: {"pools": 1}, parents=[tiles])
     lineage.record_run(project, "r", job="deliver_area", area="east", status="succeeded")
-    lineage.record_model(project, "c0ffee", name="cycle_2")
-    lineage.record_metrics(project, "c0ffee", {"validation_f1": 0.9})
-    for artefact in (tiles, found):
+    trained = project.artefacts.build("checkpoint", "_training", lambda _: {"f1": 0.9})
+    lineage.record_model(project, trained.fingerprint, name="cycle_2")
+    for artefact in (tiles, found, trained):
         lineage.record_artefact(project, artefact, "r")
     strip.deliver(strip.pool(10, 7))
 

@@ -56,7 +56,7 @@ def row_counts(project):
 
 @pytest.mark.parametrize("role", ["reader", "writer"])
 def test_case_20_eight_areas_while_another_process_has_the_file(project, role):
-    lineage.record_metrics(project, "model", {"f1": 0.9})
+    lineage.record_model(project, "c0ffee", name="starter")
     with held_open(project, role):
         with ThreadPoolExecutor(8) as threads:
             list(threads.map(run_area, [project] * 8, "abcdefgh"))
@@ -71,7 +71,7 @@ def test_case_20_eight_areas_while_another_process_has_the_file(project, role):
 
 def test_a_kill_between_commit_and_clearing_the_spool_doubles_nothing(tmp_path):
     project = Project(tmp_path / "it's [a] folder*")
-    lineage.record_metrics(project, "model", {"f1": 0.9})
+    lineage.record_model(project, "c0ffee", name="starter")
     spool = project.root / SPOOL_NAME
     with held_open(project, "reader"):
         run_area(project, "a")
@@ -82,15 +82,15 @@ def test_a_kill_between_commit_and_clearing_the_spool_doubles_nothing(tmp_path):
     assert lineage.flush(project) == 0
     assert row_counts(project) == (1, 2, 1, 2, 2)
     metrics = query(project, "SELECT name, value FROM metrics ORDER BY name")
-    assert metrics == [("f1", 0.9), ("pools", 2), ("tiles", 4)]
+    assert metrics == [("pools", 2), ("tiles", 4)]
 
 
 def test_a_connection_in_this_process_only_delays_a_record(project):
-    lineage.record_metrics(project, "model", {"f1": 0.9})
+    lineage.record_run(project, "r", job="deliver", status="started")
     with duckdb.connect(project.lineage_file, read_only=True):
-        lineage.record_metrics(project, "model", {"f1": 0.95})
+        lineage.record_run(project, "r", job="deliver", status="failed")
     assert lineage.flush(project) == 0
-    assert query(project, "SELECT value FROM metrics") == [(0.95,)]
+    assert query(project, "SELECT status FROM runs") == [("failed",)]
 
 
 def test_a_damaged_file_loses_no_new_record_and_is_named(project):
@@ -104,7 +104,7 @@ def test_a_damaged_file_loses_no_new_record_and_is_named(project):
 
 
 def test_a_newer_schema_is_refused(project):
-    lineage.record_metrics(project, "model", {"f1": 0.9})
+    lineage.record_model(project, "c0ffee", name="starter")
     with duckdb.connect(project.lineage_file) as connection:
         connection.execute("UPDATE schema_version SET version = 99")
     with pytest.raises(FormatVersionError, match="Upgrade"):
