@@ -1,5 +1,6 @@
 """A project's own Dagster instance."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,9 @@ from pool_assets.launch.home import ensure_config
 from pool_assets.pipeline.locks import project_lock
 from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
+
+# Dagster's message for a bad setting also holds its whole schema and a traceback.
+_INTERNALS = re.compile(r"Errors whilst loading configuration.*|Stack Trace:(?s:.*)")
 
 
 @contextmanager
@@ -47,6 +51,5 @@ def _open(home: Path) -> dg.DagsterInstance:
                 file.write("\ntelemetry:\n  enabled: false\n")
         return dg.DagsterInstance.from_config(str(home))
     except Exception as error:  # Each storage backend and database driver has its own.
-        raise InputError(
-            f"Dagster cannot start with the settings in {config}: {error.__cause__ or error}"
-        ) from None
+        cause = _INTERNALS.sub("", str(error.__cause__ or error)).strip()
+        raise InputError(f"Dagster cannot start with the settings in {config}: {cause}") from None

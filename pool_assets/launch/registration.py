@@ -1,6 +1,5 @@
 """Giving Dagster a partition key for each area, without waiting for Dagster's import."""
 
-import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ def register_areas(project: Project) -> None:
 @contextmanager
 def registering_areas(project: Project) -> Iterator[None]:
     """Register the areas if the block succeeds. A second process loads Dagster meanwhile."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as helper:
+    with ProcessPoolExecutor(1) as helper:
         helper.submit(_load_dagster)
         yield
         helper.submit(register_areas, project).result()

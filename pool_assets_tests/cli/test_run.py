@@ -80,6 +80,17 @@ def test_dagster_has_the_runs_that_do_work_and_the_others_import_little(project,
     assert "The coverage check failed" in failure
 
 
+def test_a_bad_dagster_setting_is_named(cli, project, town):
+    add_town(project, town)
+    project.dagster_home.mkdir()
+    setting = "storage: {sqlite: {base_dir: {env: UNSET_FOLDER}}}"
+    (project.dagster_home / "dagster.yaml").write_text(setting)
+    printed = cli("run").output
+    assert "dagster.yaml" in printed
+    assert '"UNSET_FOLDER" which is not set' in printed
+    assert ".py" not in printed
+
+
 def test_until_stops_before_the_delivery(cli, project, town):
     add_town(project, town)
     assert cli("run", "--until", "pool_points").exit_code == 0

@@ -1,4 +1,4 @@
-"""`pool-assets ui`, with Dagster's real webserver and daemon."""
+"""Dagster's own commands, and `pool-assets ui` with its real webserver and daemon."""
 
 import os
 import socket
@@ -21,6 +21,19 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def dagster(project, arguments):
+    """One of Dagster's own commands, as the manual shows them."""
+    command = [sys.executable, "-m", "dagster", *arguments.split(), "-m", "pool_assets.definitions"]
+    environment = os.environ | {"DAGSTER_HOME": str(project.dagster_home)}
+    subprocess.run(command, env=environment, cwd=project.dagster_home, check=True)
+
+
+def test_dagsters_own_command_reaches_an_area_straight_after_it_is_added(project, cli, tiny_town):
+    cli("area", "add", "north", "--imagery", tiny_town.imagery)
+    dagster(project, "asset materialize --select study_area --partition north")
+    assert project.artefacts.require("study_area", "north").metadata["km2"] == 0.09
+
+
 def test_a_busy_port_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("ui", "--port", taken.getsockname()[1])
@@ -30,6 +43,7 @@ def test_a_busy_port_is_named(cli):
 
 def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_town, free_port):
     areas = [f"area{n}" for n in range(2)]
+    addresses = ["--addresses", tiny_town.addresses, "--parcels", tiny_town.parcels]
     command = [sys.executable, "-m", "pool_assets", "ui", "--port", str(free_port)]
     with (
         project_instance(project) as instance,
@@ -40,26 +54,14 @@ def test_the_daemon_registers_schedules_and_backfills_areas(project, cli, tiny_t
             assert requests.get(f"http://127.0.0.1:{free_port}/server_info", timeout=120).ok
             assert "already running" in cli("ui").output
 
+            for area in areas:
+                cli("area", "add", area, "--imagery", tiny_town.imagery, *addresses)
+            dagster(project, "job backfill -j deliver_area --all --noprompt")
+
             # Only the file changes. The sensor must notice, and the schedule too.
             add_town(project, tiny_town, "timed", cron="* * * * *")
-            for area in areas:
-                add_town(project, tiny_town, area)
-            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 3)
-
-            backfill = "job backfill -m pool_assets.definitions -j deliver_area --noprompt"
-            subprocess.run(
-                [
-                    sys.executable,
-                    "-m",
-                    "dagster",
-                    *backfill.split(),
-                    "--partitions",
-                    ",".join(areas),
-                ],
-                env=os.environ | {"DAGSTER_HOME": str(project.dagster_home)},
-                cwd=project.dagster_home,
-                check=True,
-            )
+            add_town(project, tiny_town, "idle")
+            wait_until(lambda: len(instance.get_dynamic_partitions("study_areas")) == 4)
             at_once = []
 
             def all_done():
