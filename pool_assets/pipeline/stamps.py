@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from stat import S_ISDIR
@@ -28,9 +29,8 @@ class SourceStamp:
 
     def __init__(self, project: Project, name: str) -> None:
         self._taken_s, self._file = time.time(), project.cache / "sources" / f"{name}.json"
-        code = (path for path in SHIPPED_MODELS.parent.rglob("*.*") if path.suffix != ".pyc")
         # Named by its text too, so a run straight after `area add` need not distrust its times.
-        own = _stats([project.settings_file, *code]), project.settings_file.read_bytes()
+        own = _code_stamp(), _stats([project.settings_file]), project.settings_file.read_bytes()
         settings, area = project.settings(), project.area(name)
         sections = (area, settings.delivery, settings.outlines)
         texts = list(_texts([section.model_dump() for section in sections]))
@@ -80,6 +80,13 @@ def named_stats(names: Iterable[Path]) -> Stats:
     # Links to files have side files at both ends.
     targets = [file.resolve() for file in files if file.is_symlink() and file.is_file()]
     return _stats(files) | (named_stats(targets) if targets else {})
+
+
+@cache
+def _code_stamp() -> str:
+    """Of the package's files, which say how sources are read."""
+    files = SHIPPED_MODELS.parent.rglob("*.*")
+    return fingerprint(_stats(path for path in files if path.suffix != ".pyc"))
 
 
 def _stem(name: str) -> str:

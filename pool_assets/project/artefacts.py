@@ -71,7 +71,7 @@ class ArtefactStore:
         inputs = dict(inputs or {})
         name = fingerprint(asset, area, parent_ids, inputs)
         folder = self.root / area / asset / name
-        with self.lock(asset, area):
+        with FileLock(folder.with_name(".lock")):
             reused = folder.exists()
             if not reused:
                 with atomic_folder(folder) as scratch:
@@ -79,21 +79,12 @@ class ArtefactStore:
                     metadata = dict(make(scratch))
                     seconds = round(perf_counter() - started, 3)
                     now = datetime.now(UTC).isoformat(timespec="seconds")
-                    record = asdict(
-                        Artefact(
-                            asset, area, name, folder, now, seconds, parent_ids, inputs, metadata
-                        )
-                    )
+                    made = Artefact(asset, area, name, folder, now, seconds, parent_ids, inputs)
+                    record = asdict(made) | {"metadata": metadata}
                     del record["folder"], record["reused"]
                     write_json(scratch / RECORD_NAME, {"format_version": FORMAT_VERSION, **record})
             write_json(folder.parent / POINTER_NAME, name)
         return replace(_load(folder), reused=reused)
-
-    def lock(self, asset: str, area: str) -> FileLock:
-        """Held while an asset's results for an area change."""
-        folder = self.root / area / asset
-        folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / ".lock")
 
     def current(self, asset: str, area: str) -> Artefact | None:
         pointer = self.root / area / asset / POINTER_NAME

@@ -1,7 +1,7 @@
 """Opens the project's SQLite stores, whose `user_version` is their format's version."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -16,7 +16,9 @@ def open_sqlite(path: Path, newest: int, timeout_s: float = 60) -> Iterator[sqli
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        connection = sqlite3.connect(path, timeout_s, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            path, timeout=timeout_s, isolation_level=None, check_same_thread=False
+        )
         with closing(connection):
             require_format(path, stored_version(connection), newest)
             yield connection
@@ -30,3 +32,11 @@ def open_sqlite(path: Path, newest: int, timeout_s: float = 60) -> Iterator[sqli
 def stored_version(connection: sqlite3.Connection) -> int:
     """0 for a new file."""
     return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(connection: sqlite3.Connection, steps: Sequence[Sequence[str]]) -> None:
+    """Bring a new or older file up to date, in the caller's transaction. A step makes a version."""
+    for version in range(stored_version(connection), len(steps)):
+        for statement in steps[version]:
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {version + 1}")

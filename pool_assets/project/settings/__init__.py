@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -54,10 +55,14 @@ def check_area_name(name: str) -> None:
 
 def load_settings(path: Path) -> Settings:
     """Read a settings file; a project without one has the defaults."""
-    if not path.exists():
-        return Settings()
+    return _parse(path, path.read_bytes()) if path.exists() else Settings()
+
+
+# Each area asks several times, so without this the time would grow as the square of their number.
+@lru_cache(maxsize=1)
+def _parse(path: Path, text: bytes) -> Settings:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(text.decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid UTF-8 TOML: {error}") from None
     if isinstance(version := content.get("format_version"), int):
