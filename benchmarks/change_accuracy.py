@@ -25,11 +25,12 @@ from pool_assets.detector.model import SHIPPED_NAMES, Model
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.seasons.alignment import Alignment, in_metres
+from pool_assets.seasons.alignment import Alignment
 from pool_assets.seasons.comparison import compare_flights
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight
 from pool_assets.seasons.ground import assemble, cells_round, cut_cells
 from pool_assets.seasons.judge import JUDGE_FOLDER, PairJudge
+from pool_assets.seasons.places import in_metres, places_of
 
 DATA = Path(os.environ.get("POOL_ASSETS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LABEL_REACH_M = 6.0
@@ -75,7 +76,7 @@ def counts(pools: pd.DataFrame, labels: pd.DataFrame) -> dict[str, int]:
     pools = pools[pools["compared"]]
     # The labels lie on one flight, and the pools on the later of each pair.
     on_labels = Alignment.between(places_of(pools), places_of(labels)).carry(places_of(pools))
-    found = pair_nearest(in_metres(on_labels), in_metres(places_of(labels)), LABEL_REACH_M)
+    found = pair_nearest(in_metres(on_labels), in_metres(labels), LABEL_REACH_M)
     states = labels[["before", "after"]]
     ignored = (states.isin(["", "unsure"]).any(axis=1) | (labels["type"] == "spa")).to_numpy()
     absent = (states == "none").to_numpy()

@@ -21,9 +21,10 @@ from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
 from pool_assets.project.ground import WGS84, area_km2, reproject
 from pool_assets.seasons.comparison import compare_flights
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight
 from pool_assets.seasons.ground import cells_round
 from pool_assets.seasons.judge import PairJudge
+from pool_assets.seasons.places import places_of
 from pool_assets.seasons.register import Register
 
 DATA = Path(os.environ.get("POOL_ASSETS_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -68,7 +68,8 @@ def write_project(project: Project, count: int) -> None:
 
 
 def time_views(page: Page, url: str, pace_ms: int) -> dict[str, list[float]]:
-    def until(selector: str, act: Callable[[], object]) -> list[float]:
+    def until(selector: str, act: Callable[[], object], after_ms: int = 0) -> list[float]:
+        page.wait_for_timeout(after_ms)
         started = time.perf_counter()
         act()
         page.wait_for_selector(selector)
@@ -83,7 +84,9 @@ def time_views(page: Page, url: str, pace_ms: int) -> dict[str, list[float]]:
         f"Key to next crop, one key every {pace_ms} ms": page.evaluate(TIME_CROPS, [KEYS, pace_ms]),
         "Verdict on disk": page.evaluate(SAVE_TIMES),
         "First sheet": until('.crops[data-shown*=","]', lambda: page.click("nav >> text=Sheet")),
-        "Next sheet": until('.crops[data-shown*=","]', lambda: page.keyboard.press("Enter")),
+        "Next sheet, after a look of 3 s": until(
+            '.crops[data-shown*=","]', lambda: page.keyboard.press("Enter"), 3000
+        ),
         "First cell, building the grid": until(".map .mark", lambda: page.click("nav >> text=Map")),
         "Next cell": until('h1:has-text("Cell 2") ~ .tally', lambda: page.keyboard.press("s")),
         "Whole grid": until("progress", lambda: page.keyboard.press("g")),

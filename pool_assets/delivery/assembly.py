@@ -14,7 +14,7 @@ import shapely
 
 from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
-from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors, with_confidence
+from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors
 from pool_assets.delivery.baseline import baseline, identities, imagery_date
 from pool_assets.delivery.changes import CHANGES, compare, keep_first_listed
 from pool_assets.delivery.columns import one_line, rounded, select
@@ -73,10 +73,10 @@ def check_size(pool_count: int) -> None:
 def assemble(project: Project, folder: Path, draft: Draft, latest: Delivery | None) -> Delivery:
     """Check, write, record and publish, in that order. The caller holds the area's turn."""
     previous = baseline(project, folder.parent.name, draft.facts, latest)
-    pools = with_confidence(draft.pools, draft.facts["models"])
+    pools = _built_since(draft.pools, previous)
     if draft.roll:
         pools["roll_status"] = pools["pool_id"].map(draft.roll.of_pools).astype("str").fillna("")
-    draft = replace(draft, pools=_built_since(pools, previous))
+    draft = replace(draft, pools=pools)
     shown = in_street_order(draft.pools[draft.pools["destination"] != "suppressed"])
     most_rows = max(len(shown), previous.counts["homes"] if previous else 0)
     most_rows += draft.roll.facts["not_seen"] if draft.roll else 0

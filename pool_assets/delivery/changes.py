@@ -4,20 +4,24 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
 from pool_assets.delivery.columns import HISTORY_TEXT
 from pool_assets.delivery.households import in_street_order, street_key
 from pool_assets.delivery.mailing import to_be_mailed
 from pool_assets.delivery.store import Delivery
 from pool_assets.delivery.suppression import Suppression
-from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, earth_centred_m
-from pool_assets.seasons.alignment import REACH_M, is_near
-from pool_assets.seasons.flights import places_of
+from pool_assets.project.ground import FLIGHT_OFFSET_M
+from pool_assets.seasons.alignment import REACH_M
+from pool_assets.seasons.places import (
+    apart_by_key,
+    in_metres,
+    is_near,
+    is_well_inside,
+    nearest,
+    places_of,
+)
 
 SAME_ADDRESS_M = 100.0
-# A pool this near the edge of the imagery may have been cut in half.
-EDGE_M = 3.0
 CHANGES = ("new", "unchanged", "gone", "not_imaged", "unlisted")
 _NOTES = {
     "gone": "The ground was imaged, and no pool was found.",
@@ -56,10 +60,8 @@ def compare(
     before = pd.concat([previous.homes, carried.assign(mailable=True)], ignore_index=True)
     before = pd.DataFrame(before.drop(columns="geometry")).assign(key=street_key(before))
     # The first release did not write these.
-    for column in ("type", "condition", "parcel_key", *HISTORY_TEXT):
-        before[column] = (
-            before.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
-        )
+    texts = ["type", "condition", "parcel_key", *HISTORY_TEXT]
+    before[texts] = before.reindex(columns=texts).astype(object).fillna("").astype(str)
     old_pools = previous.pools
 
     earlier = _same_household(homes, before)
@@ -77,16 +79,14 @@ def compare(
     sites = pd.concat([old_pools, dropped])[["household_id", "lon", "lat"]]
     sites = sites[sites["household_id"].isin(dropped["household_id"])]
     fate = _fates(dropped, sites, pools, ground)
-    refusals = places_of(sites[:0] if rejected is None else rejected)
-    refused = dropped["household_id"].isin(
-        sites["household_id"][is_near(places_of(sites), refusals, FLIGHT_OFFSET_M)]
-    )
+    is_refused = is_near(sites, sites[:0] if rejected is None else rejected, FLIGHT_OFFSET_M)
+    refused = dropped["household_id"].isin(sites["household_id"][is_refused])
     cause = fate.mask((fate == "gone") & same_imagery, "unmarked").mask(
         (fate == "gone") & refused, "rejected"
     )
     waiting = pools[pools["destination"] == "needs_review"]
     reasons = np.append(" " + waiting["review_reason"].to_numpy(object), "")
-    reason = reasons[_nearest(_places(dropped), _places(waiting), FLIGHT_OFFSET_M)]
+    reason = reasons[nearest(in_metres(dropped), in_metres(waiting), FLIGHT_OFFSET_M)]
     confidence = _removal_confidence(dropped, sites, removed).where(fate == "gone")
     dropped = dropped.assign(
         pool_change=pd.Series(np.where(confidence.notna(), "removed", ""), fate.index, dtype=str),
@@ -104,7 +104,7 @@ def _removal_confidence(
 ) -> pd.Series:
     if removed is None:
         return pd.Series(np.nan, dropped.index)
-    found = _nearest(_places(sites), _places(removed), REACH_M)
+    found = nearest(in_metres(sites), in_metres(removed), REACH_M)
     at_sites = pd.Series(np.append(removed["change_confidence"], np.nan)[found], dtype=float)
     by_household = at_sites.groupby(sites["household_id"].to_numpy()).max()
     return dropped["household_id"].map(by_household).astype(float)
@@ -130,11 +130,9 @@ def _same_household(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
 
 
 def same_address(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    code, _ = pd.factorize(pd.concat([rows["key"], others["key"]]))
-    # A fourth axis sets different texts too far apart to match.
-    axis_m = code * 2 * SAME_ADDRESS_M
-    asked = np.column_stack([_places(rows), axis_m[: len(rows)]])
-    found = _nearest(asked, np.column_stack([_places(others), axis_m[len(rows) :]]), SAME_ADDRESS_M)
+    both = pd.concat([each[["lon", "lat", "key"]] for each in (rows, others)])
+    points_m = apart_by_key(both, both["key"], SAME_ADDRESS_M)
+    found = nearest(points_m[: len(rows)], points_m[len(rows) :], SAME_ADDRESS_M)
     return np.where(rows["number"] == "", -1, found)
 
 
@@ -143,7 +141,7 @@ def _fates(
 ) -> pd.Series:
     """Where each dropped home's pool went: a destination, not_imaged, or failing those gone."""
     destinations = np.append(pools["destination"].to_numpy(object), "")
-    at_site = destinations[_nearest(_places(sites), _places(pools), FLIGHT_OFFSET_M)]
+    at_site = destinations[nearest(in_metres(sites), in_metres(pools), FLIGHT_OFFSET_M)]
     at_address = destinations[same_address(dropped, pools)]
 
     def any_site(flags: np.ndarray) -> np.ndarray:
@@ -153,15 +151,16 @@ def _fates(
         name: any_site(at_site == name) | (at_address == name)
         for name in ("suppressed", "needs_review", "shared", "homes")
     }
-    tests["not_imaged"] = any_site(~_imaged(sites, ground))
+    tests["not_imaged"] = any_site(~is_well_inside(covered_ground(ground), places_of(sites)))
     return pd.Series(np.select(list(tests.values()), list(tests), "gone"), dropped.index, dtype=str)
 
 
 def _why_new(
     homes: pd.DataFrame, old_pools: pd.DataFrame, ground: gpd.GeoDataFrame, same_imagery: bool
 ) -> np.ndarray:
+    was_imaged = is_well_inside(covered_ground(ground), places_of(homes))
     return np.select(
-        [is_near(places_of(homes), places_of(old_pools), FLIGHT_OFFSET_M), ~_imaged(homes, ground)],
+        [is_near(homes, old_pools, FLIGHT_OFFSET_M), ~was_imaged],
         ["The pool was found before, but not listed here.", "The ground was not imaged before."],
         "The imagery is the same, but the pool was not in the previous delivery."
         if same_imagery
@@ -172,26 +171,3 @@ def _why_new(
 def covered_ground(ground: gpd.GeoDataFrame) -> shapely.Geometry:
     covered = ground.geometry[ground["state"] == "covered"].to_numpy()
     return shapely.union_all(shapely.make_valid(covered))
-
-
-def _imaged(sites: pd.DataFrame, ground: gpd.GeoDataFrame) -> np.ndarray:
-    covered = covered_ground(ground)
-    shapely.prepare(covered)
-    lon, lat = sites["lon"].to_numpy(float), sites["lat"].to_numpy(float)
-    imaged = shapely.intersects_xy(covered, lon, lat)
-    for bearing in (0, 90, 180, 270):
-        beside = ELLIPSOID.fwd(lon, lat, np.full(len(lon), bearing), np.full(len(lon), EDGE_M))
-        imaged &= shapely.intersects_xy(covered, *beside[:2])
-    return imaged
-
-
-def _places(rows: pd.DataFrame) -> np.ndarray:
-    return earth_centred_m(rows["lon"], rows["lat"])
-
-
-def _nearest(asked: np.ndarray, places: np.ndarray, limit_m: float) -> np.ndarray:
-    """The position of the nearest place within the limit, or -1."""
-    if not len(asked):
-        return np.zeros(0, int)
-    distance_m, found = KDTree(places).query(asked, distance_upper_bound=limit_m)
-    return np.where(np.isfinite(distance_m), found, -1)

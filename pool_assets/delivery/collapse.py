@@ -13,8 +13,7 @@ from pool_assets.delivery.gates import Gate
 from pool_assets.delivery.households import REVIEWER_METHOD
 from pool_assets.delivery.store import Delivery
 from pool_assets.project.ground import FLIGHT_OFFSET_M
-from pool_assets.seasons.alignment import is_near
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.places import is_near
 
 # A smaller fall is a large share only of a list short enough to check by eye.
 LEAST_FALL = 5
@@ -48,7 +47,7 @@ def collapse(
     meant = pd.concat([pools[(pools["destination"] == "suppressed") | by_reviewer], rejected])
 
     def counts(pools: pd.DataFrame, homes: pd.DataFrame) -> dict[str, int]:
-        taken_off = is_near(places_of(pools), places_of(meant), FLIGHT_OFFSET_M)
+        taken_off = is_near(pools, meant, FLIGHT_OFFSET_M)
         households = pools["household_id"][on_both(pools) & ~taken_off]
         mailable = homes["mailable"][homes["household_id"].isin(households.unique())]
         return {_POOLS: len(households), _HOMES: len(mailable), _MAILABLE: int(mailable.sum())}

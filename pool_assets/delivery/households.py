@@ -10,6 +10,7 @@ from pool_assets.delivery.columns import HISTORY_TEXT, PARTS, chosen_parcel_colu
 from pool_assets.delivery.completion import fill_parts, mark_mailable
 from pool_assets.project.ground import earth_centred_m
 from pool_assets.project.settings.delivery import DeliverySettings
+from pool_assets.seasons.places import in_metres
 
 # Records with one text and no further apart than this are one letterbox: a roof and a gate, say.
 SAME_HOME_M = 60.0
@@ -123,7 +124,7 @@ def one_row_each(pools: pd.DataFrame, owner: str) -> pd.DataFrame:
 
 def gather_homes(pools: pd.DataFrame, settings: DeliverySettings) -> pd.DataFrame:
     homes = one_row_each(pools[pools["destination"] == "homes"], "household_id")
-    tree = KDTree(earth_centred_m(homes["lon"], homes["lat"]))
+    tree = KDTree(in_metres(homes))
     within = tree.query_ball_point(tree.data, settings.nearby_m, return_length=True)
     homes["pool_homes_nearby"] = np.asarray(within, int) - 1
     return in_street_order(mark_mailable(homes, settings.mailable_parts))

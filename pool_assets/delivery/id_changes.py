@@ -7,7 +7,7 @@ from pool_assets.delivery.changes import same_address
 from pool_assets.delivery.households import street_key
 from pool_assets.delivery.store import Delivery
 from pool_assets.seasons.alignment import Alignment, pair_across
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.places import places_of
 
 ID_CHANGES_NAME = "id_changes.csv"
 _COLUMNS = ["column", "old_id", "new_id"]

@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
+from pool_assets.delivery.accuracy import with_confidence
 from pool_assets.delivery.assembly import Draft, assemble, check_size
 from pool_assets.delivery.gates import GROUND_STATES, Gate
 from pool_assets.delivery.households import place_pools, pool_table
@@ -23,8 +24,9 @@ from pool_assets.imagery.areas import open_area
 from pool_assets.project.errors import InputError, PoolAssetsError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.folder import Project
-from pool_assets.project.ground import SAME_POOL_M, WGS84, area_km2, earth_centred_m
+from pool_assets.project.ground import SAME_POOL_M, WGS84, area_km2
 from pool_assets.project.settings import check_area_name
+from pool_assets.seasons.places import in_metres
 from pool_assets.seasons.register import Register
 
 _SLIVER_KM2 = 1e-5
@@ -57,7 +59,8 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
         )
         pools, suppressed = _distinct_pools(parts, suppression)
         pools = name_properties(place_pools(pools, suppressed), None, None)
-        pools = suppression.hide_others(pools, None)
+        facts = _facts(parts)
+        pools = with_confidence(suppression.hide_others(pools, None), facts["models"])
         boundary = _union(_stack(parts, "boundary"))
         coverage = _merged_coverage(_stack(parts, "coverage"))
         draft = Draft(
@@ -70,7 +73,7 @@ def merge_areas(project: Project, name: str, areas: Sequence[str]) -> Delivery:
             streets=_layer(project, parts, "streets"),
             checks=[*_warnings(parts), *notes],
             roll=merge_comparisons(parts, pools, suppression),
-            facts=_facts(parts) | {"merged_from": merged_from, "fingerprint": key},
+            facts=facts | {"merged_from": merged_from, "fingerprint": key},
             provenance={"merged_from": merged_from},
         )
         return assemble(project, folder, draft, previous)
@@ -102,7 +105,7 @@ def _distinct_pools(
     )
     # For each sighting, the first and so the surest sighting of the same pool.
     first = found.index.to_series().groupby(found["pool_id"]).transform("min").to_numpy(copy=True)
-    tree = KDTree(earth_centred_m(found["lon"], found["lat"]))
+    tree = KDTree(in_metres(found))
     earlier, later = tree.query_pairs(SAME_POOL_M, output_type="ndarray").T
     across = found["study_area"].to_numpy()[earlier] != found["study_area"].to_numpy()[later]
     np.minimum.at(first, later[across], first[earlier[across]])

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from pool_assets.addresses.normalising import address_key
 from pool_assets.delivery.columns import PARTS
 from pool_assets.delivery.households import REVIEWER_METHOD, in_street_order, one_row_each
-from pool_assets.project.ground import earth_centred_m
+from pool_assets.seasons.places import apart_by_key
 
 # With no parcels, pools this close are one property's: a pool and its spa, say.
 BESIDE_M = 40.0
@@ -48,12 +48,10 @@ def _site_key(addresses: pd.DataFrame) -> pd.Series:
 
 def _properties(pools: pd.DataFrame) -> np.ndarray:
     """A number for each group of pools that a parcel, an address or nearness ties together."""
-    places = earth_centred_m(pools["lon"], pools["lat"])
 
     def pairs(keys: pd.Series, reach_m: float) -> np.ndarray:
         rows = np.flatnonzero(keys != "")
-        # A fourth axis sets different keys too far apart to pair.
-        points = np.column_stack([places[rows], pd.factorize(keys)[0][rows] * 2 * reach_m])
+        points = apart_by_key(pools, keys, reach_m)[rows]
         return rows[KDTree(points).query_pairs(reach_m, output_type="ndarray")]
 
     ties = np.vstack(

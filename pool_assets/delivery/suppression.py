@@ -78,10 +78,6 @@ class Suppression:
                 self._by_start[number, start].append(entry)
 
     @classmethod
-    def of(cls, addresses: pd.DataFrame) -> Self:
-        return cls(addresses[PARTS])
-
-    @classmethod
     def load(cls, sources: Mapping[str, Mapping[str, str]]) -> Self:
         """A list that cannot be read, or has a row that cannot be understood, is an error."""
         try:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from pool_assets.project.files import read_json
 from pool_assets.project.folder import Project
 from pool_assets.project.settings.area import anchor_source
 from pool_assets.project.settings.imagery import ImagerySettings
-from pool_assets.seasons.flights import MARK_COLUMNS, Flight, is_before, places_of
+from pool_assets.seasons.flights import MARK_COLUMNS, Flight, is_before
 from pool_assets.seasons.ground import cells_round
 from pool_assets.seasons.history import as_reviewed, begin, follow, look_back
 from pool_assets.seasons.judge import PairJudge
+from pool_assets.seasons.places import places_of
 from pool_assets.seasons.register import FlightRecord, Register, flights_until
 
 
@@ -39,6 +41,7 @@ class FlightHistory:
     searched: shapely.Geometry
     model: Model
     _opened: dict[str, Imagery | None] = field(default_factory=dict)
+    _opening: Lock = field(default_factory=Lock)
 
     @property
     def register(self) -> Register:
@@ -135,20 +138,21 @@ class FlightHistory:
 
     def _reopen(self, record: FlightRecord) -> Imagery | None:
         """A flight's imagery, if it is still where it was."""
-        if record.source and record.imagery not in self._opened:
-            self._opened[record.imagery] = None
-            source = anchor_source(record.source["imagery"], self.project.root)
-            reading = ImagerySettings(**record.source["reading"])
-            # An area with no boundary of its own opens its imagery with none.
-            for bounds in (self.boundary.bounds, None):
-                with suppress(PoolAssetsError, OSError):
-                    found = open_imagery(
-                        source, reading, bounds=bounds, cache_dir=self.project.cache
-                    )
-                    if found.identity == record.imagery:
-                        self._opened[record.imagery] = found
-                        break
+        with self._opening:
+            if record.source and record.imagery not in self._opened:
+                self._opened[record.imagery] = self._open(record)
         return self._opened.get(record.imagery)
+
+    def _open(self, record: FlightRecord) -> Imagery | None:
+        source = anchor_source(record.source["imagery"], self.project.root)
+        reading = ImagerySettings(**record.source["reading"])
+        # An area with no boundary of its own opens its imagery with none.
+        for bounds in (self.boundary.bounds, None):
+            with suppress(PoolAssetsError, OSError):
+                found = open_imagery(source, reading, bounds=bounds, cache_dir=self.project.cache)
+                if found.identity == record.imagery:
+                    return found
+        return None
 
     def _delivered(self, records: dict[str, FlightRecord]) -> dict[str, Flight]:
         """The flights that were delivered before the project had a register, added to `records`."""

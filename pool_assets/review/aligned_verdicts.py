@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pool_assets.review.verdicts import VerdictStore
-from pool_assets.seasons.alignment import ALIGNED_M, Alignment, is_near
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.alignment import ALIGNED_M, Alignment
+from pool_assets.seasons.places import is_near, places_of
 from pool_assets.seasons.register import FlightRecord, Register
 
 _PLACED = ("marks", "links", "properties")
@@ -35,7 +35,7 @@ class AlignedVerdicts(VerdictStore):
                 # That a pool was there says nothing of it once it has been filled in.
                 removed = self._removed[self._removed["removed_at"] > flight.position]
                 is_pool = (rows["verdict"][on_it] == "pool").to_numpy()
-                kept[on_it] = ~(is_pool & is_near(here, places_of(removed), ALIGNED_M))
+                kept[on_it] = ~(is_pool & is_near(here, removed, ALIGNED_M))
         return rows[kept].reset_index(drop=True)
 
     def _flights_of(self, rows: pd.DataFrame) -> pd.Series:

@@ -8,8 +8,9 @@ import shapely
 from pool_assets.project.ground import ELLIPSOID, WGS84, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.entries import MOVED, TRAITS
-from pool_assets.review.spots import SAME_SPOT_M, places_m
+from pool_assets.review.spots import SAME_SPOT_M
 from pool_assets.review.verdicts import VerdictStore
+from pool_assets.seasons.places import in_metres
 
 _VERDICT_TEXT = ["verdict", "verdict_id", "reason", "reviewer", "disputants", "move"]
 _TRAIT_COLUMNS = [*TRAITS, *(f"{trait}_confidence" for trait in TRAITS)]
@@ -36,9 +37,7 @@ def merge_marks(
     spots["outdated"] = ~spots["imagery"].isin(["", imagery]) & bool(imagery)
     marks = pd.DataFrame(candidates.drop(columns=candidates.geometry.name)).reset_index(drop=True)
     marks["lon"], marks["lat"] = shapely.get_coordinates(candidates.geometry.array).T
-    rows = pair_nearest(
-        places_m(spots), earth_centred_m(marks["lon"], marks["lat"]), spots["reach_m"]
-    )
+    rows = pair_nearest(in_metres(spots), in_metres(marks), spots["reach_m"])
     lone, count = rows < 0, len(marks)
     rows[lone] = count + np.arange(lone.sum())
     marks = marks.assign(model_lon=marks["lon"], model_lat=marks["lat"])
@@ -99,7 +98,7 @@ def _dragged_from(spots: pd.DataFrame, rows: np.ndarray, count: int) -> np.ndarr
     dragged = np.flatnonzero(spots["from_lon"].notna() & (spots["reason"] != MOVED))
     starts_m = earth_centred_m(spots["from_lon"].iloc[dragged], spots["from_lat"].iloc[dragged])
     sources = np.full(len(spots), -1)
-    found = pair_nearest(starts_m, places_m(spots.iloc[left]), SAME_SPOT_M)
+    found = pair_nearest(starts_m, in_metres(spots.iloc[left]), SAME_SPOT_M)
     sources[dragged] = np.append(rows[left], -1)[found]
     return sources
 

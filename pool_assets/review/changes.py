@@ -9,9 +9,8 @@ import pandas as pd
 from pool_assets.project.ground import SAME_POOL_M
 from pool_assets.review.edits import Edit, Place
 from pool_assets.review.entries import Entry, Mark
-from pool_assets.seasons.alignment import is_near
 from pool_assets.seasons.comparison import BUILT, REMOVED, UNCHANGED, UNCLEAR
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.places import is_near, places_of
 
 Answer = Literal["built", "unchanged", "removed", "not_pool", "unsure"]
 _VERDICTS = {BUILT: "pool", UNCHANGED: "pool", REMOVED: "not_pool"}
@@ -34,7 +33,7 @@ def change_queue(changes: pd.DataFrame, spots: pd.DataFrame, imagery: str) -> pd
     settled = spots[(spots["verdict"] != "pool") | spots["reason"].isin(_VERDICTS)]
     waiting = changes[
         changes["pool_change"].isin([UNCLEAR, BUILT, REMOVED])
-        & ~is_near(places_of(changes), places_of(settled), SAME_POOL_M)
+        & ~is_near(changes, settled, SAME_POOL_M)
     ]
     return waiting.iloc[
         np.lexsort((waiting["change_confidence"], waiting["pool_change"] != UNCLEAR))
@@ -45,8 +44,8 @@ def with_removals(changes: pd.DataFrame, spots: pd.DataFrame) -> pd.DataFrame:
     """The register's changes, with the removals that reviewers confirmed or denied."""
     rejected = spots[spots["verdict"] == "not_pool"]
     where, confirmed = places_of(changes), rejected["reason"] == REMOVED
-    filled_in = is_near(where, places_of(rejected[confirmed]), SAME_POOL_M)
-    never_there = is_near(where, places_of(rejected[~confirmed]), SAME_POOL_M)
+    filled_in = is_near(where, rejected[confirmed], SAME_POOL_M)
+    never_there = is_near(where, rejected[~confirmed], SAME_POOL_M)
     return changes.assign(
         is_removed=(changes["is_removed"] & ~never_there) | filled_in,
         change_confidence=changes["change_confidence"].mask(filled_in, 1.0),

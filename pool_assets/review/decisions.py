@@ -7,15 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
 from pool_assets.addresses.normalising import number_key, street_key
 from pool_assets.addresses.text import map_distinct, split_lines
 from pool_assets.delivery.store import delivery_folders, open_delivery
-from pool_assets.project.ground import earth_centred_m
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.entries import MOVED
-from pool_assets.review.spots import places_m
+from pool_assets.seasons.places import in_metres, is_near, nearest, places
 
 # A decision this near to a pool is about it.
 SAME_POOL_M = 6.0
@@ -53,7 +51,7 @@ def _decisions(area: ReviewArea, pools: pd.DataFrame) -> pd.DataFrame:
     spots = store.spots(boundary)
     marks["replaced"] = ~marks["verdict_id"].isin(spots["verdict_id"])
     disputes = spots[spots["disputants"] != ""]
-    marks.loc[_near(marks, places_m(disputes), SAME_POOL_M), "replaced"] = False
+    marks.loc[is_near(marks, disputes, SAME_POOL_M), "replaced"] = False
 
     checks = store.standing("checks")
     checks[["lon", "lat"]] = shapely.get_coordinates(
@@ -120,9 +118,9 @@ def _delivered(folders: tuple[Path, ...]) -> pd.DataFrame:
 
 def _with_pools(found: pd.DataFrame, pools: pd.DataFrame) -> pd.DataFrame:
     of_pools = found[~found["kind"].isin(["check", "share"])]
-    rows = KDTree(places_m(pools)).query(places_m(of_pools), distance_upper_bound=SAME_POOL_M)[1]
-    nearest = pools[[*_POOL, "current"]].reindex(rows).set_axis(of_pools.index)
-    return found.drop(columns="pool_id").join(nearest)
+    rows = nearest(in_metres(of_pools), in_metres(pools), SAME_POOL_M)
+    about = pools[[*_POOL, "current"]].reindex(rows).set_axis(of_pools.index)
+    return found.drop(columns="pool_id").join(about)
 
 
 def _named(rows: pd.DataFrame, text: str) -> pd.Series:
@@ -147,10 +145,6 @@ def _beside_address(area: ReviewArea, found: pd.DataFrame, text: str) -> np.ndar
         return np.zeros(len(found), bool)
     records = area.layers.addresses
     points = records.geometry[_at_address(records, text)]
-    return _near(found, earth_centred_m(points.x, points.y), GARDEN_M)
-
-
-def _near(rows: pd.DataFrame, targets_m: np.ndarray, within_m: float) -> np.ndarray:
-    near = rows["lon"].notna().to_numpy(copy=True)
-    near[near] = KDTree(targets_m).query(places_m(rows[near]))[0] <= within_m
+    near = found["lon"].notna().to_numpy(copy=True)
+    near[near] = is_near(found[near], places(points.x, points.y), GARDEN_M)
     return near

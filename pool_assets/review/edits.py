@@ -11,9 +11,10 @@ import shapely
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scipy.spatial import KDTree
 
-from pool_assets.project.ground import Floats, earth_centred_m
+from pool_assets.project.ground import ELLIPSOID
 from pool_assets.review.entries import DUPLICATE, MOVED, TRAITS, Check, Entry, Mark, Verdict
-from pool_assets.review.spots import SAME_SPOT_M, places_m, reach_for
+from pool_assets.review.spots import SAME_SPOT_M, reach_for
+from pool_assets.seasons.places import in_metres, nearest
 
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -59,11 +60,11 @@ def entries_for(
     """The entries for each edit, given the merged marks that lie around them."""
     if not edits:
         return []
-    starts_m = _places_m([edit.place for edit in edits])
-    ends_m = _places_m([edit.end for edit in edits])
-    marks_m = places_m(marks)
-    rows = KDTree(marks_m).query(starts_m, distance_upper_bound=SAME_SPOT_M)[1]
-    # An edit where there is no mark gets a row past the end, which holds NaN.
+    starts_m = in_metres(np.array([edit.place for edit in edits]))
+    ends_m = in_metres(np.array([edit.end for edit in edits]))
+    marks_m = in_metres(marks)
+    rows = nearest(starts_m, marks_m, SAME_SPOT_M)
+    # An edit where there is no mark gets a row of NaN.
     edited = pd.DataFrame(marks).reset_index(drop=True)
     # The spot that a drag left is not the mark that was dragged.
     edited["move"] = edited.reindex(columns=["move"])["move"].mask(edited["reason"] == MOVED)
@@ -120,8 +121,7 @@ def _spot_left(edit: Edit, models_place: Place) -> Place | None:
     """A nudge stays on its spot, until nudges add up to a move away from the model's mark."""
     if edit.moved_to:
         for start in (edit.place, models_place):
-            start_m, end_m = _places_m([start, edit.end])
-            if np.linalg.norm(start_m - end_m) > SAME_SPOT_M:
+            if ELLIPSOID.inv(*start, *edit.end)[2] > SAME_SPOT_M:
                 return start
     return None
 
@@ -132,7 +132,3 @@ def _outcome(edit: Edit, nearest_pool_m: float) -> tuple[Verdict, str]:
     if edit.verdict in ("delete", "not_pool"):
         return "not_pool", edit.reason or "other"
     return edit.verdict, ""
-
-
-def _places_m(places: Sequence[Place]) -> Floats:
-    return earth_centred_m(*np.transpose(places))

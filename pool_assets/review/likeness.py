@@ -31,10 +31,10 @@ class Looks:
     """The look of each place in one imagery. A thread reads each once, while reviewers work."""
 
     def __init__(self, imagery: Imagery, patience_s: float | None = 1.0) -> None:
-        self._imagery, self._patience_s, self._lock = imagery, patience_s, threading.Lock()
+        self._imagery, self._patience_s, self._news = imagery, patience_s, threading.Condition()
         self._known: dict[Place, Floats] = {}
         self._unread: list[Place] = []
-        self._reader = threading.Thread()
+        self._is_reading = False
 
     def read_ahead(self, marks: pd.DataFrame) -> list[Place]:
         """Have these read, the first marks first, and return their places."""
@@ -42,29 +42,38 @@ class Looks:
         unread = [place for place in places if place not in self._known]
         # The rest go by strips of about 1 km, so that neighbours share the blocks that are decoded.
         rest = sorted(unread[_CROPS_AT_ONCE:], key=lambda place: (round(place[1], 2), place[0]))
-        with self._lock:
+        with self._news:
             self._unread = unread[:_CROPS_AT_ONCE] + rest
-            if self._unread and not self._reader.is_alive():
-                self._reader = threading.Thread(target=self._read)
-                self._reader.start()
+            if self._unread and not self._is_reading:
+                self._is_reading = True
+                threading.Thread(target=self._read).start()
         return places
 
     def of(self, marks: pd.DataFrame) -> dict[int, Floats]:
         """The looks read so far, by position. It waits only for the first, and not for long."""
         places = self.read_ahead(marks)
         awaited = places if self._patience_s is None else places[:_WORTH_WAITING_FOR]
-        if not all(place in self._known for place in awaited):
-            self._reader.join(self._patience_s)
+        with self._news:
+            self._news.wait_for(
+                lambda: all(map(self._known.__contains__, awaited)), self._patience_s
+            )
         return {row: self._known[place] for row, place in enumerate(places) if place in self._known}
 
     def _read(self) -> None:
-        while self._unread and threading.main_thread().is_alive():
-            with self._lock:
-                some, self._unread = self._unread[:_CROPS_AT_ONCE], self._unread[_CROPS_AT_ONCE:]
-            if some:
-                lon, lat = np.transpose(some)
-                crops = self._imagery.crops(lon, lat, CROP_PX, CROP_PIXEL_M, draft=True)
-                self._known.update(zip(some, describe(crops), strict=True))
+        while some := self._take():
+            lon, lat = np.transpose(some)
+            looks = describe(self._imagery.crops(lon, lat, CROP_PX, CROP_PIXEL_M, draft=True))
+            with self._news:
+                self._known.update(zip(some, looks, strict=True))
+                self._news.notify_all()
+
+    def _take(self) -> list[Place]:
+        """The next places to read. There are none once the program is ending."""
+        with self._news:
+            count = _CROPS_AT_ONCE if threading.main_thread().is_alive() else 0
+            some, self._unread = self._unread[:count], self._unread[count:]
+            self._is_reading = bool(some)
+        return some
 
 
 def describe(crops: NDArray[np.uint8]) -> Floats:

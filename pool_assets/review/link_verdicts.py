@@ -8,12 +8,12 @@ import pandas as pd
 import shapely
 
 from pool_assets.addresses.text import PARTS, folded_words
+from pool_assets.delivery.households import REVIEWER_METHOD
 from pool_assets.project.files import fingerprint
 from pool_assets.review.verdicts import VerdictStore
 
 AUDIT_REASON = "An audit found this pool at the wrong house."
 SAME_ROW_REASON = "An audit found another pool of this address at the wrong house."
-REVIEWER = "reviewer"
 
 
 def apply_link_verdicts(links: gpd.GeoDataFrame, store: VerdictStore) -> gpd.GeoDataFrame:
@@ -33,7 +33,7 @@ def apply_link_verdicts(links: gpd.GeoDataFrame, store: VerdictStore) -> gpd.Geo
     wrong = pool_ids.isin(unsettled_wrong_houses(links, store)) & (links["address_id"] != "")
     # Any one of a household's pools would keep its row on the list.
     same_row = links["address_id"].isin(links["address_id"][wrong])
-    same_row &= (links["link_status"] == "linked") & (links["link_method"] != REVIEWER)
+    same_row &= (links["link_status"] == "linked") & (links["link_method"] != REVIEWER_METHOD)
     links.loc[same_row, ["link_status", "review_reason"]] = "doubtful", SAME_ROW_REASON
     links.loc[wrong, ["link_status", "review_reason"]] = "doubtful", AUDIT_REASON
     links.loc[wrong, "link_confidence"] = 0.0
@@ -61,10 +61,10 @@ def _typed_link(parts: Mapping[str, str], pool: pd.Series) -> dict[str, object]:
     return {
         **{part: parts.get(part, "") for part in PARTS},
         "address_id": f"t{fingerprint(words)[:15]}",
-        "address_source": REVIEWER,
+        "address_source": REVIEWER_METHOD,
         "address_lon": pool["lon"],
         "address_lat": pool["lat"],
-        "link_method": REVIEWER,
+        "link_method": REVIEWER_METHOD,
         "link_confidence": 1.0,
         "link_distance_m": 0.0,
         "link_status": "linked",

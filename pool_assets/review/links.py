@@ -18,8 +18,9 @@ from pool_assets.project.ground import ELLIPSOID, earth_centred_m
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.entries import LinkChoice
 from pool_assets.review.link_verdicts import AUDIT_REASON, unsettled_wrong_houses
-from pool_assets.review.spots import is_rejection, places_m
+from pool_assets.review.spots import is_rejection
 from pool_assets.review.verdicts import VerdictStore
+from pool_assets.seasons.places import in_metres
 
 SURROUNDINGS_M = 120
 MOST_ADDRESSES = 150
@@ -75,7 +76,7 @@ def _chosen(links: gpd.GeoDataFrame, store: VerdictStore, project: Project, area
 
 def _rejected(links: gpd.GeoDataFrame, store: VerdictStore) -> np.ndarray:
     spots = store.spots()
-    rows = pair_nearest(places_m(spots), places_m(links), spots["reach_m"])
+    rows = pair_nearest(in_metres(spots), in_metres(links), spots["reach_m"])
     return links.index.isin(rows[is_rejection(spots)])
 
 

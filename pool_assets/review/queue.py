@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 from pool_assets.detector.marks import logit, sigmoid
 from pool_assets.project.ground import Floats, earth_centred_m
 from pool_assets.review.likeness import Looks, revise
-from pool_assets.review.spots import DISPUTED, places_m
+from pool_assets.review.spots import DISPUTED
+from pool_assets.seasons.places import in_metres
 
 # In log-odds. Cars, bins and tarpaulins are smaller than the pools around them.
 SMALLNESS_WEIGHT = 2
@@ -73,7 +74,7 @@ def revised_chances(marks: pd.DataFrame, threshold: float, looks: Looks) -> Floa
     elif read := looks.of(places):
         rows, seen = rows[list(read)], np.array(list(read.values()))
         answers = marks["verdict"].map({"pool": 1, "not_pool": 0}).to_numpy(float)[rows]
-        chances[rows] = sigmoid(revise(logit(chances[rows]), seen, places_m(marks)[rows], answers))
+        chances[rows] = sigmoid(revise(logit(chances[rows]), seen, in_metres(marks)[rows], answers))
     return chances
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from pool_assets.project.ground import Floats, earth_centred_m
 from pool_assets.project.pairing import Indexes, pair_in_order
 from pool_assets.review.entries import DEFAULT_REACH_M, DUPLICATE, MAX_REACH_M, MOVED, TRAITS
+from pool_assets.seasons.places import in_metres
 
 # Less than the distance between the centres of any two pools.
 SAME_SPOT_M = 1.5
@@ -17,11 +17,6 @@ DISPUTED = "disputed"
 _FIRMNESS = {"unsure": 0, "pool": 1, "not_pool": 1, "removed": 2}
 _STANCE = {"unsure": 0, "pool": 1, "not_pool": -1, "removed": -1}
 Flags = NDArray[np.bool_]
-
-
-def places_m(frame: pd.DataFrame) -> Floats:
-    """Where the rows of a table with `lon` and `lat` are, for measuring between them."""
-    return earth_centred_m(frame["lon"], frame["lat"])
 
 
 def is_rejection(verdicts: pd.DataFrame) -> pd.Series:
@@ -58,7 +53,7 @@ def reach_for(size_m: float | None, nearest_other_m: float) -> float:
 
 def _pairs(verdicts: pd.DataFrame, within_m: float) -> tuple[Indexes, Indexes, Flags]:
     """Neighbouring verdicts, the earlier first, and whether the later was given blind to it."""
-    earlier, later = KDTree(places_m(verdicts)).query_pairs(within_m, output_type="ndarray").T
+    earlier, later = KDTree(in_metres(verdicts)).query_pairs(within_m, output_type="ndarray").T
     reviewer = verdicts["reviewer"].to_numpy()
     unseen = verdicts["seen_revision"].to_numpy()[later] < verdicts["revision"].to_numpy()[earlier]
     return earlier, later, unseen & (reviewer[earlier] != reviewer[later])
@@ -127,7 +122,7 @@ def _join_additions(verdicts: pd.DataFrame) -> pd.DataFrame:
     unmarked = verdicts["size_m"].isna() & verdicts["was_found"].eq(0) & (verdicts["move"] == "")
     added = verdicts[unmarked & (verdicts["verdict"] == "pool")]
     earlier, later, blind = _pairs(added, SAME_ADDITION_M)
-    earlier, later, added_m = earlier[blind], later[blind], places_m(added)
+    earlier, later, added_m = earlier[blind], later[blind], in_metres(added)
     order = np.argsort(np.linalg.norm(added_m[earlier] - added_m[later], axis=1), kind="stable")
     # Two pools that one reviewer added side by side stay two.
     reviewers = pd.factorize(added["reviewer"])[0]

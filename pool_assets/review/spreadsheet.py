@@ -10,6 +10,7 @@ import pandas as pd
 
 from pool_assets.addresses.records import is_date
 from pool_assets.addresses.text import PARTS, folded_words, split_lines, tidy, tidy_code
+from pool_assets.delivery.households import REVIEWER_METHOD
 from pool_assets.delivery.store import delivery_folders, open_delivery
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
@@ -17,7 +18,6 @@ from pool_assets.review.area import ReviewArea
 from pool_assets.review.edits import Edit
 from pool_assets.review.entries import Entry, LinkChoice, Property, PropertyType
 from pool_assets.review.journal import Action
-from pool_assets.review.link_verdicts import REVIEWER
 from pool_assets.review.links import typed_choice
 from pool_assets.vectors.names import find_column, plain_name
 from pool_assets.vectors.read import read_table
@@ -173,7 +173,7 @@ def _entries(
     elif kind == "runner-up chosen" and parts == _parts_of(link["runner_up_address"]):
         entries.append(LinkChoice(pool_id, link["runner_up_id"], *place))
     elif kind:
-        same = link["address_source"] != REVIEWER and all(link[p] == parts[p] for p in PARTS)
+        same = link["address_source"] != REVIEWER_METHOD and all(link[p] == parts[p] for p in PARTS)
         entries.append(
             LinkChoice(pool_id, link["address_id"], *place)
             if same

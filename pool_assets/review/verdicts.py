@@ -16,7 +16,8 @@ from pool_assets.project.pairing import pair_nearest
 from pool_assets.review.entries import DEFAULT_REACH_M, TRAITS, Entry
 from pool_assets.review.journal import Action, Journal
 from pool_assets.review.rates import audit_rates
-from pool_assets.review.spots import in_force, places_m
+from pool_assets.review.spots import in_force
+from pool_assets.seasons.places import in_metres
 
 # Wider than any verdict's reach, up to 75° of latitude.
 MARGIN_DEGREES = 0.0003
@@ -117,7 +118,7 @@ class VerdictStore(Journal):
             by_id = said["pool_id"].isin(pools["pool_id"]).to_numpy()
             strays, pool_ids = said[~by_id], pools["pool_id"].to_numpy()
             pools_m = earth_centred_m(pools.geometry.x, pools.geometry.y)
-            found = pair_nearest(places_m(strays), pools_m, DEFAULT_REACH_M)
+            found = pair_nearest(in_metres(strays), pools_m, DEFAULT_REACH_M)
             followed = strays[found >= 0].assign(pool_id=pool_ids[found[found >= 0]])
             said = pd.concat([said[by_id], followed]).sort_index()
         return said.drop_duplicates("pool_id", keep="last").set_index("pool_id")

@@ -14,8 +14,7 @@ from pool_assets.addresses.normalising import address_key
 from pool_assets.project.errors import require_format
 from pool_assets.project.files import atomic_file
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.seasons.alignment import in_metres
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.places import apart_by_key
 
 FORMAT_VERSION = 1
 # How far a record may move: with its address the same, and with only its number and unit the same.
@@ -70,7 +69,5 @@ def _sketch(records: gpd.GeoDataFrame) -> pd.DataFrame:
 
 def _pair(now: pd.DataFrame, known: pd.DataFrame, words: str, reach_m: float) -> np.ndarray:
     both = pd.concat([now, known])
-    # A fourth axis sets different words too far apart to pair.
-    axis_m = pd.factorize(both[words])[0] * 2 * reach_m
-    points_m = np.column_stack([in_metres(places_of(both)), axis_m])
+    points_m = apart_by_key(both, both[words], reach_m)
     return pair_nearest(points_m[: len(now)], points_m[len(now) :], reach_m)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from pool_assets.project.ground import ELLIPSOID, FLIGHT_OFFSET_M, Floats, earth_centred_m
+from pool_assets.project.ground import FLIGHT_OFFSET_M, Floats
 from pool_assets.project.pairing import Indexes, pair_nearest
+from pool_assets.seasons.places import in_metres, moved, places, steps_m
 
 # Two scans of aligned flights place a pool's centre this far apart at most.
 ALIGNED_M = 4.5
@@ -19,28 +20,6 @@ _FARTHEST_VOTER_M = 1500.0
 # An offset is firm once this many pools agree on it.
 _FIRM_VOTES = 2.5
 _PLACES_AT_ONCE = 20_000
-
-
-def places(lon: Any, lat: Any) -> Floats:
-    """N × 2: longitude and latitude."""
-    return np.column_stack([np.asarray(lon, float), np.asarray(lat, float)])
-
-
-def in_metres(where: Floats) -> Floats:
-    return earth_centred_m(*where.T)
-
-
-def moved(where: Floats, by_m: Floats) -> Floats:
-    """Places, each moved east and north."""
-    east_m, north_m = np.broadcast_to(by_m, where.shape).T
-    bearings = np.degrees(np.arctan2(east_m, north_m))
-    return places(*ELLIPSOID.fwd(where[:, 0], where[:, 1], bearings, np.hypot(east_m, north_m))[:2])
-
-
-def steps_m(starts: Floats, ends: Floats) -> Floats:
-    """Metres east and north from each start to its end."""
-    bearings, _, lengths_m = ELLIPSOID.inv(*starts.T, *ends.T)
-    return (np.array([np.sin(np.radians(bearings)), np.cos(np.radians(bearings))]) * lengths_m).T
 
 
 @dataclass(frozen=True)
@@ -109,8 +88,3 @@ def pair_across(
     offsets_m, firm = alignment.at(first)
     reach_m = np.maximum(np.where(firm, ALIGNED_M, REACH_M), np.nan_to_num(sizes_m) / 2)
     return pair_nearest(in_metres(moved(first, offsets_m)), in_metres(second), reach_m, owners)
-
-
-def is_near(where: Floats, others: Floats, reach_m: float) -> np.ndarray:
-    distances_m, _ = KDTree(in_metres(others)).query(in_metres(where), distance_upper_bound=reach_m)
-    return np.isfinite(distances_m)

@@ -7,15 +7,16 @@ import pandas as pd
 
 from pool_assets.project.ground import Floats
 from pool_assets.project.pairing import Indexes
-from pool_assets.seasons.alignment import Alignment, moved, pair_across
-from pool_assets.seasons.flights import Flight, places_of, with_last_seen
+from pool_assets.seasons.alignment import Alignment, pair_across
+from pool_assets.seasons.batches import batches, thread_count
+from pool_assets.seasons.flights import Flight, with_last_seen
 from pool_assets.seasons.judge import PairJudge
 from pool_assets.seasons.pictures import SEARCH_PX, WIDE_PX, Pictures, aligned
+from pool_assets.seasons.places import moved, places_of
 
 BUILT, REMOVED, UNCHANGED, UNCLEAR = CHANGES = "built", "removed", "unchanged", "unclear"
 # Between these chances of a change, it is unclear.
 CHANGED_FROM, UNCHANGED_BELOW = 0.75, 0.25
-_PLACES_AT_ONCE = 512
 _OWN = ["lon", "lat", "score", "condition"]
 _BEFORE = {name: f"{name}_before" for name in _OWN}
 
@@ -59,18 +60,6 @@ def compare_flights(earlier: Flight, later: Flight, judge: PairJudge) -> pd.Data
     return pd.concat([part for part in parts if len(part)] or [both], ignore_index=True)
 
 
-def batches(where: Floats) -> list[Indexes]:
-    """The places' rows, in groups of neighbours, so that each reads its own blocks of imagery."""
-    strips = np.array_split(np.argsort(where[:, 1]), int((len(where) / _PLACES_AT_ONCE) ** 0.5) + 1)
-    return [
-        batch
-        for strip in filter(len, strips)
-        for batch in np.array_split(
-            strip[np.argsort(where[strip, 0])], len(strip) // _PLACES_AT_ONCE + 1
-        )
-    ]
-
-
 def other_side(pools: pd.DataFrame, other: Flight, alignment: Alignment) -> pd.DataFrame:
     """The pools, with their places in the other flight and its faint mark there, if any."""
     offsets_m, is_aligned = alignment.at(places_of(pools))
@@ -96,9 +85,8 @@ def picture_pairs(
     """
     is_earlier, rows = pools["is_earlier"].to_numpy(int), np.arange(len(pools))
     where = np.stack([pools[["other_lon", "other_lat"]].to_numpy(), places_of(pools)])
-    with ThreadPoolExecutor(1) as thread:
-        before = thread.submit(earlier.pictures, where[is_earlier, rows], WIDE_PX)
-        wide = np.stack([later.pictures(where[1 - is_earlier, rows], WIDE_PX), before.result()])
+    after = later.pictures(where[1 - is_earlier, rows], WIDE_PX)
+    wide = np.stack([after, earlier.pictures(where[is_earlier, rows], WIDE_PX)])
     pictures = with_last_seen(
         wide[is_earlier, rows, SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX], pools
     )
@@ -114,12 +102,16 @@ def _judge(pools: pd.DataFrame, earlier: Flight, later: Flight, judge: PairJudge
     compared = pools["is_shown"].to_numpy()
     is_pool, absent = np.full((2, len(pools)), np.nan)
     conditions = np.full(len(pools), "", object)
-    for batch in batches(there[compared]):
+
+    def judge_batch(batch: Indexes) -> None:
         part = np.flatnonzero(compared)[batch]
         pictures, grounds, there[part] = picture_pairs(pools.iloc[part], earlier, later)
         is_pool[part], absent[part] = judge.weigh(pictures, grounds, pools.iloc[part]).T
         if (is_there := absent[part] < 0.5).any():
             conditions[part[is_there]] = judge.conditions(grounds[is_there])
+
+    with ThreadPoolExecutor(thread_count()) as threads:
+        list(threads.map(judge_batch, batches(there[compared])))
 
     change = np.where(pools["is_earlier"], REMOVED, BUILT)
     chances, unchanged = is_pool * absent, absent < UNCHANGED_BELOW

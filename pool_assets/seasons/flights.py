@@ -13,12 +13,10 @@ from pool_assets.detector.scan import Scan
 from pool_assets.imagery import Imagery
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import Floats
-from pool_assets.seasons.alignment import moved, places
 from pool_assets.seasons.pictures import PIXEL_M, Pictures, decode_pictures
+from pool_assets.seasons.places import is_well_inside, places_of
 
 MARK_COLUMNS = ["lon", "lat", "score", "size_m", "type", "condition"]
-# A pool this near the edge of the imagery may have been cut in half.
-_EDGE_M = 3.0
 
 DatedParts = list[tuple[str, shapely.Geometry]]
 """The parts of a mosaic that has several dates. Where they overlap, the first counts."""
@@ -61,9 +59,7 @@ class Flight:
 
     def shows(self, where: Floats) -> np.ndarray:
         """Whether the ground at each place was imaged, and free of cloud."""
-        shapely.prepare(self.covered)
-        around = (moved(where, _EDGE_M * step) for step in np.r_[np.eye(2), -np.eye(2)])
-        return np.all([shapely.intersects_xy(self.covered, *at.T) for at in around], axis=0)
+        return is_well_inside(self.covered, where)
 
 
 def with_last_seen(pictures: Pictures, pools: pd.DataFrame) -> Pictures:
@@ -76,10 +72,6 @@ def _dated_parts(imagery: Imagery) -> DatedParts:
     runs = groupby(imagery.rasters, lambda raster: raster.date or imagery.date or "")
     parts = [(date, [raster.footprint for raster in rasters]) for date, rasters in runs]
     return [(date, shapely.union_all(footprints)) for date, footprints in parts if len(parts) > 1]
-
-
-def places_of(marks: pd.DataFrame) -> Floats:
-    return places(marks["lon"], marks["lat"])
 
 
 def is_before(date: str, other: str) -> bool:

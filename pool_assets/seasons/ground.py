@@ -8,17 +8,16 @@ import simplejpeg
 from numpy.typing import NDArray
 
 from pool_assets.imagery import Imagery
-from pool_assets.networks.runtime import core_count
 from pool_assets.project.ground import Floats
-from pool_assets.seasons.alignment import moved, places, steps_m
+from pool_assets.seasons.batches import batches, thread_count
 from pool_assets.seasons.pictures import PIXEL_M, Pictures, encode_pictures
+from pool_assets.seasons.places import moved, places, steps_m
 
 CELL_PX = 192
 # A little under a cell at any latitude, so that neighbours overlap and leave no gap.
 _STEP_DEG = (CELL_PX - 2) * PIXEL_M / 111_700
 _COLUMNS = 1_000_000
-_PART_CELLS = 14
-_MOST_THREADS = 8
+_CELLS_AT_ONCE = 400
 _CORNERS = np.array([[-1, 1], [1, 1], [-1, -1], [1, -1]])
 
 Cells = NDArray[np.int64]
@@ -33,19 +32,16 @@ def cells_round(where: Floats, side_px: int = CELL_PX) -> Cells:
 
 
 def cut_cells(imagery: Imagery, cells: Cells) -> Iterator[dict[int, bytes]]:
-    """Their JPEGs, in parts of neighbouring cells, so that few blocks are decoded twice."""
+    """Their JPEGs, some at a time."""
 
     def cut(part: Cells) -> dict[int, bytes]:
         lon, lat = _middles(part).T
         jpegs = encode_pictures(imagery.crops(lon, lat, CELL_PX, PIXEL_M, draft=True))
         return {cell: jpeg for cell, jpeg in zip(part.tolist(), jpegs, strict=True) if jpeg}
 
-    _, squares = np.unique(
-        _middles(cells) // (_PART_CELLS * _STEP_DEG), return_inverse=True, axis=0
-    )
-    parts = np.split(cells[np.argsort(squares)], np.cumsum(np.bincount(squares))[:-1])
-    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as threads:
-        yield from threads.map(cut, filter(len, parts))
+    parts = (cells[rows] for rows in batches(_middles(cells), _CELLS_AT_ONCE))
+    with ThreadPoolExecutor(thread_count()) as threads:
+        yield from threads.map(cut, parts)
 
 
 def assemble(jpegs: Mapping[int, bytes], where: Floats, side_px: int) -> Pictures:

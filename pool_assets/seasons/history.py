@@ -8,18 +8,19 @@ import pandas as pd
 from pool_assets.detector.nms import suppress
 from pool_assets.project.ground import SAME_POOL_M
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.seasons.alignment import ALIGNED_M, Alignment, in_metres, is_near
+from pool_assets.seasons.alignment import ALIGNED_M, Alignment
+from pool_assets.seasons.batches import batches
 from pool_assets.seasons.comparison import (
     BUILT,
     CHANGED_FROM,
     REMOVED,
     UNCHANGED,
-    batches,
     compare_flights,
 )
-from pool_assets.seasons.flights import Flight, places_of, with_last_seen
+from pool_assets.seasons.flights import Flight, with_last_seen
 from pool_assets.seasons.judge import PairJudge
 from pool_assets.seasons.pictures import SIDE_PX, encode_pictures
+from pool_assets.seasons.places import in_metres, is_near, places_of
 
 HISTORY = {
     "first_seen": "",
@@ -46,7 +47,7 @@ def as_reviewed(flight: Flight, sightings: pd.DataFrame) -> Flight:
     """Without the pools that reviewers rejected, and with those that they added, as `is_added`."""
     marks = flight.marks.assign(is_added=False)
     pools = marks[marks["is_pool"] & (marks["is_marked"] | (marks["pool_change"] != ""))]
-    rows = pair_nearest(in_metres(places_of(sightings)), in_metres(places_of(pools)), SAME_POOL_M)
+    rows = pair_nearest(in_metres(sightings), in_metres(pools), SAME_POOL_M)
     marks.loc[pools.index.delete(rows[rows >= 0]), "is_pool"] = False
     confirmed = (sightings["verdict"] == "pool").to_numpy()
     marks.loc[pools.index[rows[confirmed & (rows >= 0)]], "score"] = 1.0
@@ -97,7 +98,7 @@ def look_back(older: Flight, flight: Flight, judge: PairJudge) -> Flight:
     first, second = (
         replace(
             each,
-            marks=each.marks[is_near(places_of(each.marks), places_of(waiting), _NEIGHBOURHOOD_M)],
+            marks=each.marks[is_near(each.marks, waiting, _NEIGHBOURHOOD_M)],
         )
         for each in (older, flight)
     )
@@ -166,10 +167,10 @@ def _told(marks: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 def _joined(marks: pd.DataFrame, unmarked: pd.DataFrame) -> pd.DataFrame:
     """With one mark for each pool: a missed pool takes the place of its faint mark."""
     pools = marks[marks["is_pool"]]
-    unmarked = unmarked[~is_near(places_of(unmarked), places_of(pools), ALIGNED_M)]
+    unmarked = unmarked[~is_near(unmarked, pools, ALIGNED_M)]
     scores, sizes_m = unmarked["score"].to_numpy(float), np.zeros(len(unmarked))
-    unmarked = unmarked.iloc[suppress(in_metres(places_of(unmarked)), scores, sizes_m)]
-    replaced = is_near(places_of(marks), places_of(unmarked[unmarked["is_pool"]]), ALIGNED_M)
+    unmarked = unmarked.iloc[suppress(in_metres(unmarked), scores, sizes_m)]
+    replaced = is_near(marks, unmarked[unmarked["is_pool"]], ALIGNED_M)
     return pd.concat([marks[~replaced], unmarked], ignore_index=True)
 
 
@@ -182,7 +183,7 @@ def _with_earlier_removals(marks: pd.DataFrame, earlier: Flight, later: Flight) 
     alignment = Alignment.between(earlier.marked_pools, later.marked_pools)
     removed[["lon", "lat"]] = alignment.carry(places_of(removed))
     pools = marks[marks["is_pool"]]
-    rows = pair_nearest(in_metres(places_of(removed)), in_metres(places_of(pools)), ALIGNED_M)
+    rows = pair_nearest(in_metres(removed), in_metres(pools), ALIGNED_M)
     # Nobody fills in a pool and then digs it again, so that one was only hidden.
     hidden = (rows >= 0) & (removed["type"] != "above_ground").to_numpy()
     back, dates = pools.index[rows[hidden]], ["first_seen", "built_after"]

@@ -1,7 +1,6 @@
 """The pair judge: is a mark that only one flight has a pool, and is it absent from the other?"""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,7 @@ from pool_assets.detector.model import Model
 from pool_assets.detector.points import Points
 from pool_assets.detector.resampling import CpuResampler
 from pool_assets.detector.workers import load_engine
-from pool_assets.networks.runtime import Network, core_count, load_network
+from pool_assets.networks.runtime import Network, in_batches, load_network
 from pool_assets.project.files import read_versioned
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
@@ -57,7 +56,7 @@ class PairJudge:
         margin_px = (pools.shape[1] - VIEW_PX) // 2
         middle = slice(margin_px, margin_px + VIEW_PX)
         pairs = np.concatenate([pools[:, middle, middle], grounds[:, middle, middle]], axis=3)
-        logits = _in_batches(self._network, pairs, _PAIRS_AT_ONCE).reshape(len(pairs), -1, 2)
+        logits = in_batches(self._network, pairs, _PAIRS_AT_ONCE).reshape(len(pairs), -1, 2)
         seen_pool, seen_absent = logits[:, networks].mean(axis=1).T
         sizes_m = marks["size_m"].astype(float).fillna(_USUAL_SIZE_M).to_numpy()
         return {
@@ -77,7 +76,7 @@ class PairJudge:
         along = self.model.layout.crop_offsets_px[None] * detector_marks.PIXEL_M / PIXEL_M
         along = along + SIDE_PX / 2
         crops = np.concatenate([cut(picture, along, along) for picture in pictures])
-        grids = _in_batches(engine.marker, crops, engine.crops_at_once)
+        grids = in_batches(engine.marker, crops, engine.crops_at_once)
         seen = Points.of(weigh_in(np.zeros(len(crops), MARK), grids, self.model.band))
         return np.where(seen.marker_score >= 0.5, seen.condition, "")
 
@@ -90,9 +89,3 @@ class PairJudge:
 
 def chances(evidence: Mapping[str, Floats] | pd.DataFrame, weights: dict[str, float]) -> Floats:
     return sigmoid(np.array([*weights.values()]) @ np.array([evidence[name] for name in weights]))
-
-
-def _in_batches(network: Network, pixels: NDArray, size: int) -> NDArray:
-    rows = np.resize(np.arange(len(pixels)), (-(-len(pixels) // size), size))
-    with ThreadPoolExecutor(core_count()) as threads:
-        return np.concatenate([*threads.map(network, pixels[rows])])[: len(pixels)]

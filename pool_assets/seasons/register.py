@@ -22,9 +22,10 @@ from pool_assets.imagery import Imagery
 from pool_assets.project.ground import Floats
 from pool_assets.project.sqlite import open_sqlite, stored_version
 from pool_assets.seasons import REGISTER_NAME, REGISTER_VERSION
-from pool_assets.seasons.flights import Flight, is_before, places_of
+from pool_assets.seasons.flights import Flight, is_before
 from pool_assets.seasons.ground import Cells, assemble, cells_round, cut_cells
 from pool_assets.seasons.pictures import Pictures
+from pool_assets.seasons.places import places_of
 
 _MARKS = {
     "lon": "REAL", "lat": "REAL", "score": "REAL", "size_m": "REAL", "type": "TEXT",

@@ -41,7 +41,7 @@ def test_any_spelling_of_a_listed_home_matches_and_no_other_home_does(listed, ot
     def write(rows):
         return table(*(data.draw(spelled(home)) for home in rows))
 
-    matched = Suppression.of(write(listed)).matches(write(listed + others))
+    matched = Suppression(write(listed)).matches(write(listed + others))
     assert list(matched) == [any(same(h, entry) for entry in listed) for h in listed + others]
 
 
@@ -92,7 +92,7 @@ def test_any_spelling_of_a_listed_home_matches_and_no_other_home_does(listed, ot
     ],
 )
 def test_what_counts_as_the_same_home(entry, address, matches):
-    assert list(Suppression.of(table(entry)).matches(table(address))) == [matches]
+    assert list(Suppression(table(entry)).matches(table(address))) == [matches]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_no_single_slip_in_a_streets_name_lets_a_home_be_mailed(name, data):
     typed = [name[:at] + slip + name[at + 1 :] for slip in slips]
     typed.append(name[:at] + name[at + 1] + name[at] + name[at + 2 :])
     for street in typed:
-        matched = Suppression.of(table(f"7|{street} Ave")).matches(
+        matched = Suppression(table(f"7|{street} Ave")).matches(
             table(f"7|{name} Avenue", f"9|{name} Avenue", "7|Cajon Avenue")
         )
         assert list(matched) == [True, False, False], street
@@ -178,13 +178,13 @@ def test_no_single_slip_in_a_streets_name_lets_a_home_be_mailed(name, data):
 
 def test_an_address_that_exists_is_no_slip_for_its_neighbour():
     listed, home = table("12|Main St"), table("12|Maine St")
-    assert Suppression.of(listed).matches(home).all()
-    assert not Suppression.of(listed).recognise(table("12|Main Street")).matches(home).any()
+    assert Suppression(listed).matches(home).all()
+    assert not Suppression(listed).recognise(table("12|Main Street")).matches(home).any()
 
 
 def test_a_postcode_taken_from_a_map_cannot_free_an_address():
     address = table("12|Main St||||02134").assign(filled_parts="postcode")
-    assert Suppression.of(table("12|Main St||||02135")).matches(address).all()
+    assert Suppression(table("12|Main St||||02135")).matches(address).all()
 
 
 def test_an_opt_out_is_in_no_client_file_and_is_accounted_for(strip):

@@ -9,7 +9,7 @@ from rasterio.warp import Resampling, calculate_default_transform
 
 from pool_assets.demo.drawing import draw_scene
 from pool_assets.project.ground import WGS84, reproject
-from pool_assets.seasons.alignment import in_metres, places
+from pool_assets.seasons.places import in_metres, places
 
 UTM, WEST_M, NORTH_M = "EPSG:32611", 480_000, 3_770_000
 SIDE_PX, PIXEL_M = 640, 0.3

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pool_assets.seasons.alignment import Alignment, moved, pair_across
+from pool_assets.seasons.alignment import Alignment, pair_across
+from pool_assets.seasons.places import moved
 from pool_assets_tests.seasons.flights import YARDS_M, write_flight, yards_of
 
 

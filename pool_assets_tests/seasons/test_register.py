@@ -14,8 +14,8 @@ from pool_assets.project.errors import FormatVersionError
 from pool_assets.project.settings.imagery import ImagerySettings
 from pool_assets.project.sqlite import open_sqlite
 from pool_assets.review.entries import Mark
-from pool_assets.seasons.alignment import moved
 from pool_assets.seasons.ground import assemble, cells_round, cut_cells
+from pool_assets.seasons.places import moved
 from pool_assets.seasons.register import Register
 from pool_assets_tests.imagery.servers import Server, serve_naip
 from pool_assets_tests.seasons.flights import place, reprojected, yards_of

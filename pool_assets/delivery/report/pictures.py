@@ -1,14 +1,12 @@
 """The report's imagery: an overview of each area, and every pool's picture on sprite sheets."""
 
 import math
-import os
 from base64 import b64encode
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -18,9 +16,10 @@ from pool_assets.imagery.preview import render_overview
 from pool_assets.project.ground import ELLIPSOID, SAME_POOL_M
 from pool_assets.project.pairing import pair_nearest
 from pool_assets.project.progress import progress_bar
-from pool_assets.seasons.alignment import REACH_M, in_metres
-from pool_assets.seasons.flights import places_of
+from pool_assets.seasons.alignment import REACH_M
+from pool_assets.seasons.batches import batches, thread_count
 from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, decode_pictures
+from pool_assets.seasons.places import in_metres, places_of
 from pool_assets.seasons.register import Register
 
 SHEET_COLUMNS = 16
@@ -28,9 +27,7 @@ SHEET_PICTURES = SHEET_COLUMNS**2
 # (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
 # bleeds into the next. Long lists take the register's pictures, and decode no imagery again.
 _SIZES = ((2_000, 128, 0.3), (15_000, 64, PIXEL_M), (math.inf, 32, PIXEL_M))
-# The blocks between two tasks are decoded twice, so tasks are large.
-_MOST_SHEETS_PER_TASK = 24
-_MOST_THREADS = 8
+_PICTURES_A_TASK = 24 * SHEET_PICTURES
 _OVERVIEW_PX = 2400
 _FINEST_OVERVIEW_M = 0.62
 _NO_IMAGERY = np.array([232, 236, 238], np.uint8)
@@ -77,8 +74,7 @@ class Artwork:
     def __init__(self, views: Sequence[View], pools: pd.DataFrame, most_rows: int) -> None:
         self._views, self._pool_count = views, len(pools)
         self._side_px, self._pixel_m = next(size[1:] for size in _SIZES if most_rows <= size[0])
-        self._workers = min(os.cpu_count() or 1, _MOST_THREADS)
-        self._threads = ThreadPoolExecutor(self._workers)
+        self._threads = ThreadPoolExecutor(thread_count())
         self._tasks = self._start(pools)
         self._overviews = [self._threads.submit(_overview, view, len(views)) for view in views]
 
@@ -99,18 +95,18 @@ class Artwork:
         return Pictures(sheets, slots, self._side_px, self._pixel_m)
 
     def _start(self, pools: pd.DataFrame) -> list[tuple[pd.Index, Future[list[str]]]]:
-        task_sheets = min(len(pools) // SHEET_PICTURES // self._workers + 1, _MOST_SHEETS_PER_TASK)
         tasks = []
         for view in self._views:
-            places = pools[["lon", "lat"]].iloc[_rows_by_place(pools, view)]
-            for rows in _batches(np.arange(len(places)), SHEET_PICTURES * task_sheets):
-                task = self._threads.submit(self._cut, view, places_of(places)[rows])
-                tasks.append((places.index[rows], task))
+            own = pools[pools["study_area"] == view.study_area] if view.study_area else pools
+            where = places_of(own)
+            for rows in batches(where, _PICTURES_A_TASK):
+                # Neighbours share a sheet, so that the browser decodes few for one view.
+                rows = rows[np.concatenate(batches(where[rows], SHEET_PICTURES))]
+                tasks.append((own.index[rows], self._threads.submit(self._cut, view, where[rows])))
         return tasks
 
     def _cut(self, view: View, where: np.ndarray) -> list[str]:
-        crops = view.pictures(where, self._side_px, self._pixel_m)
-        return [_jpeg(_sheet(batch)) for batch in _batches(crops, SHEET_PICTURES)]
+        return _sheets(view.pictures(where, self._side_px, self._pixel_m))
 
 
 def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictures:
@@ -120,10 +116,9 @@ def earlier_pictures(rows: pd.DataFrame, changed: pd.DataFrame | None) -> Pictur
         changed = changed[changed["picture_before"].map(bool).astype(bool)]
         # A home that is no longer listed has its place from the earlier flight.
         reach_m = np.where(rows["destination"] == "dropped", REACH_M, SAME_POOL_M)
-        found = pair_nearest(in_metres(places_of(rows)), in_metres(places_of(changed)), reach_m)
+        found = pair_nearest(in_metres(rows), in_metres(changed), reach_m)
         slots[found >= 0] = np.arange((found >= 0).sum())
-        for batch in _batches(found[found >= 0], SHEET_PICTURES):
-            sheets.append(_jpeg(_sheet(decode_pictures(changed["picture_before"].iloc[batch]))))
+        sheets = _sheets(decode_pictures(changed["picture_before"].iloc[found[found >= 0]]))
     return Pictures(sheets, slots, SIDE_PX, PIXEL_M)
 
 
@@ -140,19 +135,9 @@ def _overview(view: View, view_count: int) -> dict[str, object] | None:
     return {"bounds": view.boundary.bounds, "pixelM": pixel_m, "jpeg": _jpeg(colours)}
 
 
-def _rows_by_place(pools: pd.DataFrame, view: View) -> np.ndarray:
-    """Neighbours share a sheet, so that few blocks are decoded twice, here or in the browser."""
-    rows = np.arange(len(pools))
-    if view.study_area is not None:
-        rows = rows[pools["study_area"] == view.study_area]
-    if len(rows) < 2:
-        return rows
-    points = gpd.GeoSeries.from_xy(pools["lon"].to_numpy()[rows], pools["lat"].to_numpy()[rows])
-    return rows[np.argsort(points.hilbert_distance().to_numpy(), kind="stable")]
-
-
-def _batches(items: np.ndarray, size: int) -> list[np.ndarray]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def _sheets(crops: np.ndarray) -> list[str]:
+    starts = range(0, len(crops), SHEET_PICTURES)
+    return [_jpeg(_sheet(crops[start : start + SHEET_PICTURES])) for start in starts]
 
 
 def _sheet(crops: np.ndarray) -> np.ndarray:

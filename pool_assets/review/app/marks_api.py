@@ -11,18 +11,20 @@ import shapely
 from pydantic import Field
 
 from pool_assets.project.errors import InputError
-from pool_assets.project.ground import ELLIPSOID, earth_centred_m
+from pool_assets.project.ground import Floats
 from pool_assets.review.app.calls import Arguments, Asking, Key, Saving, area_route, records
 from pool_assets.review.app.leases import Leases
 from pool_assets.review.app.pictures import CROP_M
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.edits import Edit, entries_for
 from pool_assets.review.queue import SHEET_SIZE, outlook, review_queue
-from pool_assets.review.spots import SAME_SPOT_M, places_m
+from pool_assets.review.spots import SAME_SPOT_M
 from pool_assets.review.team import active_team, arbiters
 from pool_assets.review.verdicts import MARGIN_DEGREES
+from pool_assets.seasons.places import is_near, places_of, steps_m
 
 BATCH = 30
+_ROUNDING_DEGREES = 1e-9
 SHOWN = [
     *("lon", "lat", "score", "size_m", "type", "condition"),
     *("verdict", "reason", "reviewer", "is_pool", "overruled"),
@@ -72,13 +74,15 @@ def next_marks(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
 
     free = _outside_open_cells(area, waiting, arguments.tab)
     batch = arguments.lease(area, waiting, free, SHEET_SIZE if arguments.sheet else BATCH)
-    pools = marks[marks["is_pool"]]
+    upcoming = waiting.drop(batch.index).head(SHEET_SIZE * arguments.sheet)
+    pools = places_of(marks)[marks["is_pool"]]
     items = records(batch[[*SHOWN, "why", "chance", "key"]])
-    for item, row in zip(items, batch.index, strict=True):
-        item["neighbours"] = _offsets_m(item["lon"], item["lat"], pools, row)
+    for item in items:
+        item["neighbours"] = _neighbours_m(item, pools)
     return {
         "revision": revision,
         "items": items,
+        "upcoming": records(upcoming[["lon", "lat", "size_m"]]),
         "waiting": len(waiting),
         "conflicts": int(conflict.sum()),
         "left_to_others": len(not_theirs),
@@ -102,14 +106,12 @@ def _team(area: ReviewArea) -> set[str]:
     return {*active_team(area.store, area.name), *Leases.of(area.project).of_others("").values()}
 
 
-def _offsets_m(lon: float, lat: float, pools: pd.DataFrame, own: int) -> list[list[float]]:
-    """How far east and north the other pools on a crop lie."""
-    lons, lats = pools["lon"].to_numpy(), pools["lat"].to_numpy()
-    near = (np.hypot(lons - lon, lats - lat) < 4 * MARGIN_DEGREES) & (pools.index != own)
-    ones = np.ones(near.sum())
-    azimuth, _, distance_m = ELLIPSOID.inv(lon * ones, lat * ones, lons[near], lats[near])
-    offsets_m = distance_m * np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))])
-    return offsets_m.T.round(1).tolist()
+def _neighbours_m(mark: dict[str, Any], pools: Floats) -> list[list[float]]:
+    """How far east and north the other pools on a mark's crop lie."""
+    place = np.array([mark["lon"], mark["lat"]])
+    apart = np.hypot(*(pools - place).T)
+    near = pools[(apart > _ROUNDING_DEGREES) & (apart < 4 * MARGIN_DEGREES)]
+    return steps_m(place, near).round(1).tolist()
 
 
 def edit(area: ReviewArea, arguments: _Editing) -> None:
@@ -134,8 +136,7 @@ def refuse_outside(area: ReviewArea, edits: list[Edit]) -> None:
 
 
 def _refuse_own_dispute(area: ReviewArea, marks: pd.DataFrame, arguments: _Editing) -> None:
-    place_m = earth_centred_m(*np.transpose([arguments.edit.place]))
-    here = np.linalg.norm(places_m(marks) - place_m, axis=1) <= SAME_SPOT_M
+    here = is_near(marks, np.array([arguments.edit.place]), SAME_SPOT_M)
     for disputants in filter(None, marks["disputants"][here]):
         others = arbiters(disputants, arguments.reviewer, _team(area))
         # The very edit that made the dispute comes again if its answer was lost.

@@ -16,9 +16,9 @@ from pool_assets.review.edits import Edit, entries_for, reopen_entries
 from pool_assets.review.entries import DEFAULT_REACH_M, Check, Entry, Mark
 from pool_assets.review.journal import Action
 from pool_assets.review.qgis.edited import EditedFile, read_edited
-from pool_assets.review.spots import places_m
 from pool_assets.review.team import active_team, arbiters
 from pool_assets.review.verdicts import VerdictStore
+from pool_assets.seasons.places import in_metres
 
 # Past both, a layer saved with a filter or a wrong CRS is likelier than so many wrong marks.
 SWEEPING_COUNT, SWEEPING_SHARE = 20, 0.5
@@ -95,7 +95,7 @@ def _mark_changes(
     # Nor may one side settle a dispute from QGIS.
     barred = np.array([bool(arbiters(by, reviewer, team)) for by in later["disputants"]], bool)
     later = later[((later["revision"] > export.revision) | barred) & (later["source"] != source)]
-    later_m, said = KDTree(places_m(later)), later["verdict"].tolist()
+    later_m, said = KDTree(in_metres(later)), later["verdict"].tolist()
     disputed = later["disputants"].ne("").tolist()
     known = set(zip(export.marks["lon"], export.marks["lat"], strict=True))
 

@@ -13,10 +13,10 @@ from pool_assets.detector import marks as detector_marks
 from pool_assets.detector.model import Model
 from pool_assets.detector.scan import scan
 from pool_assets.imagery import open_imagery
-from pool_assets.seasons.alignment import is_near, moved
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight
 from pool_assets.seasons.measures import water_masks
 from pool_assets.seasons.pictures import PIXEL_M, SEARCH_PX, Pictures, aligned
+from pool_assets.seasons.places import is_near, moved, places_of
 from pool_assets.training.open_sources import chip_number, read_open_chips
 from pool_assets.training.scenes import CONDITION, OPTIONAL, TYPE
 

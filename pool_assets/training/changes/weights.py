@@ -9,10 +9,10 @@ import torch
 
 from pool_assets.detector.marks import sigmoid
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.seasons.alignment import Alignment, in_metres, pair_across
+from pool_assets.seasons.alignment import Alignment, pair_across
 from pool_assets.seasons.comparison import CHANGED_FROM, other_side, picture_pairs
-from pool_assets.seasons.flights import places_of
 from pool_assets.seasons.judge import QUESTIONS, PairJudge, chances
+from pool_assets.seasons.places import in_metres, places_of
 from pool_assets.training.changes.pairs import VISIBLE, PairSampler
 from pool_assets.training.changes.sites import FOLDS, City, sites_of_city
 

@@ -39,10 +39,13 @@ export async function sheet(root, session) {
   const widthM = (item) => Math.min(Math.max(LEAST_WIDTH_M, 3 * ringRadiusM(item)), summary.crop_m);
   const target = () => (queue.onScreen.includes(pointed) ? pointed : null);
 
-  // No sheet is fetched ahead, as the last one's verdicts choose the next.
+  // This sheet's verdicts choose the next, so only its likely crops are fetched ahead.
   async function fetchSheet() {
     await api.settled();
     const batch = await api.lease("next-marks", { sheet: true });
+    setTimeout(() => {
+      for (const mark of batch.upcoming) loadCrop(session, mark, widthM(mark)).catch(() => {});
+    });
     batch.items.sort((a, b) => b.chance - a.chance);
     for (const item of batch.items) {
       item.said = item.chance >= 0.5 ? POOL : rejection(item);
