@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -27,7 +28,8 @@ SHEET_PICTURES = SHEET_COLUMNS**2
 # (most pools, side in pixels, metres a pixel). Sides are whole JPEG blocks, so that no picture
 # bleeds into the next. Long lists take the register's pictures, and decode no imagery again.
 _SIZES = ((2_000, 128, 0.3), (15_000, 64, PIXEL_M), (math.inf, 32, PIXEL_M))
-_PICTURES_A_TASK = 24 * SHEET_PICTURES
+# The blocks between two tasks are decoded twice, so tasks are large.
+_MOST_SHEETS_PER_TASK = 24
 _OVERVIEW_PX = 2400
 _FINEST_OVERVIEW_M = 0.62
 _NO_IMAGERY = np.array([232, 236, 238], np.uint8)
@@ -95,13 +97,14 @@ class Artwork:
         return Pictures(sheets, slots, self._side_px, self._pixel_m)
 
     def _start(self, pools: pd.DataFrame) -> list[tuple[pd.Index, Future[list[str]]]]:
+        sheets = min(len(pools) // SHEET_PICTURES // thread_count() + 1, _MOST_SHEETS_PER_TASK)
         tasks = []
         for view in self._views:
             own = pools[pools["study_area"] == view.study_area] if view.study_area else pools
             where = places_of(own)
-            for rows in batches(where, _PICTURES_A_TASK):
-                # Neighbours share a sheet, so that the browser decodes few for one view.
-                rows = rows[np.concatenate(batches(where[rows], SHEET_PICTURES))]
+            # Neighbours share a sheet, so that the browser decodes few for one view.
+            order = np.array([*chain(*batches(where, SHEET_PICTURES))])
+            for rows in _runs(order, sheets * SHEET_PICTURES):
                 tasks.append((own.index[rows], self._threads.submit(self._cut, view, where[rows])))
         return tasks
 
@@ -135,9 +138,12 @@ def _overview(view: View, view_count: int) -> dict[str, object] | None:
     return {"bounds": view.boundary.bounds, "pixelM": pixel_m, "jpeg": _jpeg(colours)}
 
 
+def _runs(items: np.ndarray, size: int) -> list[np.ndarray]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
 def _sheets(crops: np.ndarray) -> list[str]:
-    starts = range(0, len(crops), SHEET_PICTURES)
-    return [_jpeg(_sheet(crops[start : start + SHEET_PICTURES])) for start in starts]
+    return [_jpeg(_sheet(run)) for run in _runs(crops, SHEET_PICTURES)]
 
 
 def _sheet(crops: np.ndarray) -> np.ndarray:

@@ -7,7 +7,15 @@ from pydantic import Field
 from pool_assets.delivery.accuracy import LEAST_JUDGED
 from pool_assets.delivery.store import latest_delivery
 from pool_assets.project.errors import InputError
-from pool_assets.review.app.calls import Arguments, Asking, Count, Key, Saving, area_route, records
+from pool_assets.review.app.calls import (
+    Arguments,
+    Count,
+    Key,
+    QueueRequest,
+    SaveRequest,
+    area_route,
+    records,
+)
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.audit import current_audit, draw_audit, result_so_far, sampled_rows
 from pool_assets.review.edits import Edit
@@ -17,12 +25,12 @@ BATCH = 8
 _SINGLE_HOME: dict[str, Answer] = {"home": "yes", "unsure": "unsure"}
 
 
-class _Drawing(Saving):
+class _Sample(SaveRequest):
     size: Annotated[int, Field(ge=1, le=5000)]
     seed: Count
 
 
-class _Answering(Saving):
+class _RowAnswer(SaveRequest):
     audit_id: Key
     position: Count
     is_pool: Answer
@@ -43,12 +51,12 @@ def audit(area: ReviewArea, arguments: Arguments) -> dict[str, Any]:
     }
 
 
-def draw(area: ReviewArea, arguments: _Drawing) -> None:
+def draw(area: ReviewArea, arguments: _Sample) -> None:
     sample = arguments.model_dump(include={"size", "seed", "action_id"})
     draw_audit(area.project, area.name, arguments.reviewer, **sample)
 
 
-def next_rows(area: ReviewArea, arguments: Asking) -> dict[str, Any]:
+def next_rows(area: ReviewArea, arguments: QueueRequest) -> dict[str, Any]:
     revision, drawn = area.store.revision(), current_audit(area.store, area.name)
     if drawn is None:
         raise InputError("No sample has been drawn yet.")
@@ -60,7 +68,7 @@ def next_rows(area: ReviewArea, arguments: Asking) -> dict[str, Any]:
     return {"revision": revision, "items": items, "waiting": len(waiting)}
 
 
-def answer(area: ReviewArea, arguments: _Answering) -> None:
+def answer(area: ReviewArea, arguments: _RowAnswer) -> None:
     """A row that is no pool, or no home, also gets that verdict, so it is not delivered again."""
     position, kind = arguments.position, arguments.property_type
     drawn = area.store.standing(

@@ -27,7 +27,7 @@ class Arguments(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Asking(Arguments):
+class QueueRequest(Arguments):
     """A tab's request for work that no other tab has."""
 
     reviewer: Reviewer
@@ -53,7 +53,7 @@ class Asking(Arguments):
         return waiting.loc[[rows[key] for key in held]].assign(key=held)
 
 
-class Saving(Arguments):
+class SaveRequest(Arguments):
     """The page names each action, so that it can send one again if no answer came."""
 
     reviewer: Reviewer

@@ -7,7 +7,14 @@ import shapely
 from pydantic import Field
 
 from pool_assets.project.errors import InputError
-from pool_assets.review.app.calls import Arguments, Asking, Key, Saving, area_route, records
+from pool_assets.review.app.calls import (
+    Arguments,
+    Key,
+    QueueRequest,
+    SaveRequest,
+    area_route,
+    records,
+)
 from pool_assets.review.app.leases import Leases
 from pool_assets.review.app.marks_api import SHOWN
 from pool_assets.review.area import ReviewArea
@@ -19,18 +26,18 @@ class _Cell(Arguments):
     cell: Key
 
 
-class _Opening(Asking):
+class _WantedCells(QueueRequest):
     cells: Annotated[list[Key], Field(min_length=1)]
     unchecked: bool = False
 
 
-class _Checking(Saving):
+class _CellCheck(SaveRequest):
     cell: Key
     checked: bool
     candidates: Key
 
 
-class _Sharing(Saving):
+class _Team(SaveRequest):
     reviewers: Annotated[str, Field(max_length=10_000)]
 
 
@@ -47,11 +54,11 @@ def grid(area: ReviewArea, arguments: Arguments) -> dict[str, Any]:
     }
 
 
-def share(area: ReviewArea, arguments: _Sharing) -> None:
+def share(area: ReviewArea, arguments: _Team) -> None:
     area.share(arguments.reviewers, arguments.reviewer, action_id=arguments.action_id, source="app")
 
 
-def open_cell(area: ReviewArea, arguments: _Opening) -> dict[str, Any]:
+def open_cell(area: ReviewArea, arguments: _WantedCells) -> dict[str, Any]:
     """The first of some cells that no other tab has, or else who has them.
 
     With `unchecked`, those that someone has checked since the page last looked are passed over.
@@ -83,7 +90,7 @@ def cell(area: ReviewArea, arguments: _Cell) -> dict[str, Any]:
     }
 
 
-def check(area: ReviewArea, arguments: _Checking) -> None:
+def check(area: ReviewArea, arguments: _CellCheck) -> None:
     ground = area.cell_ground(arguments.cell)
     if not arguments.checked:
         arguments.save(area, reopen_entries(ground, area.store.checked_ground(ground)))

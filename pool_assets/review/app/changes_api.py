@@ -6,7 +6,15 @@ import pandas as pd
 from starlette.responses import Response
 
 from pool_assets.project.errors import InputError
-from pool_assets.review.app.calls import Arguments, Asking, Count, Key, Saving, area_route, records
+from pool_assets.review.app.calls import (
+    Arguments,
+    Count,
+    Key,
+    QueueRequest,
+    SaveRequest,
+    area_route,
+    records,
+)
 from pool_assets.review.app.marks_api import refuse_outside
 from pool_assets.review.area import ReviewArea
 from pool_assets.review.changes import Answer, change_queue, edit_for, with_change
@@ -18,7 +26,7 @@ from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX
 BATCH = 8
 
 
-class _Judging(Saving):
+class _Judgement(SaveRequest):
     place: Place
     answer: Answer
 
@@ -35,7 +43,7 @@ def _changes(area: ReviewArea) -> tuple[str, pd.DataFrame]:
     return result.fingerprint, pd.read_parquet(result.folder / CHANGES_NAME)
 
 
-def next_changes(area: ReviewArea, arguments: Asking) -> dict[str, Any]:
+def next_changes(area: ReviewArea, arguments: QueueRequest) -> dict[str, Any]:
     revision, (result, changes) = area.store.revision(), _changes(area)
     waiting = change_queue(changes, area.store.spots(area.boundary), area.imagery.identity)
     places = waiting[["lon", "lat"]].itertuples()
@@ -52,7 +60,7 @@ def next_changes(area: ReviewArea, arguments: Asking) -> dict[str, Any]:
     }
 
 
-def judge_change(area: ReviewArea, arguments: _Judging) -> None:
+def judge_change(area: ReviewArea, arguments: _Judgement) -> None:
     edit = edit_for(arguments.place, arguments.answer)
     refuse_outside(area, [edit])
     arguments.save(area, with_change(area.entries_for(edit), arguments.answer))

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from pool_assets.review.app.calls import (
     Arguments,
-    Asking,
     Key,
-    Saving,
+    QueueRequest,
+    SaveRequest,
     area_route,
     features,
     records,
@@ -27,7 +27,7 @@ _LINK_COLUMNS = [
 ]
 
 
-class _Asking(Asking):
+class _Next(QueueRequest):
     skipped: list[Key] = Field(default_factory=list)
     reopened: Key = ""
 
@@ -37,14 +37,14 @@ class _Place(Arguments):
     lat: Latitude
 
 
-class _Choosing(Saving, _Place):
+class _AddressChoice(SaveRequest, _Place):
     pool_id: Key
     address_id: Key = ""
     typed: dict[str, Key] | None = None
     property_type: PropertyType | None = None
 
 
-def next_links(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
+def next_links(area: ReviewArea, arguments: _Next) -> dict[str, Any]:
     revision = area.store.revision()
     waiting = links_to_settle(area.project, area.name, arguments.reopened)
     waiting = waiting[~waiting["pool_id"].isin(arguments.skipped)]
@@ -58,7 +58,7 @@ def around(area: ReviewArea, arguments: _Place) -> dict[str, Any]:
     return {role: features(layer) for role, layer in near.items()}
 
 
-def choose(area: ReviewArea, arguments: _Choosing) -> None:
+def choose(area: ReviewArea, arguments: _AddressChoice) -> None:
     pool_id, place = arguments.pool_id, (arguments.lon, arguments.lat)
     entries: list[Entry] = [
         LinkChoice(pool_id, arguments.address_id, *place)

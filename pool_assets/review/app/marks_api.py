@@ -12,7 +12,14 @@ from pydantic import Field
 
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import Floats
-from pool_assets.review.app.calls import Arguments, Asking, Key, Saving, area_route, records
+from pool_assets.review.app.calls import (
+    Arguments,
+    Key,
+    QueueRequest,
+    SaveRequest,
+    area_route,
+    records,
+)
 from pool_assets.review.app.leases import Leases
 from pool_assets.review.app.pictures import CROP_M
 from pool_assets.review.area import ReviewArea
@@ -31,19 +38,19 @@ SHOWN = [
 ]
 
 
-class _Asking(Asking):
+class _Next(QueueRequest):
     sheet: bool = False
 
 
-class _Editing(Saving):
+class _EditRequest(SaveRequest):
     edit: Edit
 
 
-class _Judging(Saving):
+class _Judgement(SaveRequest):
     edits: Annotated[list[Edit], Field(min_length=1, max_length=10 * SHEET_SIZE)]
 
 
-class _Undoing(Saving):
+class _Undo(SaveRequest):
     undoes: Key
 
 
@@ -60,7 +67,7 @@ def summary(area: ReviewArea, arguments: Arguments) -> dict[str, Any]:
     }
 
 
-def next_marks(area: ReviewArea, arguments: _Asking) -> dict[str, Any]:
+def next_marks(area: ReviewArea, arguments: _Next) -> dict[str, Any]:
     """The marks most worth a look that no other tab has. Conflicts are too hard for a sheet."""
     revision, marks = area.store.revision(), area.marks()
     waiting = review_queue(marks, area.threshold, area.looks)
@@ -114,7 +121,7 @@ def _neighbours_m(mark: dict[str, Any], pools: Floats) -> list[list[float]]:
     return steps_m(place, near).round(1).tolist()
 
 
-def edit(area: ReviewArea, arguments: _Editing) -> None:
+def edit(area: ReviewArea, arguments: _EditRequest) -> None:
     change = arguments.edit
     marks = area.marks_around(change)
     refuse_outside(area, [change])
@@ -122,7 +129,7 @@ def edit(area: ReviewArea, arguments: _Editing) -> None:
     arguments.save(area, [*entries_for([change], marks, area.threshold)[0]])
 
 
-def judge(area: ReviewArea, arguments: _Judging) -> None:
+def judge(area: ReviewArea, arguments: _Judgement) -> None:
     """A whole sheet. It is undone as one, and later each verdict can be taken back alone."""
     refuse_outside(area, arguments.edits)
     groups = entries_for(arguments.edits, area.marks_around(*arguments.edits), area.threshold)
@@ -135,7 +142,7 @@ def refuse_outside(area: ReviewArea, edits: list[Edit]) -> None:
         raise InputError(f"That place is outside area '{area.name}'.")
 
 
-def _refuse_own_dispute(area: ReviewArea, marks: pd.DataFrame, arguments: _Editing) -> None:
+def _refuse_own_dispute(area: ReviewArea, marks: pd.DataFrame, arguments: _EditRequest) -> None:
     here = is_near(marks, np.array([arguments.edit.place]), SAME_SPOT_M)
     for disputants in filter(None, marks["disputants"][here]):
         others = arbiters(disputants, arguments.reviewer, _team(area))
@@ -147,7 +154,7 @@ def _refuse_own_dispute(area: ReviewArea, marks: pd.DataFrame, arguments: _Editi
             )
 
 
-def undo(area: ReviewArea, arguments: _Undoing) -> None:
+def undo(area: ReviewArea, arguments: _Undo) -> None:
     area.store.undo(arguments.reviewer, arguments.undoes, source="app")
 
 

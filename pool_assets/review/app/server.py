@@ -24,7 +24,7 @@ from pool_assets.review.app import (
     marks_api,
     pictures,
 )
-from pool_assets.review.app.calls import Asking, Key, read_arguments
+from pool_assets.review.app.calls import Key, QueueRequest, read_arguments
 from pool_assets.review.app.guard import guard
 from pool_assets.review.app.leases import Leases
 from pool_assets.review.verdicts import VerdictStore
@@ -35,7 +35,7 @@ _STATIC = Path(__file__).with_name("static")
 _VENDOR = Path(__file__).parents[2] / "vendor"
 
 
-class _Holding(Asking):
+class _Heartbeat(QueueRequest):
     items: list[Key]
 
 
@@ -45,7 +45,7 @@ def create_app(project: Project) -> ASGIApp:
 
     async def hold(request: Request) -> Response:
         """Every tab calls this every few seconds, which is also how it notices an outage."""
-        holder = read_arguments(_Holding, request, await request.body())
+        holder = read_arguments(_Heartbeat, request, await request.body())
         return JSONResponse({"lost": await run_in_threadpool(leases.hold, holder, holder.items)})
 
     def overview(request: Request) -> Response:
