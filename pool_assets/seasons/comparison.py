@@ -106,9 +106,8 @@ def _judge(pools: pd.DataFrame, earlier: Flight, later: Flight, judge: PairJudge
     def judge_batch(batch: Indexes) -> None:
         part = np.flatnonzero(compared)[batch]
         pictures, grounds, there[part] = picture_pairs(pools.iloc[part], earlier, later)
-        is_pool[part], absent[part] = judge.weigh(pictures, grounds, pools.iloc[part]).T
-        if (is_there := absent[part] < 0.5).any():
-            conditions[part[is_there]] = judge.conditions(grounds[is_there])
+        answers = judge.weigh(pictures, grounds, pools.iloc[part])
+        is_pool[part], absent[part], conditions[part] = answers.to_numpy().T
 
     with ThreadPoolExecutor(thread_count()) as threads:
         list(threads.map(judge_batch, batches(there[compared])))

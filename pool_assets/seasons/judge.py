@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pool_assets.detector import marks as detector_marks
 from pool_assets.detector.cascade import weigh_in
@@ -21,7 +20,7 @@ from pool_assets.project.files import read_versioned
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
 from pool_assets.seasons.measures import measure
-from pool_assets.seasons.pictures import PIXEL_M, SIDE_PX, VIEW_PX, Pictures, show_middle
+from pool_assets.seasons.pictures import PIXEL_M, VIEW_PX, Pictures, show_middle
 
 JUDGE_FOLDER = SHIPPED_MODELS / "changes"
 NETWORK_NAME = "judge"
@@ -31,6 +30,9 @@ QUESTIONS = ("is_pool", "is_absent")
 _PAIRS_AT_ONCE = 16
 _MOST_LOGIT = 6.0
 _USUAL_SIZE_M = 7.0
+# Between these, the marker network's logit tells a trace of a pool from none. The bounds keep any
+# one detector's scale from deciding.
+_TRACE_LOGITS = (-5.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,28 @@ class PairJudge:
     device: str = "cpu"
     folder: Path = JUDGE_FOLDER
 
-    def weigh(self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame) -> Floats:
-        """N × 2: the chances that each mark is a pool, and that its ground then has none."""
+    def weigh(self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame) -> pd.DataFrame:
+        """For each mark, the chances that it `is_pool` and that it `is_absent` from its ground.
+
+        `condition` is that of the pool on that ground, if the detector sees one there.
+        """
         weights = read_versioned(self.folder / WEIGHTS_NAME, FORMAT_VERSION)
-        evidence = self.evidence(pools, grounds, marks)
+        looks = self.look(grounds)
+        evidence = self.evidence(pools, grounds, marks, looks)
         is_pool, is_absent = (chances(evidence, weights[question]) for question in QUESTIONS)
         # With no picture of the ground, a scan that missed the pool is as likely as a change.
-        return np.column_stack([is_pool, np.where(show_middle(grounds), is_absent, 0.5)])
+        is_absent = np.where(show_middle(grounds), is_absent, 0.5)
+        condition = np.where((is_absent < 0.5) & (looks.marker_score >= 0.5), looks.condition, "")
+        answers = {"is_pool": is_pool, "is_absent": is_absent, "condition": condition}
+        return pd.DataFrame(answers, marks.index)
 
     def evidence(
-        self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame, networks: slice = slice(None)
+        self,
+        pools: Pictures,
+        grounds: Pictures,
+        marks: pd.DataFrame,
+        looks: Points,
+        networks: slice = slice(None),
     ) -> dict[str, Floats]:
         """`marks` has their `score`, `size_m` and `type`, and the other scan's `faint_score`."""
         margin_px = (pools.shape[1] - VIEW_PX) // 2
@@ -65,20 +79,20 @@ class PairJudge:
             "seen_absent": seen_absent,
             "score": np.clip(logit(marks["score"].to_numpy(float)), -_MOST_LOGIT, _MOST_LOGIT),
             "faint_score": 3 * marks["faint_score"].astype(float).fillna(0).to_numpy(),
+            "trace": np.clip(logit(looks.marker_score), *_TRACE_LOGITS) - _TRACE_LOGITS[0],
             "size": 3 * np.log(np.clip(sizes_m / _USUAL_SIZE_M, 0.5, 2)),
             "above_ground": 2.0 * (marks["type"] == "above_ground").to_numpy(),
             **measure(pairs[..., :3], pairs[..., 3:]),
         }
 
-    def conditions(self, pictures: Pictures) -> NDArray[np.str_]:
-        """The condition of the pool in the middle of each picture, if the detector sees one."""
+    def look(self, pictures: Pictures) -> Points:
+        """What the marker network sees in the middle of each, where the screen may have passed."""
         engine, cut = load_engine(self.model, self.device), CpuResampler().crops
         along = self.model.layout.crop_offsets_px[None] * detector_marks.PIXEL_M / PIXEL_M
-        along = along + SIDE_PX / 2
+        along = along + pictures.shape[1] / 2
         crops = np.concatenate([cut(picture, along, along) for picture in pictures])
         grids = in_batches(engine.marker, crops, engine.crops_at_once)
-        seen = Points.of(weigh_in(np.zeros(len(crops), MARK), grids, self.model.band))
-        return np.where(seen.marker_score >= 0.5, seen.condition, "")
+        return Points.of(weigh_in(np.zeros(len(crops), MARK), grids, self.model.band))
 
     @cached_property
     def _network(self) -> Network:

@@ -31,21 +31,18 @@ def measure(pools: Pictures, grounds: Pictures) -> dict[str, Floats]:
     """What lies where the pool is, in the second picture. Each measure spans a few units."""
     water = water_masks(pools)
     first, second = _smooth_colours(pools), _smooth_colours(grounds)
-    light, blue, green = np.moveaxis(second, 3, 0)
-    shown, around = light > 2, _grown(water, 4)
-    is_lighter = light > _mean(light, water)[:, None, None]
+    light, blue = second[..., 0], second[..., 1]
+    # Ground with no data is neither shade nor an edge that both pictures share.
+    shown, shown_first = (~_grown(each[..., 0] < 2, 2) for each in (second, first))
+    on_water, around = water & shown, _grown(water, 4) & shown
+    outline = _grown(water, 1) & _grown(~water, 1) & shown & shown_first
     lit = 0.2 * light.max(axis=(1, 2), keepdims=True) + 40
-    outline = _grown(water, 1) & _grown(~water, 1)
-    blues = [each[..., 1] - _mean(each[..., 1], around)[:, None, None] for each in (first, second)]
+    pool_blue = _mean(first[..., 1], water) - _mean(first[..., 1], shown_first)
     return {
-        "pool_blue": np.arcsinh((_mean(first[..., 1], water) - _mean(first[..., 1], shown)) / 8),
-        "warmth": np.arcsinh(-10 * _mean(blue, water) / (2.5 * _mean(light, water) + 20)),
-        "ground_light": 3 * (0.5 - _mean(is_lighter, shown)),
-        "ground_green": np.arcsinh((_mean(green, water) - _mean(green, shown)) / 8),
+        "pool_blue": np.arcsinh(pool_blue / 8),
+        "warmth": np.arcsinh(-10 * _mean(blue, on_water) / (2.5 * _mean(light, on_water) + 20)),
         "shade_around": 3 * _mean(sigmoid((0.35 - light / lit) * 20), around),
-        "leaves_around": 3 * _mean((2 * green + blue > 0.5 * light) & (green > 0), around),
         "same_outline": 3 * _agreement(_edges(first), _edges(second), outline),
-        "same_blue": 3 * _agreement(blues[0], blues[1], around),
     }
 
 

@@ -11,9 +11,6 @@ from scipy.spatial import KDTree
 from pool_assets.project.ground import ELLIPSOID, Floats, earth_centred_m
 from pool_assets.project.pairing import Indexes
 
-# A pool this near the edge of the imagery may have been cut in half.
-_EDGE_M = 3.0
-
 
 def places(lon: Any, lat: Any) -> Floats:
     return np.column_stack([np.asarray(lon, float), np.asarray(lat, float)])
@@ -45,9 +42,10 @@ def is_near(
     return nearest(in_metres(where), in_metres(others), reach_m) >= 0
 
 
-def is_well_inside(ground: shapely.Geometry, where: Floats) -> NDArray[np.bool_]:
+def is_well_inside(ground: shapely.Geometry, where: Floats, by_m: float = 3.0) -> NDArray[np.bool_]:
+    """A scan may miss a pool that the imagery's edge cuts in half."""
     shapely.prepare(ground)
-    around = (moved(where, _EDGE_M * step) for step in np.r_[np.eye(2), -np.eye(2), [[0, 0]]])
+    around = (moved(where, by_m * step) for step in np.r_[np.eye(2), -np.eye(2), [[0, 0]]])
     return np.all([shapely.intersects_xy(ground, *at.T) for at in around], axis=0)
 
 

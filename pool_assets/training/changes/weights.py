@@ -12,21 +12,24 @@ from pool_assets.project.pairing import pair_nearest
 from pool_assets.seasons.alignment import Alignment, pair_across
 from pool_assets.seasons.comparison import CHANGED_FROM, other_side, picture_pairs
 from pool_assets.seasons.judge import QUESTIONS, PairJudge, chances
+from pool_assets.seasons.pictures import SIDE_PX, VIEW_PX
 from pool_assets.seasons.places import in_metres, places_of
 from pool_assets.training.changes.pairs import VISIBLE, PairSampler
 from pool_assets.training.changes.sites import FOLDS, City, sites_of_city
 
 _LABEL_REACH_M = 6.0
 _PAINTED_PAIRS = 150
+_MARGIN_PX = ((SIDE_PX - VIEW_PX) // 2,) * 2
 _PAINTED_WEIGHT = 0.25
-# The detector was trained on most of these chips, so its scores here are too telling.
-_SCORE_NOISE = 1.0
+# The detector was trained on most of these chips, so its logits here are too telling.
+_NOISE = {"score": 1.0, "trace": 1.5}
+_NOISY_COPIES = 10
 _WEIGHT_DECAY = 4.0
 _EVIDENCE = {
-    "is_pool": ["score", "seen_pool", "pool_blue", "size", "above_ground", "shade_around"],
+    "is_pool": ["score", "seen_pool", "pool_blue", "size"],
     "is_absent": [
-        "seen_absent", "faint_score", "size", "above_ground", "warmth", "ground_light",
-        "ground_green", "shade_around", "leaves_around", "same_outline", "same_blue",
+        "seen_absent", "faint_score", "trace", "above_ground", "warmth", "shade_around",
+        "same_outline",
     ],
 }  # fmt: skip
 
@@ -43,19 +46,24 @@ def examples(cities: list[City], judge: PairJudge) -> pd.DataFrame:
         sampler = PairSampler(sites_of_city(city, gardens_per_pool=1), seed=0)
         pixels, is_absent = sampler.painted_over(_PAINTED_PAIRS)
         pairs = pixels.permute(0, 2, 3, 1).byte().numpy()
+        looks = judge.look(
+            np.pad(pairs[..., 3:], [(0, 0), _MARGIN_PX, _MARGIN_PX, (0, 0)], "reflect")
+        )
         marks = pd.DataFrame({"score": 0.95, "is_absent": is_absent, "weight": _PAINTED_WEIGHT})
         marks = marks.assign(size_m=np.nan, faint_score=np.nan, type="", is_pool=True)
-        evidence = judge.evidence(pairs[..., :3], pairs[..., 3:], marks, unseen)
+        evidence = judge.evidence(pairs[..., :3], pairs[..., 3:], marks, looks, unseen)
         parts.append(marks.assign(city=city.name, **evidence))
     return pd.concat(parts, ignore_index=True)
 
 
 def fit_weights(rows: pd.DataFrame) -> dict[str, dict[str, float]]:
-    real = pd.concat([rows[rows["weight"] == 1]] * 10).assign(weight=0.1)
-    real["score"] += np.random.default_rng(0).normal(0, _SCORE_NOISE, len(real))
+    noisy, random = pd.concat([rows] * _NOISY_COPIES), np.random.default_rng(0)
+    for name, spread in _NOISE.items():
+        noisy[name] += random.normal(0, spread, len(noisy))
+    asked = {"is_pool": noisy[noisy["weight"] == 1], "is_absent": noisy[noisy["is_pool"]]}
     return {
-        question: _logistic(asked, ["bias", *_EVIDENCE[question]], question)
-        for question, asked in zip(QUESTIONS, (real, rows[rows["is_pool"]]), strict=True)
+        question: _logistic(asked[question], ["bias", *_EVIDENCE[question]], question)
+        for question in QUESTIONS
     }
 
 
@@ -95,13 +103,13 @@ def _one_flight_marks(city: City, judge: PairJudge, networks: slice) -> Iterator
         marks = other_side(pools, other, alignment).assign(is_pool=is_pool, is_absent=~is_there)
         marks = marks[(partners < 0) & told & marks["is_shown"]]
         pictures, grounds, _ = picture_pairs(marks.assign(is_earlier=True), own, other)
-        evidence = judge.evidence(pictures, grounds, marks, networks)
+        evidence = judge.evidence(pictures, grounds, marks, judge.look(grounds), networks)
         yield marks[[*QUESTIONS]].assign(city=city.name, weight=1.0, **evidence)
 
 
 def _logistic(rows: pd.DataFrame, columns: list[str], answer: str) -> dict[str, float]:
     """Weighted logistic regression with weight decay, by Newton's method."""
-    inputs, shares = rows[columns].to_numpy(float), rows["weight"].to_numpy()
+    inputs, shares = rows[columns].to_numpy(float), rows["weight"].to_numpy() / _NOISY_COPIES
     weights, decay = np.zeros(len(columns)), np.diag([0, *[_WEIGHT_DECAY] * (len(columns) - 1)])
     for _ in range(20):
         fitted = sigmoid(inputs @ weights)
