@@ -1,8 +1,7 @@
 """The pair judge: is a mark that only one flight has a pool, and is it absent from the other?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from pool_assets.detector.model import Model
 from pool_assets.detector.points import Points
 from pool_assets.detector.resampling import CpuResampler
 from pool_assets.detector.workers import load_engine
-from pool_assets.networks.runtime import Network, in_batches, load_network
+from pool_assets.networks.runtime import in_batches, load_network
 from pool_assets.project.files import read_versioned
 from pool_assets.project.folder import SHIPPED_MODELS
 from pool_assets.project.ground import Floats
@@ -35,13 +34,16 @@ _USUAL_SIZE_M = 7.0
 _TRACE_LOGITS = (-5.0, 2.0)
 
 
-@dataclass(frozen=True)
 class PairJudge:
     """Weighs its networks' view of two pictures, measures of them, and both scans' scores."""
 
-    model: Model
-    device: str = "cpu"
-    folder: Path = JUDGE_FOLDER
+    def __init__(self, model: Model, device: str = "cpu", folder: Path = JUDGE_FOLDER) -> None:
+        self.model, self.device, self.folder = model, device, folder
+        shape = _PAIRS_AT_ONCE, VIEW_PX, VIEW_PX, 6
+        # It compiles while the pictures are read, and is small enough for a CPU on any device.
+        self._network = ThreadPoolExecutor(1).submit(
+            load_network, folder, NETWORK_NAME, build=NotImplementedError, shape=shape
+        )
 
     def weigh(self, pools: Pictures, grounds: Pictures, marks: pd.DataFrame) -> pd.DataFrame:
         """For each mark, the chances that it `is_pool` and that it `is_absent` from its ground.
@@ -70,8 +72,8 @@ class PairJudge:
         margin_px = (pools.shape[1] - VIEW_PX) // 2
         middle = slice(margin_px, margin_px + VIEW_PX)
         pairs = np.concatenate([pools[:, middle, middle], grounds[:, middle, middle]], axis=3)
-        logits = in_batches(self._network, pairs, _PAIRS_AT_ONCE).reshape(len(pairs), -1, 2)
-        seen_pool, seen_absent = logits[:, networks].mean(axis=1).T
+        logits = in_batches(self._network.result(), pairs, _PAIRS_AT_ONCE)
+        seen_pool, seen_absent = logits.reshape(len(pairs), -1, 2)[:, networks].mean(axis=1).T
         sizes_m = marks["size_m"].astype(float).fillna(_USUAL_SIZE_M).to_numpy()
         return {
             "bias": np.ones(len(pairs)),
@@ -93,12 +95,6 @@ class PairJudge:
         crops = np.concatenate([cut(picture, along, along) for picture in pictures])
         grids = in_batches(engine.marker, crops, engine.crops_at_once)
         return Points.of(weigh_in(np.zeros(len(crops), MARK), grids, self.model.band))
-
-    @cached_property
-    def _network(self) -> Network:
-        shape = _PAIRS_AT_ONCE, VIEW_PX, VIEW_PX, 6
-        # It is so small that it runs on the CPU, whatever the device.
-        return load_network(self.folder, NETWORK_NAME, build=NotImplementedError, shape=shape)
 
 
 def chances(evidence: Mapping[str, Floats] | pd.DataFrame, weights: dict[str, float]) -> Floats:
