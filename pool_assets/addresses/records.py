@@ -19,6 +19,8 @@ NO_TEXT = "no number and no street"
 DATE_NUMBER = "a house number that a spreadsheet turned into a date"
 REPEATED = "the same address at the same spot as an earlier row"
 COLUMNS = ("address_id", *PARTS, "address_source", "parcel_key", "use", "geometry")
+# Begins the keys that are ours. They stay out of outputs, where they would pass for the county's.
+MADE_UP_KEY = "lot-"
 
 _SAME_HOME_M = 150
 # Two sources' points this close are on one house, whatever each calls it.
@@ -75,7 +77,7 @@ def lot_keys(parcels: gpd.GeoDataFrame, found: Recognised) -> pd.Series:
     blank = (keys == "").to_numpy()
     points = inner_points(np.asarray(parcels.geometry.array)[blank])
     made = record_ids(parcels.loc[blank, []], shapely.get_x(points), shapely.get_y(points))
-    return keys.mask(blank, "lot-" + made) if blank.any() else keys
+    return keys.mask(blank, MADE_UP_KEY + made) if blank.any() else keys
 
 
 def add_missing(

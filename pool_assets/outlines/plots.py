@@ -24,6 +24,7 @@ from pool_assets.addresses.linking.plane import (
     unit,
 )
 from pool_assets.addresses.linking.scene import AddressPoints, Streets
+from pool_assets.addresses.records import MADE_UP_KEY
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84, Floats
 from pool_assets.project.progress import progress_bar
@@ -56,10 +57,7 @@ def estimate_plots(layers: AddressLayers) -> gpd.GeoDataFrame:
     if not given:
         raise InputError("Plots are estimated from addresses or buildings, and there are neither.")
     plane = Plane.around(given[0].total_bounds.reshape(2, 2))
-    buildings, lines = (
-        plane.shapes(frame.geometry.to_numpy()) if frame is not None else np.empty(0, object)
-        for frame in (layers.buildings, layers.streets)
-    )
+    buildings, lines = plane.shapes(layers.footprints()), plane.shapes(layers.street_lines())
     houses = buildings[shapely.area(buildings) >= LEAST_HOUSE_M2]
     gates = plane.places(centres(addresses.geometry.to_numpy()))
     roofs = np.asarray(centres(houses) @ [1, 1j], np.complex128)
@@ -213,11 +211,10 @@ def as_parcels(layers: AddressLayers, plots: gpd.GeoDataFrame) -> AddressLayers:
 
     An estimated plot keeps the address it was made for. A learned one takes those that lie on it.
     """
-    # The prefix keeps these keys out of deliveries, where they would pass for the county's.
-    keys = "lot-" + plots["address_id"] if "address_id" in plots else ""
+    keys = MADE_UP_KEY + plots["address_id"] if "address_id" in plots else ""
     parcels = plots[["geometry"]].assign(parcel_key=keys, use="")
     addresses = layers.addresses
     first_here = addresses.groupby(addresses.geometry.to_wkb())["address_id"].transform("first")
     return replace(
-        layers, parcels=parcels, addresses=addresses.assign(parcel_key="lot-" + first_here)
+        layers, parcels=parcels, addresses=addresses.assign(parcel_key=MADE_UP_KEY + first_here)
     )

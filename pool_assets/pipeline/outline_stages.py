@@ -125,7 +125,7 @@ def nearby_outlines(
     return _save(step, "buildings", found)
 
 
-@stage(code_version=1, table=TABLE)
+@stage(code_version=2, table=TABLE)
 def plot_outlines(
     step: Step,
     study_area: Artefact,

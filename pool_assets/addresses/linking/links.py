@@ -19,20 +19,13 @@ from pool_assets.addresses.linking.plane import Plane, Shapes, centres, nearest,
 from pool_assets.addresses.linking.property_types import property_types
 from pool_assets.addresses.linking.ranker import Ranker, shipped_ranker
 from pool_assets.addresses.linking.scene_builder import SceneBuilder
+from pool_assets.addresses.records import MADE_UP_KEY
+from pool_assets.addresses.text import PARTS
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import ELLIPSOID, WGS84, Floats
 from pool_assets.project.settings.linking import LinkingSettings
 
-ADDRESS_COLUMNS = (
-    "address_id",
-    "number",
-    "street",
-    "unit",
-    "city",
-    "region",
-    "postcode",
-    "address_source",
-)
+ADDRESS_COLUMNS = ("address_id", *PARTS, "address_source")
 # Of the doubt that the least confidence allows, the share that may come from the pool's own address
 # being missing. It is small so that few such pools are mailed, however many addresses a file lacks.
 # The first of each pair is for an address on a roof, which no other house can be mistaken to have.
@@ -43,7 +36,6 @@ MISSING_SHARES = {
     "buildings_streets": (0.7, 0.115),
 }
 OWNER_COLUMNS = ("addressee", "owner_address")
-MADE_UP_KEY = "lot-"
 RUNNER_UP_REACH_M = 150.0
 _DEFAULTS = LinkingSettings()
 
