@@ -152,18 +152,16 @@ class Loader:
         parts = address_parts(layer.frame, found)
         if not {"street", "address"} <= found.keys():
             return parts, []
-        check, line = (
-            cross_check(parts, field_text(layer.frame, found, "address")),
-            found["address"],
-        )
-        warnings = [f"{check.completed:,} completed from '{line[0]}'"] * bool(check.completed)
+        check = cross_check(parts, field_text(layer.frame, found, "address"))
+        line = found["address"][0]
+        warnings = [f"{check.completed:,} completed from '{line}'"] * bool(check.completed)
         if not check.different:
             return parts, warnings
-        problem = f"{check.different:,} do not agree with '{line[0]}', such as {check.example}"
+        problem = f"{check.different:,} do not agree with '{line}', such as {check.example}"
         confirmed = {"street", "address"} <= columns_for(role, self.columns).keys()
         if check.different > _MOST_CONTRADICTED * check.compared and not confirmed:
             problem = f"Of {check.compared:,} addresses in {layer.source}, {problem}"
-            error = questions.contradiction(problem, role, line[0])
+            error = questions.contradiction(problem, role, line)
             error.found = {ours: found[ours] for ours in ("parcel_key", "use") if ours in found}
             raise error
         _log.warning("Of the addresses in %s, %s", layer.source, problem)

@@ -17,10 +17,10 @@ _STAND_IN_NUMBER = "1 "
 class CrossCheck:
     """Counts of rows: those with both forms, those that the line completed, and contradictions."""
 
-    compared: int = 0
-    completed: int = 0
-    different: int = 0
-    example: str = ""
+    compared: int
+    completed: int
+    different: int
+    example: str
 
 
 def cross_check(parts: pd.DataFrame, lines: pd.Series) -> CrossCheck:

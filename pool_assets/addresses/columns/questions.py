@@ -46,11 +46,7 @@ def may_be_owners(label: str, role: str, name: str, ours: str, reason: str) -> U
         f"'{name}' in {label} may be the owner's mailing address and not the property's: {reason}.",
         role,
         (ours, name, "if it is the property's"),
-        (
-            "owner_address",
-            name,
-            "if it is the owner's; mailing then needs site addresses",
-        ),
+        ("owner_address", name, "if it is the owner's; mailing then needs site addresses"),
     )
 
 

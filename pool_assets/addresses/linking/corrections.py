@@ -55,7 +55,7 @@ def trust_nearest_house(chance: Floats, geometry: GeometryFeatures) -> Floats:
     house, gap_m = near[pool, house_gaps_m.argmin(axis=1)], house_gaps_m.min(axis=1)
     is_its_own = structures.is_mid_roof(house, scene.addresses.places[scene.candidates[pool, best]])
     # A cottage is a rival if it has an address, or is nearly as large as the house.
-    is_rival = is_house | (geometry.least_gap_m[near] < 0.5)
+    is_rival = is_house | geometry.is_on_roof.any(axis=1)[near]
     is_rival |= structures.area_m2[near] > COTTAGE_SHARE * structures.area_m2[house, None]
     rival_m = np.where(is_rival & (near != house[:, None]), gaps_m, np.inf).min(axis=1)
 

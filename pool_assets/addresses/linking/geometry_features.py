@@ -14,6 +14,7 @@ from pool_assets.addresses.linking.scene import Scene
 from pool_assets.project.ground import Floats
 
 STREET_REACH_M = 120.0
+ON_ROOF_M = 0.5
 
 
 class GeometryFeatures:
@@ -27,6 +28,8 @@ class GeometryFeatures:
         self.distance_m = np.where(scene.is_candidate, np.abs(self.to_addresses), 500)
         self.gap_m = structures.gap_m(own, scene.addresses.places[scene.candidates])
         self.least_gap_m = self.gap_m.min(axis=1)
+        is_building = ~structures.is_pool[own]
+        self.is_on_roof = (self.gap_m < ON_ROOF_M) & scene.is_candidate & is_building
         self.neighbour_gap_m = np.maximum(
             structures.gap_m(own, structures.places[scene.neighbours])
             + structures.gap_m(scene.neighbours, structures.places[own])
@@ -144,7 +147,7 @@ class GeometryFeatures:
             "distance": log_m(distance_m),
             "distance_over_nearest": np.log((distance_m + 1) / (distance_m[:, :1] + 1)),
             "gap": log_m(gap_m),
-            "on_roof": gap_m < 0.5,
+            "on_roof": gap_m < ON_ROOF_M,
             **{f"spacing_{n}": spacing[..., i] for i, n in enumerate((1, 2, 4))},
             "along_row": log_m(along_m),
             "across_row": log_m(across_m),

@@ -10,7 +10,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from pool_assets.addresses.linking import corrections
-from pool_assets.addresses.linking.geometry_features import GeometryFeatures
+from pool_assets.addresses.linking.geometry_features import ON_ROOF_M, GeometryFeatures
 from pool_assets.addresses.linking.lots import Lots
 from pool_assets.addresses.linking.matches import NONE, SHARED_HOUSEHOLDS, Matches, text_at
 from pool_assets.addresses.linking.neighbour_features import chances
@@ -86,8 +86,8 @@ def _link_scene(
     rivals = np.where(same_address[pool, best] | ~real, 0, pooled)
     second = np.argmax(rivals, axis=1)
 
-    on_house = scene.structures.gap_m(house[:, None], scene.addresses.places[address]) < 0.5
-    on_roofs = scene.candidates[len(pools) :][geometry.gap_m[len(pools) :] < 0.5]
+    on_house = scene.structures.gap_m(house[:, None], scene.addresses.places[address]) < ON_ROOF_M
+    on_roofs = scene.candidates[geometry.is_on_roof]
     together = real & (same_number[pool, best] | (on_house & (house != NONE)[:, None]))
     households = (builder.records_a_point[point_rows[address]] * together).sum(axis=1)
     # Doors close together, and a pool that stands apart from them all, are an estate's.

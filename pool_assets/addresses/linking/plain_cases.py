@@ -28,12 +28,9 @@ class PlainCases:
     def __init__(self, geometry: GeometryFeatures) -> None:
         scene = self._scene = geometry.scene
         is_pool, area_m2 = scene.structures.is_pool, scene.structures.area_m2
-        on_roof = (geometry.gap_m < 0.5) & scene.is_candidate & ~is_pool[:, None]
-        self._has_point = on_roof.any(axis=1)
-        nearest, nearest_m = (
-            scene.addresses.places[scene.candidates[:, 0]],
-            geometry.distance_m[:, 0],
-        )
+        self._has_point = geometry.is_on_roof.any(axis=1)
+        nearest = scene.addresses.places[scene.candidates[:, 0]]
+        nearest_m = geometry.distance_m[:, 0]
         weight = geometry.is_house**2 * (nearest_m < 1.5 * np.sqrt(area_m2))
         (share,) = geometry.district_means(
             weight, scene.structures.is_mid_roof(scene.rows, nearest)
@@ -45,7 +42,7 @@ class PlainCases:
         is_house = (area_m2 >= GARAGE_M2) | self._has_point
         gaps_m = np.where(is_house[scene.neighbours], geometry.neighbour_gap_m, np.inf)
         self._nearest_house = scene.neighbours[scene.rows, gaps_m.argmin(axis=1)]
-        self.scores = np.where(on_roof, SURE, -SURE)
+        self.scores = np.where(geometry.is_on_roof, SURE, -SURE)
         is_garage = ~self._has_point & (nearest_m < GARAGE_REACH_M) & ~is_pool
         self.scores[is_garage, 0] = 4 * np.log(GARAGE_M2 / area_m2[is_garage])
 

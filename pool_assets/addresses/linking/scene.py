@@ -157,16 +157,8 @@ class Scene:
         neighbours, is_neighbour = nearest(
             structures.places, structures.places, NEIGHBOURS + 1, 150
         )
-        return cls(
-            structures,
-            addresses,
-            streets,
-            np.arange(len(candidates)),
-            candidates,
-            is_candidate,
-            neighbours[:, 1:],
-            is_neighbour[:, 1:],
-        )
+        tables = candidates, is_candidate, neighbours[:, 1:], is_neighbour[:, 1:]
+        return cls(structures, addresses, streets, np.arange(len(candidates)), *tables)
 
     def only(self, rows: Rows) -> Self:
         tables = self.rows, self.candidates, self.is_candidate, self.neighbours, self.is_neighbour

@@ -99,7 +99,8 @@ def _read_texts(
             kept = Kept(part.label)
             for batch in with_progress(stream, part.label):
                 kept.add(batch.select(names))
-    for reason, count in (+request.left_out).items():
+    if +request.left_out:
+        reason, count = request.left_out.most_common(1)[0]
         raise InputError(f"{count:,} rows of {part.label} have {reason}. Correct them.")
     frame = to_frame(kept.table(names))
     return frame.apply(map_distinct, args=(tidy_code,)).astype("str"), part.label

@@ -145,7 +145,7 @@ def test_a_reviewers_choice_stands(project, server):
 
 
 @pytest.mark.parametrize("provider", ["google", "nominatim"])
-def test_case_13_no_pools_means_no_geocoder_calls(project, server, provider):
+def test_no_pools_means_no_geocoder_calls(project, server, provider):
     assert geocode(project, server.url, [], provider=provider, max_requests=None).empty
     assert server.requests == []
     assert not project.root.exists()

@@ -23,7 +23,7 @@ def rear_neighbours(lots_a_side):
 
 
 @pytest.mark.parametrize("lots_a_side", [0, 1, 4])
-def test_case_15_a_pool_nearer_the_rear_neighbour(lots_a_side):
+def test_a_pool_nearer_the_rear_neighbour_is_its_own_lots_or_doubtful(lots_a_side):
     plan = rear_neighbours(lots_a_side)
     with_parcels, alone = plan.link().iloc[0], plan.only().link().iloc[0]
 
@@ -38,7 +38,7 @@ def test_case_15_a_pool_nearer_the_rear_neighbour(lots_a_side):
     ("evidence", "on_roofs"),
     [*((each, True) for each in EVIDENCE), *((each, False) for each in EVIDENCE[:-1])],
 )
-def test_case_22_a_block_with_no_addresses(evidence, on_roofs):
+def test_pools_in_a_block_with_no_addresses_get_none(evidence, on_roofs):
     plan = suburb(on_roofs=on_roofs, unaddressed=[1]).only(*evidence)
     links = plan.link()
     in_gap = np.array(plan.owners) == ""
@@ -51,7 +51,7 @@ def test_case_22_a_block_with_no_addresses(evidence, on_roofs):
     assert shapely.contains(gaps.union_all(), links.geometry.to_numpy()[in_gap]).all()
 
 
-def test_case_22_with_only_gate_points_most_such_pools_are_held_back():
+def test_gate_points_alone_hold_back_most_pools_of_a_block_with_no_addresses():
     # Nothing but the other pools shows which side of a line of gates its lots are on.
     plans = [suburb(seed, unaddressed=[1]).only() for seed in range(6)]
     in_gap = [plan.link().link_status[np.array(plan.owners) == ""] for plan in plans]
@@ -60,7 +60,7 @@ def test_case_22_with_only_gate_points_most_such_pools_are_held_back():
 
 
 @pytest.mark.parametrize("evidence", [("parcels",), ()])
-def test_case_23_the_same_text_far_apart_is_two_households(evidence):
+def test_the_same_text_far_apart_is_two_households(evidence):
     homes = [address(x, 0, 12, address_id=f"at {x}") for x in (0, 600)]
     lots = [parcel(x - 10, -10, x + 10, 25) for x in (0, 600)]
     links = Plan([(0, 10), (600, 10)], homes, lots).only(*evidence).link()
@@ -79,7 +79,7 @@ FLATS = {
 
 @pytest.mark.parametrize("flats", FLATS)
 @pytest.mark.parametrize("evidence", [("parcels",), ("buildings",), ()])
-def test_case_23_a_pool_amid_flats_is_shared(flats, evidence):
+def test_a_pool_amid_flats_is_shared(flats, evidence):
     blocks = [building(-25, 10, 25, 25), building(-25, -25, 25, -10)]
     plan = Plan([(1, 2)], FLATS[flats], [parcel(-30, -30, 30, 30)], blocks)
 
@@ -99,7 +99,7 @@ def test_case_23_a_pool_amid_flats_is_shared(flats, evidence):
         },
     ],
 )
-def test_case_23_a_schools_pool_is_not_a_home(school):
+def test_a_schools_pool_is_not_a_home(school):
     plan = replace(Plan([(0, 0)], [address(0, 20, 1)]), **school)
 
     assert plan.link().property_type[0] == "non_residential"
