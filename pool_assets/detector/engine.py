@@ -1,7 +1,7 @@
 """The steps of a scan that differ between a CPU and a GPU. Pictures are H × W × 3 bytes."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,9 +13,11 @@ from pool_assets.detector.cascade import Screener
 from pool_assets.detector.model import Model
 from pool_assets.imagery import Reader
 from pool_assets.imagery.pixels import Pixels, interleaved
-from pool_assets.networks.runtime import Network
+from pool_assets.networks.runtime import Network, in_batches
 
 _USES_WORTH_COMPILING = 40
+_PADDING_WORTH_COMPILING = 300
+_SMALL_BATCH = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Engine(Protocol):
     screener: Screener
     marker: Network
     crops_at_once: int
-    """The marker network's batch. Runtimes plan a network anew for each size, so it is fixed."""
+    """The marker network takes any number of crops, but pads what is no multiple of this."""
 
     def read(self, reader: Reader, window: Window) -> Read: ...
 
@@ -61,15 +63,35 @@ class _CpuScreen:
         return self._of_shape.get(pixels.shape, self._of_any_shape)(pixels)
 
 
+class _CpuMarker:
+    """The marker network. Small files leave its batches part empty, and earn it a smaller one."""
+
+    def __init__(self, model: Model, batch_size: int) -> None:
+        self._model, self._size, self._padding = model, batch_size, 0
+        self._compiler = ThreadPoolExecutor(1)
+        # It takes most of a second to compile, so that overlaps the screening.
+        self._of_size = {batch_size: self._compile(batch_size)}
+
+    def __call__(self, crops: NDArray) -> NDArray:
+        size = self._size
+        if padding := -len(crops) % size:
+            self._padding += padding
+            size = _SMALL_BATCH if self._padding > _PADDING_WORTH_COMPILING else size
+        if size not in self._of_size:
+            self._of_size[size] = self._compile(size)
+        return in_batches(self._of_size[size].result(), crops, size)
+
+    def _compile(self, batch_size: int) -> Future[Network]:
+        shape = (batch_size, self._model.layout.crop_px, self._model.layout.crop_px, 3)
+        return self._compiler.submit(self._model.network, "marker", "cpu", shape)
+
+
 class CpuEngine:
     crops_at_once = 32
 
     def __init__(self, model: Model) -> None:
         self.screener = Screener(_CpuScreen(model), model.band, model.layout)
-        # It takes most of a second to compile, so that overlaps the screening.
-        shape = (self.crops_at_once, model.layout.crop_px, model.layout.crop_px, 3)
-        compiling = ThreadPoolExecutor(1).submit(model.network, "marker", "cpu", shape)
-        self.marker: Network = lambda crops: compiling.result()(crops)
+        self.marker: Network = _CpuMarker(model, self.crops_at_once)
 
     def read(self, reader: Reader, window: Window) -> Read:
         return read_picture(reader, window)

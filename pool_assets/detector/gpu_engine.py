@@ -1,6 +1,7 @@
 """Scanning on a GPU, which also decodes JPEG tiles, since decoding is the limit there."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.pixels import moved, overlap, slices_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.tiff_blocks import TiffBlocks
-from pool_assets.networks.runtime import Network
+from pool_assets.networks.runtime import Network, in_batches
 from pool_assets.project.errors import ServiceError
 
 
@@ -58,7 +59,8 @@ class GpuEngine:
         screen = _on_one_thread(model.network("screen", device))
         self.screener = Screener(screen, model.band, model.layout, GpuResampler())
         shape = (self.crops_at_once, model.layout.crop_px, model.layout.crop_px, 3)
-        self.marker = model.network("marker", device, shape)
+        marker = model.network("marker", device, shape)
+        self.marker: Network = partial(in_batches, marker, size=self.crops_at_once)
         self._device, self._backend = device, torch.get_device_module(device)
         self._jpeg_stream = self._backend.Stream()
 

@@ -1,7 +1,6 @@
 """Gathers the crops of many tiles into full batches for the marker network."""
 
 import threading
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +8,13 @@ from numpy.typing import NDArray
 from pool_assets.detector.cascade import Band, look_again, needs_second_look, weigh_in
 from pool_assets.detector.engine import Engine
 from pool_assets.detector.marks import NO_MARKS, Marks
-from pool_assets.networks.runtime import in_batches
 
 
 class MarkerQueue:
     """The thread that fills a batch judges it, so crops never pile up."""
 
     def __init__(self, engine: Engine, band: Band) -> None:
-        self._band, size = band, engine.crops_at_once
-        self._marker = partial(in_batches, engine.marker, size=size)
+        self._band, self._marker, size = band, engine.marker, engine.crops_at_once
         self._first_looks, self._second_looks = _Backlog(size), _Backlog(size)
         self._settled = [NO_MARKS]
 

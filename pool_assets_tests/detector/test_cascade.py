@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from pool_assets.detector.cascade import Band, judge
+from pool_assets.detector.engine import CpuEngine
 from pool_assets.detector.marker_queue import MarkerQueue
 from pool_assets.detector.marks import MARK
+from pool_assets.detector.model import Model
 from pool_assets.networks.runtime import in_batches
 
 
@@ -36,7 +38,7 @@ def test_a_sure_mark_and_an_older_models_marks_are_judged_once():
     assert judged(10, 30)["score"] == pytest.approx(1 / (1 + np.exp(-1)))
 
 
-def test_a_queue_judges_as_one_call_does_and_pads_only_its_last_two_batches():
+def test_a_queue_judges_as_one_call_does_and_fills_all_but_its_last_two_batches():
     crops = np.random.default_rng(0).integers(0, 60, (101, 4, 4, 3), np.uint8)
     marks, band = np.zeros(len(crops), MARK), Band(marker_weight=1, looks_twice=True)
     marks["y"], marks["screen_score"], sizes = 100 * np.arange(len(crops)), 0.5, []
@@ -51,8 +53,17 @@ def test_a_queue_judges_as_one_call_does_and_pads_only_its_last_two_batches():
 
     assert queue.finish().tolist() == judge(marks, crops, marker, band).tolist()
     *batches, first_looks, second_looks = sizes
-    assert set(batches) == {8} and second_looks > 8
-    assert sum(batches) < first_looks + second_looks + 2 * 8
+    assert sum(batches) == first_looks + second_looks and second_looks > 8
+    assert sum(size % 8 > 0 for size in batches) <= 2
+
+
+def test_the_marker_network_answers_alike_before_and_after_it_takes_small_batches(monkeypatch):
+    marker = CpuEngine(Model.starter()).marker
+    crops = np.random.default_rng(0).integers(0, 255, (5, 48, 48, 3), np.uint8)
+    padded = marker(crops)
+    monkeypatch.setattr("pool_assets.detector.engine._PADDING_WORTH_COMPILING", 0)
+
+    np.testing.assert_allclose(marker(crops), padded, atol=0.05)
 
 
 @pytest.mark.parametrize("count", [1, 4, 9])
