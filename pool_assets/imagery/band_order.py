@@ -1,7 +1,5 @@
 """Correcting or refusing imagery whose bands are not the red, green and blue that they seem."""
 
-import re
-from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -13,7 +11,7 @@ from rasterio.windows import Window
 
 from pool_assets.imagery.bands import BAND_NAMES, SETTINGS, spread_windows, top_down
 from pool_assets.imagery.decoding import source_of
-from pool_assets.imagery.flight_dates import dated_by_name
+from pool_assets.imagery.flight_dates import group_flights
 from pool_assets.imagery.natural_colour import SAMPLE_SIDE_M, Evidence, Verdict, weigh_colours
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
@@ -24,14 +22,13 @@ from pool_assets.project.settings.imagery import ImagerySettings
 BLUE_FIRST = "blue first, judged from the pixels"
 _MOST_SAMPLES = 36
 _USUAL_SAMPLES = 6
-_MOST_FLIGHTS = 12
 _OVERRULE = "If the colours are right, set `check_colours = false` (`--no-colour-check`)."
 
 
 def check_band_order(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
     """Each flight is judged alone, since a folder's flights may come from different makers."""
     checked = list(rasters)
-    for flight in _flights(rasters):
+    for flight in group_flights(rasters, by_name=True):
         if _needs_reversing([rasters[index] for index in flight], reading):
             for index in flight:
                 checked[index] = _reversed(rasters[index])
@@ -48,20 +45,6 @@ def refuse_false_colour(
             f"{label} looks like false colour, such as infrared, and pools are found by their "
             f"true colour. Use the service's true-colour layer. {_OVERRULE}"
         )
-
-
-def _flights(rasters: list[Raster]) -> list[list[int]]:
-    """Files of one year and layout whose names differ only in their numbers."""
-    years = [(raster.date or "")[:4] for raster in dated_by_name(rasters)]
-    for ignored in (r"\d+", r"\d+|[^/]*$", r".+"):
-        flights = defaultdict(list)
-        for index, (raster, year) in enumerate(zip(rasters, years, strict=True)):
-            source = source_of(raster)
-            name = re.sub(ignored, "", raster.label)
-            flights[year, source.dtype, source.bands, name].append(index)
-        if len(flights) <= _MOST_FLIGHTS:
-            break
-    return list(flights.values())
 
 
 def _needs_reversing(flight: list[Raster], reading: ImagerySettings) -> bool:

@@ -1,6 +1,5 @@
 """What is decided once for a whole source, from a sample of its pixels."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +12,7 @@ from rasterio.windows import Window
 from pool_assets.imagery.band_order import BLUE_FIRST, check_band_order
 from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows, top_down
 from pool_assets.imagery.decoding import source_of
+from pool_assets.imagery.flight_dates import group_flights
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.project.errors import InputError
@@ -20,21 +20,22 @@ from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings
 
 _SAMPLED_FILES = 16
+_OTHER_DEPTH_RATIO = 8
 _CLEARLY_MORE_CONTRAST = 1.15
 
 
 def settle_colours(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
-    """Give all files of one data type and layout the same scaling, so that they match at seams."""
+    """Give all files of one flight the same scaling, so that they match at seams."""
     first = rasters[0]
     with closing(source_of(first).connect()) as decoder:
         # The middle comes first where it can, since a server has sent it already.
         windows = spread_windows(first.width, first.height, across=5)
         windows = top_down(windows) if source_of(first).is_sequential else windows
         refuse_grey((decoder.read_stored(window, False).values for window in windows), first.label)
-    groups = defaultdict(list)
-    for raster in rasters:
-        groups[source_of(raster).dtype, raster.band_count].append(raster)
-    scaled = [raster for group in groups.values() for raster in _settle_group(group, reading)]
+    by_index: dict[int, Raster] = {}
+    for flight in group_flights(rasters, by_name=False):
+        by_index |= zip(flight, _settle_flight([rasters[n] for n in flight], reading), strict=True)
+    scaled = [by_index[n] for n in range(len(rasters))]
     return check_band_order(scaled, reading) if reading.check_colours else scaled
 
 
@@ -52,7 +53,7 @@ def refuse_grey(samples: Iterable[NDArray[Any]], label: str) -> None:
         )
 
 
-def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
+def _settle_flight(rasters: list[Raster], reading: ImagerySettings) -> list[Raster]:
     stated = None
     if reading.value_range:
         black, white = reading.value_range
@@ -63,7 +64,10 @@ def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raste
         return [_settled(raster, stated) for raster in rasters] if stated else rasters
     chosen = rasters[:: -(-len(rasters) // _SAMPLED_FILES)]
     across = max(2, round(6 / np.sqrt(len(chosen))))
-    sample = np.hstack([_sample(raster, across) for raster in chosen])
+    samples = [_sample(raster, across) for raster in chosen]
+    if not stated and _differ_in_depth(samples):
+        return [_settle_flight([raster], reading)[0] for raster in rasters]
+    sample = np.hstack(samples)
     if not sample.size:
         raise InputError(f"{rasters[0].label} has no pixels that can be read. Fetch it again.")
     bands = None
@@ -73,6 +77,13 @@ def _settle_group(rasters: list[Raster], reading: ImagerySettings) -> list[Raste
         sample = sample[[2, 1, 0, 3]]
     scaling = stated or Scaling.fit(sample)
     return [_settled(raster, scaling, bands) for raster in rasters]
+
+
+def _differ_in_depth(samples: list[NDArray[Any]]) -> bool:
+    """Whether some files are finished pictures in several bits fewer than others."""
+    scalings = [Scaling.fit(sample) for sample in samples if sample.size]
+    whites = [scaling.white[0] for scaling in scalings if scaling.keeps_tones]
+    return bool(whites) and max(whites) >= _OTHER_DEPTH_RATIO * min(whites)
 
 
 def _starts_with_blue(sample: NDArray[Any]) -> bool:
@@ -90,10 +101,13 @@ def _sample(raster: Raster, across: int) -> NDArray[Any]:
         def take(window: Window) -> None:
             pixels = decoder.read_stored(window, all_bands=True)
             if pixels.valid is None or pixels.valid.any():
-                values = pixels.values[:, ::2, ::2].reshape(raster.band_count, -1)
+                values = pixels.values[:, ::2, ::2]
                 usable = np.isfinite(values).all(axis=0)
                 if pixels.valid is not None:
-                    usable &= pixels.valid[::2, ::2].ravel()
+                    usable &= pixels.valid[::2, ::2]
+                # A corner of a collar may be too small, in one window, to be known for one.
+                for fill in source_of(raster).fills:
+                    usable &= ~fill.matches(values[:3])
                 found.append(values[:, usable])
 
         for window in top_down(spread_windows(raster.width, raster.height, across)):

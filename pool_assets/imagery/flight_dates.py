@@ -1,4 +1,4 @@
-"""The dates in the names of imagery's files and folders.
+"""The dates in the names of imagery's files and folders, and the flights that they tell apart.
 
 Tile numbers and coordinates can look like years, so a number is judged with the same number in
 the names of the other files: a year changes over the same ground, and a tile number does not.
@@ -17,10 +17,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.project.dates import MONTH_NAME, parse_date
 
 _FIRST_YEAR = 1990
+_MOST_FLIGHTS = 12
 # Folders further above the imagery than this are about something else.
 _FOLDERS_ABOVE = 2
 _NUMBER = re.compile(r"\d+")
@@ -67,6 +69,23 @@ def dated_by_name(rasters: list[Raster]) -> list[Raster]:
         raster if raster.date or not found[index] else replace(raster, date=_nearest(found[index]))
         for index, raster in enumerate(rasters)
     ]
+
+
+def group_flights(rasters: list[Raster], *, by_name: bool) -> list[list[int]]:
+    """Indexes of files of one year, layout and folder; `by_name`, also of like names.
+
+    Names are alike if they differ only in their numbers. What tells too many apart is ignored.
+    """
+    years = [(raster.date or "")[:4] for raster in dated_by_name(rasters)]
+    for ignored in (r"\d+", r"\d+|[^/]*$", r".+")[not by_name :]:
+        flights = defaultdict(list)
+        for index, (raster, year) in enumerate(zip(rasters, years, strict=True)):
+            source = source_of(raster)
+            name = re.sub(ignored, "", raster.label)
+            flights[year, source.dtype, source.bands, name].append(index)
+        if len(flights) <= _MOST_FLIGHTS:
+            break
+    return list(flights.values())
 
 
 def same_ground(footprints: NDArray[np.object_], least_share: float) -> NDArray[np.int64]:

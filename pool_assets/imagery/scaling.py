@@ -45,6 +45,10 @@ class Scaling:
         gamma = np.clip(np.log(_MID_GREY) / np.log(grey), 0.45, 1)
         return cls(_rounded(low), _rounded(high), round(float(gamma), 2))
 
+    @property
+    def keeps_tones(self) -> bool:
+        return self == self.between(0, self.white[0], len(self.white))
+
     def apply(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         scaled = np.empty(values.shape, np.uint8)
         for band, black, white, out in zip(values, self.black, self.white, scaled, strict=False):

@@ -150,6 +150,27 @@ def test_an_undeclared_collar_of_extreme_values_does_not_upset_the_scaling(tmp_p
     assert found.coverage.covered_share == pytest.approx(0.75, abs=0.01)
 
 
+def test_corners_of_a_white_collar_do_not_darken_8_bits_stored_in_16(tmp_path):
+    values = suburb().astype(np.uint16)
+    # It goes on into a window of the sample, where it is too small to be known for a collar.
+    values[:, 200:290, :290] = 65_535
+    scaling = open_imagery(save(tmp_path / "a.tif", values)).describe()["scaling"]
+
+    assert scaling["white"] == (255,) * 3
+
+
+@pytest.mark.parametrize(
+    ("names", "offset"), [(("1.tif", "2.tif"), 0), (("wv/a.tif", "pleiades/a.tif"), 90)]
+)
+def test_flights_of_different_depths_in_one_type_are_scaled_apart(tmp_path, names, offset):
+    values = suburb().astype(np.uint16) + offset
+    save(tmp_path / names[0], values[:, :, :256])
+    right = values[:, :, 256:] * (120 if offset else 257)
+    save(tmp_path / names[1], right, transform=GRID @ Affine.translation(256, 0))
+
+    assert_pools_at(find_pools(open_imagery(tmp_path)), places())
+
+
 def test_case_08_black_shadows_white_roofs_and_water_without_red_are_ground(tmp_path):
     values = suburb().copy()
     values[:, 500:560, 300:360], values[:, 220:300, 420:560] = 0, 255
