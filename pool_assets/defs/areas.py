@@ -94,7 +94,7 @@ def _materialize(
         raise
     for parent in stage.parent_assets:
         if parent in OBSERVED_ASSETS:
-            yield from latest.observation(parent, run.observe_asset(parent))
+            yield from latest.change(parent, run.observe_asset(parent))
         elif parent == production_model.key.path[0]:
             yield from report_model(latest, run.project, run.model)
     metadata = result_metadata(result, stage.locate(run.project, result), stage.table)
@@ -102,7 +102,10 @@ def _materialize(
         stage.name, result.fingerprint, stage.code_version, stage.parent_assets
     )
     if dg.AssetKey(stage.name) in context.selected_asset_keys:
-        yield dg.MaterializeResult(asset_key=stage.name, metadata=metadata, tags=tags)
+        version = dg.DataVersion(result.fingerprint)
+        yield dg.MaterializeResult(
+            asset_key=stage.name, metadata=metadata, data_version=version, tags=tags
+        )
     else:
         yield dg.AssetMaterialization(stage.name, metadata=metadata, partition=run.name, tags=tags)
     yield from _checks(context, latest, stage, run.gates(stage))

@@ -95,7 +95,7 @@ def _cycle_asset(number: int, name: str) -> dg.AssetsDefinition:
 
 cycle_assets = [_cycle_asset(number, name) for number in CYCLES for name in CYCLE_STAGES]
 
-# Observed, and not a step, so that a delivery neither waits for nor warns of untrained cycles.
+# External, and not a step, so that a delivery neither waits for nor warns of untrained cycles.
 model_choice = dg.AssetSpec(
     MODEL_CHOICE,
     description="Which model is chosen: by promotion, `model use` or `model rollback`.",

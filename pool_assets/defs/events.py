@@ -6,9 +6,11 @@ from typing import Any
 
 import dagster as dg
 
-from pool_assets.pipeline.graph import STAGES, Facts
+from pool_assets.pipeline.graph import Facts
+from pool_assets.pipeline.inputs import OBSERVED_ASSETS
 from pool_assets.project.files import fingerprint
 
+NO_VERSION = "INITIAL"
 _DATA_VERSION_TAG = "dagster/data_version"
 
 
@@ -22,14 +24,15 @@ class LatestEvents:
     def version(self, asset: str) -> str:
         record = self._record(asset)
         tags = record and record.asset_event and record.asset_event.tags
-        return (tags or {}).get(_DATA_VERSION_TAG, "INITIAL")
+        return (tags or {}).get(_DATA_VERSION_TAG, NO_VERSION)
 
-    def observation(self, asset: str, facts: Facts) -> Iterator[dg.AssetObservation]:
-        """An observation, unless the last one said the same."""
+    def change(self, asset: str, facts: Facts) -> Iterator[Any]:
+        """An event for an asset that people change, unless its last one said the same."""
         if (version := fingerprint(facts)) != self.version(asset):
             del self._records[asset]
             partition, tags = self._partition(asset), {_DATA_VERSION_TAG: version}
-            yield dg.AssetObservation(asset, partition=partition, metadata=facts, tags=tags)
+            kind = dg.AssetObservation if asset in OBSERVED_ASSETS else dg.AssetMaterialization
+            yield kind(asset, partition=partition, metadata=facts, tags=tags)
 
     def provenance(
         self, asset: str, version: str, code_version: int, parents: list[str]
@@ -64,7 +67,7 @@ class LatestEvents:
         if asset not in self._records:
             area, instance = self._partition(asset), self._instance
             wanted = dg.AssetRecordsFilter(dg.AssetKey(asset), [area] if area else None)
-            is_made = asset in STAGES or asset == "production_model"
-            fetch = instance.fetch_materializations if is_made else instance.fetch_observations
+            is_observed = asset in OBSERVED_ASSETS
+            fetch = instance.fetch_observations if is_observed else instance.fetch_materializations
             self._records[asset] = next(iter(fetch(wanted, limit=1).records), None)
         return self._records[asset]

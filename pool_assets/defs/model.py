@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from pool_assets.defs.events import LatestEvents
+from pool_assets.defs.events import NO_VERSION, LatestEvents
 from pool_assets.defs.resources import ProjectResource, reporting
 from pool_assets.pipeline.graph import Facts
 from pool_assets.project.folder import Project
@@ -26,17 +26,24 @@ def production_model(context: dg.AssetExecutionContext, project: ProjectResource
     folder, latest = project.locate(), LatestEvents(context.instance)
     with reporting(context, "production_model"):
         named = store.production_model(folder)
-        yield from observe_choice(latest, named)
+        yield from report_choice(latest, named)
         yield dg.MaterializeResult(**_materialization(latest, folder, named))
 
 
-def observe_choice(latest: LatestEvents, named: "NamedModel") -> Iterator[dg.AssetObservation]:
-    return latest.observation(MODEL_CHOICE, {"model": named.name, "model_hash": named.model.hash})
+def report_choice(latest: LatestEvents, named: "NamedModel") -> Iterator[Any]:
+    """An event for a choice that the UI does not show. A project starts with none.
+
+    It is a materialization, as Dagster's staleness overlooks unpartitioned observations.
+    """
+    from pool_assets.detector.model import STARTER
+
+    if named.name != STARTER or latest.version(MODEL_CHOICE) != NO_VERSION:
+        yield from latest.change(MODEL_CHOICE, {"model": named.name, "hash": named.model.hash})
 
 
 def report_model(latest: LatestEvents, project: Project, named: "NamedModel") -> Iterator[Any]:
     """Events for a step that used or promoted a model, if the UI still shows another."""
-    yield from observe_choice(latest, named)
+    yield from report_choice(latest, named)
     if latest.version("production_model") != named.model.hash:
         details = _materialization(latest, project, named)
         yield dg.AssetMaterialization(production_model.key, **details)

@@ -11,7 +11,7 @@ from pool_assets import lineage
 from pool_assets.defs.cycles import CYCLES, cycle_key
 from pool_assets.defs.events import LatestEvents
 from pool_assets.defs.freshness import freshness
-from pool_assets.defs.model import observe_choice
+from pool_assets.defs.model import report_choice
 from pool_assets.defs.partitions import partition_changes, study_areas
 from pool_assets.defs.resources import ProjectResource
 from pool_assets.defs.run_markers import fail_dead_runs
@@ -41,7 +41,7 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
     events = list[Any]()
     # A damaged checkpoint shows as each area's reason for being behind.
     with suppress(*USER_ERRORS):
-        events += observe_choice(LatestEvents(instance), store.production_model(folder))
+        events += report_choice(LatestEvents(instance), store.production_model(folder))
         _forget_untrained(instance, folder)
     added, removed = partition_changes(folder, instance)
     with forwarding_logs(context.log.handle):
@@ -50,7 +50,7 @@ def watch_project(context: dg.SensorEvaluationContext, project: ProjectResource)
     for area, survey in surveys.items():
         if survey.stamp != stamps.get(area):
             for asset, facts in survey.sources.items():
-                events += LatestEvents(instance, area).observation(asset, facts)
+                events += LatestEvents(instance, area).change(asset, facts)
     return dg.SensorResult(
         dynamic_partitions_requests=[
             study_areas.build_add_request(added),

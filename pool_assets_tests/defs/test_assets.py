@@ -1,4 +1,5 @@
 import inspect
+import logging
 import os
 import subprocess
 import sys
@@ -93,8 +94,10 @@ def test_a_run_reports_checks_lineage_and_its_log(first_run):
         assert lineage.sql("SELECT status FROM runs").fetchall() == [("succeeded",)]
     assert {asset for (asset,) in recorded} == {stage.name for stage in area_stages()}
     with project_instance(project) as instance:
-        lines = [entry.user_message for entry in instance.all_logs(result.run_id)]
+        entries = instance.all_logs(result.run_id)
+    lines = [entry.user_message for entry in entries]
     assert any(line.startswith("town: detections") and "pools" in line for line in lines)
+    assert [entry.user_message for entry in entries if entry.level >= logging.WARNING] == []
 
 
 def test_every_table_shows_its_size_columns_and_first_rows(first_run):

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
 
 from pool_assets.definitions import defs
 from pool_assets.defs.resources import ProjectResource
@@ -11,9 +13,11 @@ from pool_assets.defs.run_markers import fail_dead_runs, running
 from pool_assets.defs.schedules import refresh_nightly, refresh_on_cron
 from pool_assets.defs.sensors import watch_project
 from pool_assets.launch.instance import project_instance
+from pool_assets.launch.runs import execute
 from pool_assets.pipeline.areas import remove_area
 from pool_assets.review.entries import Mark
 from pool_assets.review.verdicts import VerdictStore
+from pool_assets.training.store import use_model
 from pool_assets_tests.pipeline.towns import add_town, delivered, rename_streets
 
 
@@ -98,6 +102,21 @@ def test_the_sensor_says_once_which_assets_are_behind_and_why(project, own_town,
     restored = tick(instance, edited.cursor)
     assert behind(restored) == {"client_delivery": "Behind: town (delivery settings changed)."}
     assert any(getattr(event, "passed", False) for event in restored.asset_events)
+
+
+def test_the_production_model_is_stale_only_once_another_is_chosen(project, own_town, instance):
+    def status():
+        graph = defs.resolve_asset_graph()
+        resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+        return resolver.get_status(dg.AssetKey("production_model")).name
+
+    cursor = tick(instance).cursor
+    assert status() == "FRESH"
+    use_model(project, "open")
+    assert behind(tick(instance, cursor))["detections"] == "Behind: town (model changed)."
+    assert status() == "STALE"
+    execute(project, "deliver_area", "town", assets=dg.AssetSelection.assets("production_model"))
+    assert status() == "FRESH"
 
 
 def test_the_sensor_downloads_nothing(project, own_town, instance):
