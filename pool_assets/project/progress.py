@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -25,6 +26,10 @@ class _Bar(tqdm):
             line = self.format_meter(**self.format_dict | {"ncols": 0})
             logging.getLogger(PROGRESS_LOGGER).info(line)
         return sys.stderr.isatty() and super().display(msg, pos)
+
+
+# tqdm's own lock is for several processes, and would start one more to track it.
+_Bar.set_lock(threading.RLock())
 
 
 def progress_bar(
