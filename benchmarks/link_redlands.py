@@ -75,6 +75,8 @@ def main(part: str) -> None:
     outcome = best["review_reason"].replace("", "Delivered")[homes]
     addressed = pd.Series(has_addressed_house(pools, full), name="The nearest house has an address")
     print(pd.crosstab(outcome, addressed[homes], margins=True).to_string())
+    share = is_delivered(best)[homes & addressed].mean()
+    print(f"{share:.1%} of those with such a house are delivered.")
 
     own_id = best["address_id"][is_delivered(best)]
     own = pd.Index(full.addresses["address_id"]).get_indexer(own_id)

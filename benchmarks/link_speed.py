@@ -51,10 +51,10 @@ def city(pools: int, evidence: str) -> tuple[gpd.GeoDataFrame, AddressLayers]:
     if evidence == "parcels":
         lots = shapely.box(*spots(0, 0).T, *spots(*LOT_M).T)
         extra["parcels"] = layer(lots, parcel_key=ids, use="")
-    if evidence == "buildings":
+    if evidence.startswith("buildings"):
         extra["buildings"] = layer(shapely.box(*spots(3, 6).T, *spots(17, 18).T), use="")
     water = spots(random.uniform(3, 17, count), random.uniform(22, 32, count))[:pools]
-    addresses = layer(shapely.points(gates), **text)
+    addresses = layer(shapely.points(spots(10, 12) if "roofs" in evidence else gates), **text)
     return layer(shapely.points(water)), AddressLayers(addresses, **extra)
 
 
@@ -74,12 +74,15 @@ def measure(pools: int, evidence: str) -> tuple[float, float, float, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pools", type=int, default=100_000)
-    parser.add_argument("--buildings", action="store_true", help="add the slowest kind of evidence")
+    parser.add_argument(
+        "--buildings", action="store_true", help="add the slowest kinds of evidence"
+    )
     arguments = parser.parse_args()
     print(f"{arguments.pools:,} pools, {10 * arguments.pools:,} addresses; CPU seconds\n")
     print("| Evidence | `sjoin_nearest` | `link_pools` | Ratio | Peak GB | Linked |")
     print("|---|---|---|---|---|---|")
-    for evidence in ("parcels", "points", "buildings")[: 2 + arguments.buildings]:
+    slowest = ["buildings, points on roofs", "buildings, points at gates"] * arguments.buildings
+    for evidence in ("parcels", "points", *slowest):
         with ProcessPoolExecutor(1) as process:
             join, link, peak_gb, share = process.submit(measure, arguments.pools, evidence).result()
         print(
