@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 import rasterio
+from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
@@ -38,6 +39,8 @@ class LocalFile:
     path: Path
     overview_level: int | None = None
     warp_crs: str | None = None
+    skips_georeferencing: bool = False
+    """For a GeoTIFF whose place is known. Looking up its CRS takes most of the time to open it."""
 
     @property
     def label(self) -> str:
@@ -45,9 +48,11 @@ class LocalFile:
 
     @contextmanager
     def open(self) -> Iterator[DatasetReader]:
-        level = {} if self.overview_level is None else {"overview_level": self.overview_level}
+        options: dict[str, object] = {"GEOREF_SOURCES": "NONE"} if self.skips_georeferencing else {}
+        if self.overview_level is not None:
+            options["overview_level"] = self.overview_level
         # The dataset's own context manager is tied to the thread that enters it.
-        with closing(rasterio.open(self.path, **level)) as dataset:
+        with closing(rasterio.open(self.path, **options)) as dataset:
             if self.warp_crs is None:
                 yield dataset
                 return
@@ -82,8 +87,8 @@ def inspect_local(
             # The points may lie in a sidecar that is not part of the signature.
             points = [(point.col, point.row, point.x, point.y) for point in dataset.gcps[0]]
             return inspect_file(warped, location, fingerprint(points), reading)
-    raster = inspect_file(dataset, LocalFile(path), "", reading)
-    is_vrt = dataset.driver == "VRT"
+    is_tiff, is_vrt = dataset.driver == "GTiff", dataset.driver == "VRT"
+    raster = inspect_file(dataset, LocalFile(path, skips_georeferencing=is_tiff), "", reading)
     raster = _laid_out_as_members(raster, dataset) if is_vrt else replace(raster, path=path)
     fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
     # A COG that is edited in place stops being one.
@@ -97,8 +102,8 @@ def inspect_local(
         if any(is_older_than_its_image(one, files) for one in side_overviews(files)):
             # One that may lack an edit to the image is still good enough for maps.
             return _without_overviews(raster, fine, raster.overviews[len(fine) :], is_vrt)
-    if dataset.driver == "GTiff" and not fit and not side_overviews(files):
-        levels = [_opened_directly(level, path, n) for n, level in enumerate(fine)]
+    if is_tiff and not fit and not side_overviews(files):
+        levels = [_opened_directly(level, raster, n) for n, level in enumerate(fine)]
         raster = replace(raster, overviews=(*levels, *raster.overviews[len(fine) :]))
     return raster
 
@@ -118,15 +123,16 @@ def _from_the_image(raster: Raster) -> Raster:
     return replace(raster, source=replace(source, location=location, resampling=Resampling.average))
 
 
-def _opened_directly(overview: Raster, path: Path, level: int) -> Raster:
+def _opened_directly(overview: Raster, image: Raster, level: int) -> Raster:
     """A much-read overview as a file of its own, which is exact and can be decoded faster."""
     source = source_of(overview)
     if source.is_south_up:
         return overview
-    location = LocalFile(path, level)
+    location = replace(cast(LocalFile, source.location), overview_level=level)
     with opened(location) as dataset:
-        grid = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
-        blocks = dataset.block_shapes[0]
+        (height, width), blocks = dataset.shape, dataset.block_shapes[0]
+    transform = image.transform @ Affine.scale(image.width / width, image.height / height)
+    grid = {"transform": transform, "width": width, "height": height}
     source = replace(source, location=location, step=1, block_shape=blocks)
     return replace(overview, **grid, block_shape=blocks, source=source)
 
