@@ -69,7 +69,7 @@ def inspect_file(
         bands,
         fills_of(dtype, dataset.nodata),
         dataset.nodata,
-        has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
+        has_mask=_has_mask(dataset),
         block_shape=dataset.block_shapes[0],
         is_sequential=is_sequential,
         is_south_up=is_south_up,
@@ -170,6 +170,12 @@ def name_crs(definition: str) -> str:
         ) from None
     code = crs.to_epsg(min_confidence=90)
     return f"EPSG:{code}" if code else crs.to_wkt()
+
+
+def _has_mask(dataset: DatasetReader) -> bool:
+    """GDAL makes a mask of a no-data colour too. Black or white is left to `find_fill`."""
+    colour = dataset.tags().get("NODATA_VALUES", "").split()
+    return dataset.mask_flag_enums[0] == [MaskFlags.per_dataset] or len(set(colour)) > 1
 
 
 def _check_storage(dataset: DatasetReader, label: str) -> None:

@@ -48,7 +48,8 @@ class LocalFile:
 
     @contextmanager
     def open(self) -> Iterator[DatasetReader]:
-        options: dict[str, object] = {"GEOREF_SOURCES": "NONE"} if self.skips_georeferencing else {}
+        # A sidecar (PAM) is still read, since it may say what is no data.
+        options: dict[str, object] = {"GEOREF_SOURCES": "PAM"} if self.skips_georeferencing else {}
         if self.overview_level is not None:
             options["overview_level"] = self.overview_level
         # The dataset's own context manager is tied to the thread that enters it.

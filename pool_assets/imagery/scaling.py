@@ -38,7 +38,9 @@ class Scaling:
         white = next((white for white in _USUAL_WHITES if white * 1.01 >= brightest), np.inf)
         fills_the_range = middle[:3].mean() >= 0.25 * white and high[:3].min() >= 0.6 * white
         has_no_cast = np.ptp(high[:3]) <= 0.15 * white and np.ptp(low[:3]) <= 0.15 * white
-        if (white == 255 and sample.dtype.kind != "f") or (fills_the_range and has_no_cast):
+        has_shadows = low[:3].min() <= 0.3 * white
+        is_bytes = white == 255 and sample.dtype.kind != "f" and low.min() >= 0
+        if is_bytes or (fills_the_range and has_shadows and has_no_cast):
             return cls.between(0, white, len(sample))
         high = np.where(high > low, high, low + 1)
         grey = np.clip(((middle - low) / (high - low))[:3].mean(), 0.01, 0.99)

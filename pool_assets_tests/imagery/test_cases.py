@@ -33,6 +33,8 @@ DEPTHS = {
     "8 bits in uint16": lambda values: values.astype(np.uint16),
     "11 bits": lambda values: values.astype(np.uint16) * 8,
     "16 bits": lambda values: values.astype(np.uint16) * 257,
+    "far above zero": lambda values: values.astype(np.uint16) * 12 + 7700,
+    "signed bytes": lambda values: (values.astype(np.int16) - 128).astype(np.int8),
     "signed": lambda values: values.astype(np.int16) * 40,
     "hazy sensor": lambda values: (
         values * [[[3]], [[4]], [[2]]] + [[[90]], [[200]], [[220]]]
@@ -148,6 +150,20 @@ def test_an_undeclared_collar_of_extreme_values_does_not_upset_the_scaling(tmp_p
 
     assert_pools_at(found, places(POOLS_PX[1:5]))
     assert found.coverage.covered_share == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize("profile", ["GDALGeoTIFF", "GeoTIFF"])
+def test_a_declared_no_data_colour_is_not_covered(tmp_path, profile):
+    values = np.where(COLS < 160, np.uint8([255, 0, 255])[:, None, None], suburb())
+    # The plain profile keeps the tag in a sidecar.
+    path = save(
+        tmp_path / "a.tif",
+        values,
+        edit=lambda file: file.update_tags(NODATA_VALUES="255 0 255"),
+        profile=profile,
+    )
+
+    assert find_pools(open_imagery(path)).coverage.covered_share == pytest.approx(0.75, abs=0.01)
 
 
 def test_corners_of_a_white_collar_do_not_darken_8_bits_stored_in_16(tmp_path):
