@@ -17,7 +17,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from pool_assets.imagery import open_imagery
-from pool_assets.imagery.pixels import split
+from pool_assets.imagery.windows import split
 from pool_assets.project.errors import InputError
 from pool_assets_tests.imagery.scenes import GRID, save
 

@@ -14,8 +14,9 @@ from pool_assets.detector.engine import Engine
 from pool_assets.detector.marker_queue import MarkerQueue
 from pool_assets.detector.marks import CLASSES, Marks
 from pool_assets.imagery import Pixels, Raster, Reader
-from pool_assets.imagery.pixels import assemble, cells_of, overlap
+from pool_assets.imagery.pixels import assemble
 from pool_assets.imagery.warp import draw
+from pool_assets.imagery.windows import cells_of, overlap
 
 # A small pool is fainter in a draft, so the screening network's floor is lowered.
 _FLOOR_SHARE = 0.6

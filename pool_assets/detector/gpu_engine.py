@@ -17,9 +17,9 @@ from pool_assets.detector.model import Model
 from pool_assets.imagery import Reader
 from pool_assets.imagery.collars import SAMPLE_STEP_PX, may_hold_fill
 from pool_assets.imagery.decoding import FileSource
-from pool_assets.imagery.pixels import moved, overlap, slices_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.tiff_blocks import TiffBlocks
+from pool_assets.imagery.windows import moved, overlap, slices_of
 from pool_assets.networks.runtime import Network, in_batches
 from pool_assets.project.errors import ServiceError
 

@@ -25,9 +25,10 @@ from pool_assets.detector.marks import PIXEL_M, Marks
 from pool_assets.detector.shards import Findings, Piece, Shard
 from pool_assets.imagery import Reader
 from pool_assets.imagery.coverage import NOTHING, Gaps, tile_gaps
-from pool_assets.imagery.pixels import Pixels, overlap, slices_of
+from pool_assets.imagery.pixels import Pixels
 from pool_assets.imagery.raster import RESOLUTION_SLACK
 from pool_assets.imagery.tiles import Tile
+from pool_assets.imagery.windows import overlap, slices_of
 
 # Two tiles place one pool a little differently, so both keep it near their seam.
 _SHARED_PX = 8

@@ -17,7 +17,7 @@ from pool_assets.project.errors import ServiceError, require_extra
 _WAIT_FOR_CLUSTER_S = 15
 _WAIT_FOR_WORKER_S = 120
 _GPU_BYTES_A_THREAD = 2 * 2**30
-Finished = Generator[tuple[int, Findings], None, None]
+Finished = Generator[tuple[int, Findings]]
 _loading = threading.Lock()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -26,8 +26,6 @@ _ANNOUNCED_PAUSE_S = 10
 # After this many requests in a row are given up, the rest fail at once for a while.
 _FAILURES_TO_STOP = 12
 _STOP_S = 30
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Client:
         """GET. Anything but success raises `RequestError`."""
         return self.fetch(url, lambda reply: reply, headers)
 
-    def fetch(
+    def fetch[Result](
         self,
         url: str,
         read: Callable[[Reply], Result],
@@ -82,7 +80,9 @@ class Client:
         host.note_outcome(None)
         return result
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         """Call a function that makes requests on many items at once."""
         with ThreadPoolExecutor(self.policy.connections) as pool:
             return list(pool.map(function, items))

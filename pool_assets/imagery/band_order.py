@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from pool_assets.imagery.bands import BAND_NAMES, SETTINGS, spread_windows, top_down
+from pool_assets.imagery.bands import BAND_NAMES, SETTINGS
 from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.flight_dates import group_flights
 from pool_assets.imagery.natural_colour import SAMPLE_SIDE_M, Evidence, Verdict, weigh_colours
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
+from pool_assets.imagery.windows import spread_windows, top_down
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings
@@ -106,7 +107,7 @@ def _weigh(flight: list[Raster], colours: tuple[int, ...]) -> Evidence:
 
 def _samples(
     flight: list[Raster], colours: tuple[int, ...], undone: Scaling | None
-) -> Generator[NDArray[np.uint8], None, None]:
+) -> Generator[NDArray[np.uint8]]:
     """Squares of ground with no gaps, from each file in turn."""
     chosen = flight[:: -(-len(flight) // _MOST_SAMPLES)]
     across = max(2, round(np.sqrt(_MOST_SAMPLES / len(chosen))))

@@ -8,6 +8,7 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from pool_assets.imagery.windows import spread_windows
 from pool_assets.project.errors import InputError
 
 FILE_ORDER = "file order, assumed"
@@ -55,27 +56,6 @@ def choose_bands(dataset: DatasetReader, label: str, chosen: tuple[int, ...] | N
     alpha = next((band for band in candidates if _is_mask(dataset, band)), None)
     others = tuple(band for band in rest if band != alpha)
     return Bands(colours, others, alpha, basis, () if colours == own else own)
-
-
-def spread_windows(width: int, height: int, across: int, side_px: int = 256) -> list[Window]:
-    """Small windows spread evenly over a raster, the most central first."""
-    shares = (np.arange(across) + 0.5) / across
-    corners = {
-        (int(x * width) // side_px * side_px, int(y * height) // side_px * side_px)
-        for x in shares
-        for y in shares
-    }
-    return [
-        Window(left, top, min(side_px, width - left), min(side_px, height - top))
-        for left, top in sorted(
-            corners, key=lambda at: (np.hypot(at[0] / width - 0.5, at[1] / height - 0.5), at)
-        )
-    ]
-
-
-def top_down(windows: list[Window]) -> list[Window]:
-    """PNG and JPEG can be decoded only in this order."""
-    return sorted(windows, key=lambda window: window.row_off)
 
 
 def mask_windows(dataset: DatasetReader) -> list[Window]:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.imagery.band_order import BLUE_FIRST, check_band_order
-from pool_assets.imagery.bands import FILE_ORDER, Bands, spread_windows, top_down
+from pool_assets.imagery.bands import FILE_ORDER, Bands
 from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.flight_dates import group_flights
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
+from pool_assets.imagery.windows import spread_windows, top_down
 from pool_assets.project.errors import InputError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.settings.imagery import ImagerySettings

@@ -9,8 +9,9 @@ import shapely
 from rasterio.features import shapes
 
 from pool_assets.imagery.mosaic import merge_footprints
-from pool_assets.imagery.pixels import Mask, Pixels, slices_of
+from pool_assets.imagery.pixels import Mask, Pixels
 from pool_assets.imagery.tiles import Tile
+from pool_assets.imagery.windows import slices_of
 from pool_assets.project.ground import WGS84, area_km2
 
 if TYPE_CHECKING:

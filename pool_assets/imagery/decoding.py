@@ -17,10 +17,11 @@ from rasterio.windows import Window
 from pool_assets.imagery.bands import Bands
 from pool_assets.imagery.collars import Fill, find_fill
 from pool_assets.imagery.gdal import gdal_environment, root_cause
-from pool_assets.imagery.pixels import Pixels, assemble, cells_of, split, unreadable
+from pool_assets.imagery.pixels import Pixels, assemble, unreadable
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.scaling import Scaling
 from pool_assets.imagery.tiff_blocks import TiffBlocks, block_range
+from pool_assets.imagery.windows import cells_of, split
 from pool_assets.project.errors import ServiceError
 
 

@@ -18,7 +18,7 @@ from pool_assets.imagery.control_points import fit_control_points
 from pool_assets.imagery.decoding import source_of
 from pool_assets.imagery.inspection import crs_of, inspect_file, opened, stepped
 from pool_assets.imagery.raster import SCANNED_PIXEL_M, Raster
-from pool_assets.imagery.side_overviews import (
+from pool_assets.imagery.stale_overviews import (
     is_older_than_its_image,
     overview_likeness,
     side_overviews,
@@ -91,21 +91,22 @@ def inspect_local(
     is_tiff, is_vrt = dataset.driver == "GTiff", dataset.driver == "VRT"
     raster = inspect_file(dataset, LocalFile(path, skips_georeferencing=is_tiff), "", reading)
     raster = _laid_out_as_members(raster, dataset) if is_vrt else replace(raster, path=path)
-    fine = [level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M]
     # A COG that is edited in place stops being one.
     is_cog = dataset.tags(ns="IMAGE_STRUCTURE").get("LAYOUT") == "COG"
     is_in_doubt = is_checked and not is_cog and raster.at_resolution(SCANNED_PIXEL_M) is not raster
-    if raster.overviews and (side_overviews(files) or is_in_doubt):
+    beside = side_overviews(files)
+    fine = tuple(level for level in raster.overviews if max(level.pixel_size_m) <= _MUCH_READ_M)
+    coarse = raster.overviews[len(fine) :]
+    if raster.overviews and (beside or is_in_doubt):
         if overview_likeness(raster, compared_px=16) < _LEAST_LIKENESS:
-            return _without_overviews(
-                raster if is_vrt else _from_the_image(raster), fine, (), is_vrt
-            )
-        if any(is_older_than_its_image(one, files) for one in side_overviews(files)):
+            image = raster if is_vrt else _from_the_image(raster)
+            return _without_overviews(image, fine, (), is_vrt)
+        if any(is_older_than_its_image(overview, files) for overview in beside):
             # One that may lack an edit to the image is still good enough for maps.
-            return _without_overviews(raster, fine, raster.overviews[len(fine) :], is_vrt)
-    if is_tiff and not fit and not side_overviews(files):
-        levels = [_opened_directly(level, raster, n) for n, level in enumerate(fine)]
-        raster = replace(raster, overviews=(*levels, *raster.overviews[len(fine) :]))
+            return _without_overviews(raster, fine, coarse, is_vrt)
+    if is_tiff and not fit and not beside:
+        direct = (_opened_directly(level, raster, n) for n, level in enumerate(fine))
+        return replace(raster, overviews=(*direct, *coarse))
     return raster
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from pool_assets.imagery.windows import overlap, slices_of
+
 Mask = NDArray[np.bool_]
 # Gaps are looked for at one pixel in so many, across and down.
 SAMPLE_STEP_PX = 16
@@ -59,39 +61,6 @@ def interleaved(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Band-first values as H × W × bands, copied only if they do not lie so in memory already."""
     picture = values.transpose(1, 2, 0)
     return picture if picture.flags.c_contiguous else np.asarray(cv2.merge(list(values)))
-
-
-def overlap(first: Window, second: Window) -> Window | None:
-    """The pixels that two windows share. Several times faster than rasterio's own."""
-    left, top = max(first.col_off, second.col_off), max(first.row_off, second.row_off)
-    right = min(first.col_off + first.width, second.col_off + second.width)
-    bottom = min(first.row_off + first.height, second.row_off + second.height)
-    return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
-
-
-def moved(window: Window, cols: int, rows: int) -> Window:
-    return Window(window.col_off + cols, window.row_off + rows, window.width, window.height)
-
-
-def slices_of(part: Window, whole: Window) -> tuple[slice, slice]:
-    """The rows and columns that `part` takes up in an array of `whole`."""
-    top, left = part.row_off - whole.row_off, part.col_off - whole.col_off
-    return slice(top, top + part.height), slice(left, left + part.width)
-
-
-def cells_of(window: Window, cell_shape: tuple[int, int]) -> list[Window]:
-    """The whole cells, of a grid that starts at pixel 0, that a window touches, row by row."""
-    height, width = cell_shape
-    return [
-        Window(left, top, width, height)
-        for top in range(window.row_off // height * height, window.row_off + window.height, height)
-        for left in range(window.col_off // width * width, window.col_off + window.width, width)
-    ]
-
-
-def split(window: Window, cell_shape: tuple[int, int]) -> list[Window]:
-    """A window cut along such a grid."""
-    return [part for cell in cells_of(window, cell_shape) if (part := overlap(cell, window))]
 
 
 def assemble(window: Window, parts: list[Pixels], band_count: int) -> Pixels:

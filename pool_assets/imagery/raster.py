@@ -11,8 +11,9 @@ from rasterio.windows import Window
 
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.obscured import without_obscured
-from pool_assets.imagery.pixels import Decoder, Pixels, PixelSource, assemble, overlap
+from pool_assets.imagery.pixels import Decoder, Pixels, PixelSource, assemble
 from pool_assets.imagery.warp import paint
+from pool_assets.imagery.windows import overlap
 
 SCANNED_PIXEL_M = 0.3
 # An overview a shade coarser than asked for is as good, and a quarter of the work.

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from pool_assets.imagery.pixels import cells_of, overlap, slices_of
+from pool_assets.imagery.windows import cells_of, overlap, slices_of
 
 
 @dataclass(frozen=True)

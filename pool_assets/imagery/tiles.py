@@ -7,9 +7,8 @@ import shapely
 from rasterio.windows import Window
 
 from pool_assets.imagery.mosaic import SEAM_DEG, Imagery, merge_footprints
-from pool_assets.imagery.pixels import cells_of, overlap
 from pool_assets.imagery.raster import Raster
-from pool_assets.imagery.warp import enclosing_window
+from pool_assets.imagery.windows import cells_of, enclosing_window, overlap
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 

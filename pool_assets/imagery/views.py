@@ -16,9 +16,10 @@ from rasterio.windows import Window
 from pool_assets.imagery.decoding import FileSource
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.inspection import stepped
-from pool_assets.imagery.pixels import Pixels, assemble, cells_of, interleaved, overlap
+from pool_assets.imagery.pixels import Pixels, assemble, interleaved
 from pool_assets.imagery.raster import Raster, Reader
 from pool_assets.imagery.warp import resample
+from pool_assets.imagery.windows import cells_of, overlap
 from pool_assets.project.errors import InputError
 from pool_assets.project.ground import ELLIPSOID, Bounds, Floats
 

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from pool_assets.imagery.grid import Grid
-from pool_assets.imagery.pixels import Mask, Pixels, moved, overlap, slices_of, split
+from pool_assets.imagery.pixels import Mask, Pixels
+from pool_assets.imagery.windows import enclosing_window, moved, overlap, slices_of, split
 from pool_assets.project.ground import Floats
 
 _PIECE_SHAPE = (512, 512)
@@ -59,12 +60,6 @@ def paint(
     if failed is not None and not (failed := failed & ~valid).any():
         failed, error = None, ""
     return Pixels(values, None if valid.all() else valid, failed, error, canvas.window)
-
-
-def enclosing_window(cols: Floats, rows: Floats, margin_px: int = 1) -> Window:
-    left, top = int(np.floor(cols.min())) - margin_px, int(np.floor(rows.min())) - margin_px
-    right, bottom = int(np.ceil(cols.max())) + margin_px, int(np.ceil(rows.max())) + margin_px
-    return Window(left, top, right - left, bottom - top)
 
 
 def resample(image: NDArray[Any], matrix: Floats, size: tuple[int, int]) -> NDArray[Any]:

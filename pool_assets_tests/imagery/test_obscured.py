@@ -7,7 +7,7 @@ import shapely
 
 from pool_assets.imagery import open_imagery
 from pool_assets.imagery.collars import may_hold_fill
-from pool_assets.imagery.pixels import split
+from pool_assets.imagery.windows import split
 from pool_assets_tests.imagery import servers
 from pool_assets_tests.imagery.scenes import (
     GRID,

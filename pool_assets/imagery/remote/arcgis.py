@@ -12,6 +12,7 @@ from pool_assets.http.replies import RequestError
 from pool_assets.http.urls import parameters_of
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.inspection import name_crs
+from pool_assets.imagery.raster import SCANNED_PIXEL_M
 from pool_assets.imagery.remote.levels import DRAWN_PX, FINE_ENOUGH_M, Level, metres_per_unit
 from pool_assets.imagery.remote.pyramid import open_pyramid
 from pool_assets.imagery.remote.source import Opened, RemoteSource
@@ -19,8 +20,6 @@ from pool_assets.project.errors import InputError
 from pool_assets.project.ground import WGS84, Bounds, transformer
 
 _EXPORT_LEVELS = 14
-# A map service does not state its pixel size.
-_USUAL_PIXEL_M = 0.3
 # Cached tiles cannot honour these.
 _DRAWING_PARAMETERS = {"bandids", "layers", "mosaicrule", "renderingrule", "time"}
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -126,7 +125,8 @@ def _export_url(service: ServiceUrl, reference: dict, choices: dict) -> str:
 
 def _drawn_levels(template: str, about: Description, crs: str, box: Bounds) -> list[Level]:
     """Doubling from the source's own pixel, so that coarse imagery is known for what it is."""
-    finest = about.get("pixelSizeX") or _USUAL_PIXEL_M / metres_per_unit(crs)
+    # A map service does not state its pixel size.
+    finest = about.get("pixelSizeX") or SCANNED_PIXEL_M / metres_per_unit(crs)
     side_px = min(DRAWN_PX, *(about.get(f"maxImage{n}") or DRAWN_PX for n in ("Width", "Height")))
     shape = (side_px, side_px)
     return [

@@ -14,10 +14,10 @@ from pool_assets.http.remote_file import RemoteFile, Seekable, Signer
 from pool_assets.http.replies import RequestError
 from pool_assets.imagery.bands import MASK_SAMPLES, mask_windows
 from pool_assets.imagery.inspection import inspect_file, opened
-from pool_assets.imagery.pixels import cells_of
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.source import RemoteSource
 from pool_assets.imagery.tiff_blocks import block_range
+from pool_assets.imagery.windows import cells_of
 from pool_assets.project.errors import ServiceError
 from pool_assets.project.files import fingerprint
 

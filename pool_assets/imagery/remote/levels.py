@@ -9,8 +9,7 @@ from pyproj import CRS
 
 from pool_assets.imagery.grid import Grid
 from pool_assets.imagery.mosaic import with_context
-from pool_assets.imagery.pixels import overlap
-from pool_assets.imagery.warp import enclosing_window
+from pool_assets.imagery.windows import enclosing_window, overlap
 from pool_assets.project.ground import HALF_WORLD_M, WEB_MERCATOR, WGS84, Bounds, transformer
 
 # The networks look at 0.3 m pixels, so finer levels would only cost requests.

@@ -18,15 +18,15 @@ from pool_assets.http.arcgis import read_answer
 from pool_assets.http.client import Client
 from pool_assets.http.replies import Reply, RequestError
 from pool_assets.imagery.band_order import refuse_false_colour
-from pool_assets.imagery.bands import spread_windows
 from pool_assets.imagery.collars import fills_of, find_fill
 from pool_assets.imagery.colours import refuse_grey
 from pool_assets.imagery.inspection import place_grid
-from pool_assets.imagery.pixels import Pixels, assemble, cells_of, unreadable
+from pool_assets.imagery.pixels import Pixels, assemble, unreadable
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.remote.levels import FINE_ENOUGH_M, Level
 from pool_assets.imagery.remote.source import Opened, RemoteSource
-from pool_assets.imagery.side_overviews import overview_likeness
+from pool_assets.imagery.stale_overviews import overview_likeness
+from pool_assets.imagery.windows import cells_of, spread_windows
 from pool_assets.project.errors import InputError, LimitError
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import Bounds

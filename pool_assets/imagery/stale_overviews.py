@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pool_assets.imagery.bands import spread_windows, top_down
 from pool_assets.imagery.pixels import Pixels
 from pool_assets.imagery.raster import Raster
 from pool_assets.imagery.warp import draw
+from pool_assets.imagery.windows import spread_windows, top_down
 
 _SUFFIXES = (".ovr", ".rrd", ".aux")
 
