@@ -70,7 +70,7 @@ def imagery_tiles(
     from pool_assets.project.ground import WGS84, area_km2
 
     for note in imagery.notes:
-        log.warning(note)
+        log.info("Note: %s", note)
     # A GPU prefers larger tiles. Any device can scan either plan, so the device is no input.
     device, boundary = scan_device(step.project.settings().detector), boundary_of(study_area)
     tiles = plan_scan(imagery, boundary, device, small=bool(search_limit))
