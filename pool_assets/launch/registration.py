@@ -1,5 +1,6 @@
 """Giving Dagster a partition key for each area, without waiting for Dagster's import."""
 
+import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -16,8 +17,12 @@ def register_areas(project: Project) -> None:
 
 @contextmanager
 def registering_areas(project: Project) -> Iterator[None]:
-    """Register the areas if the block succeeds. A second process loads Dagster meanwhile."""
-    with ProcessPoolExecutor(1) as helper:
+    """Register the areas if the block succeeds. A second process loads Dagster meanwhile.
+
+    Enter it before any thread starts. It forks, as a fresh interpreter would run the caller's
+    script again.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as helper:
         helper.submit(_load_dagster)
         yield
         helper.submit(register_areas, project).result()

@@ -42,8 +42,12 @@ def progress_bar(
 @contextmanager
 def forwarding_logs(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
     """Pass on what the product's modules log, from any thread."""
-    logger, handler = logging.getLogger("pool_assets"), logging.Handler()
-    handler.emit = receive  # type: ignore[assignment, method-assign]
+
+    class Forwarder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            receive(record)
+
+    logger, handler = logging.getLogger("pool_assets"), Forwarder()
     level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
