@@ -23,6 +23,8 @@ from pool_assets.networks.runtime import Network
 _SURE_SCORE = 0.88
 _DOUBTFUL_SCORES = (0.25, 0.85)
 _SURE_CONDITION = 0.75
+# Any smaller, and bilinear resizing would skip most of the pixels. Halving averages them all.
+_LEAST_BILINEAR_SCALE = 0.35
 PADDING_PX = max(layout.crop_reach_px for layout in LAYOUTS.values())
 """The cascade takes pictures with this much border, so that every mark has a whole crop."""
 UNSCALED = np.ones(2)
@@ -61,8 +63,11 @@ class Screener:
     resampler: Resampler = field(default_factory=CpuResampler)
 
     def marks(self, picture: Any, scale: NDArray = UNSCALED) -> Marks:
-        factors = scale / self.layout.screen_step_px
-        seen = picture if (factors == 1).all() else self.resampler.resize(picture, *factors)
+        seen, factors = picture, scale / self.layout.screen_step_px
+        while factors[0] < _LEAST_BILINEAR_SCALE:
+            seen, factors = self.resampler.resize(seen, 0.5, 0.5), 2 * factors
+        if (factors != 1).any():
+            seen = self.resampler.resize(seen, *factors)
         marks = suppress_marks(marks_above(self.network(seen[None])[0], self.band.floor))
         sure = marks["score"] >= _SURE_SCORE
         parted = split_adjacent(marks[sure], self._cut(marks[sure], picture, scale, FIRST))

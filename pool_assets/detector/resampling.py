@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 # OpenCV remaps fewer than 32,767 rows at a time.
 _CROPS_AT_ONCE = 256
-# Any smaller, and bilinear resizing would skip most of the pixels. Halving averages them all.
-_LEAST_BILINEAR_SCALE = 0.35
 
 
 class Resampler(Protocol):
@@ -21,9 +19,6 @@ class Resampler(Protocol):
 
 class CpuResampler:
     def resize(self, picture: NDArray, scale_x: float, scale_y: float) -> NDArray:
-        while scale_x < _LEAST_BILINEAR_SCALE:
-            picture = cv2.resize(picture, None, fx=0.5, fy=0.5)
-            scale_x, scale_y = 2 * scale_x, 2 * scale_y
         return cv2.resize(picture, None, fx=scale_x, fy=scale_y)
 
     def crops(self, picture: NDArray, columns: NDArray, rows: NDArray) -> NDArray[np.uint8]:
