@@ -15,7 +15,7 @@ from pool_assets.project.ground import Floats
 ROOF_SHARE = 0.4
 # The first pass settles a pool at this chance if the nearest house chose alike. If not, it must be
 # all but certain, since it cannot see that the house next door has a pool already.
-PLAIN_CHANCE, CERTAIN_CHANCE = 0.95, 0.995
+PLAIN_CHANCE, CERTAIN_CHANCE = 0.98, 0.995
 SURE = np.float32(8)
 # A building with no point is as likely a house as a garage at this size.
 GARAGE_M2 = 110.0
