@@ -18,8 +18,9 @@ def command(project: Project, port: int | None) -> None:
     page calls it saved, and reaches the next `pool-assets run` and `pool-assets train`.
     """
     from contextlib import suppress
+    from threading import Thread
 
-    from pool_assets.review.app.server import create_server, listen
+    from pool_assets.review.app.server import create_server, listen, read_ahead
     from pool_assets.review.verdicts import VerdictStore
 
     # Damaged settings or verdicts are refused here, where the message is seen.
@@ -29,4 +30,5 @@ def command(project: Project, port: int | None) -> None:
     with listen(port) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()
         click.echo(f"Review at http://{host}:{port}/ (Ctrl+C stops it)")
+        Thread(target=read_ahead, args=[project]).start()
         create_server(project).run([listener])

@@ -40,10 +40,10 @@ def estimate_errors(homes: pd.DataFrame, pools: pd.DataFrame) -> dict[str, float
     return {name: None if pd.isna(mean) else round(1 - mean, 4) for name, mean in means.items()}
 
 
-def estimate_change_errors(pools: pd.DataFrame, dropped: pd.DataFrame) -> float | None:
+def estimate_change_errors(pools: pd.DataFrame, removed: pd.DataFrame) -> float | None:
     """The share of the pools called built or removed that are not, by the judge's own chances."""
-    rows = pd.concat([table[["pool_change", "change_confidence"]] for table in (pools, dropped)])
-    right = rows["change_confidence"][rows["pool_change"].isin(["built", "removed"])].dropna()
+    built = pools[pools["pool_change"] == "built"]
+    right = pd.concat([built["change_confidence"], removed["change_confidence"]]).dropna()
     return round(1 - float(right.mean()), 4) if len(right) else None
 
 

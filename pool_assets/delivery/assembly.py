@@ -15,13 +15,14 @@ import shapely
 from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
 from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors
-from pool_assets.delivery.baseline import baseline, identities, imagery_date
+from pool_assets.delivery.baseline import any_was_sent, baseline, identities, imagery_date
 from pool_assets.delivery.changes import CHANGES, compare, keep_first_listed
 from pool_assets.delivery.columns import one_line, rounded, select
 from pool_assets.delivery.households import gather_homes, in_street_order
 from pool_assets.delivery.id_changes import ID_CHANGES_NAME, id_changes
 from pool_assets.delivery.mailing import mail_tables
 from pool_assets.delivery.properties import gather_properties
+from pool_assets.delivery.removed_pools import removed_pools
 from pool_assets.delivery.report.page import write_report
 from pool_assets.delivery.report.pictures import Artwork, View
 from pool_assets.delivery.roll_comparison import RollComparison
@@ -95,6 +96,7 @@ def _publish(
 ) -> Delivery:
     settings = project.settings().delivery
     homes, changed = gather_homes(draft.pools, settings), draft.changed
+    seen_gone = None if changed is None else changed[changed["is_removed"]]
     same_imagery = bool(previous and identities(previous.manifest) == identities(draft.facts))
     homes, dropped = compare(
         homes,
@@ -105,14 +107,17 @@ def _publish(
         folder.name,
         rejected=draft.rejected,
         same_imagery=same_imagery,
-        removed=None if changed is None else changed[changed["is_removed"]],
+        removed=seen_gone,
     )
     if latest and previous and latest.name != previous.name:
         homes = keep_first_listed(homes, latest)
     dropped = dropped.assign(imagery_date=imagery_date(draft.facts))
     mail = mail_tables(rounded(homes), settings.country, settings.crm_columns)
     hidden = draft.pools["destination"] == "suppressed"
-    tables = _tables(shown, homes, dropped)
+    if same_imagery and any_was_sent(project, folder.parent.name):
+        seen_gone = None  # the client has this flight's news already
+    removed = removed_pools(dropped, seen_gone, draft.pools, draft.addresses, draft.suppression)
+    tables = _tables(shown, homes, dropped) | {"removed": rounded(removed)}
     checks = [
         *draft.checks,
         gates.schema(tables),
@@ -136,7 +141,7 @@ def _publish(
         "estimated_errors": estimate_errors(homes, tables["pools"]),
         "estimated_missed": None,
         "roll": draft.roll and draft.roll.facts,
-        "estimated_change_error": estimate_change_errors(tables["pools"], dropped),
+        "estimated_change_error": estimate_change_errors(tables["pools"], removed),
         **draft.facts,
         "checks": [asdict(gate) for gate in checks if gate.name not in PRIVATE_CHECKS],
     }
@@ -201,7 +206,7 @@ def _counts(
         "mail_new": len(mail["mail_new.csv"]),
         "suppressed": suppressed,
         "built": int((tables["pools"]["pool_change"] == "built").sum()),
-        "removed": int((tables["changes"]["pool_change"] == "removed").sum()),
+        "removed": len(tables["removed"]),
         **{change: int((changes == change).sum()) for change in CHANGES},
     }
 

@@ -31,6 +31,10 @@ def mark_sent(project: Project, area: str) -> Delivery:
     return delivery
 
 
+def any_was_sent(project: Project, area: str) -> bool:
+    return (analyst_folder(project, area) / _SENT_NAME).exists()
+
+
 def past_deliveries(project: Project, area: str) -> Iterator[Delivery]:
     """The newest first."""
     return map(open_delivery, delivery_folders(project, area))

@@ -159,7 +159,7 @@ def schema(tables: Mapping[str, pd.DataFrame]) -> Gate:
     problems = [
         f"{name} lacks the column {column}"
         for name, table in tables.items()
-        for column in TABLES[name]
+        for column in TABLES.get(name, ())
         if column not in table and column not in OPTIONAL
     ]
     homes = tables["homes"]

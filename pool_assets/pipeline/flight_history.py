@@ -165,11 +165,9 @@ class FlightHistory:
         for position, (identity, delivery) in enumerate(by_flight.items()):
             date, made_at = delivery.manifest["imagery"][0]["date"], delivery.manifest["created_at"]
             record = FlightRecord(identity, position, date or "", "", self._way(delivery), made_at)
-            blanks = {"score": 1.0, "type": "", "condition": ""}
             marks = pd.DataFrame(delivery.read("pools")).reindex(columns=MARK_COLUMNS)
-            marks = (
-                marks.astype(object).fillna(blanks).astype(dict.fromkeys(MARK_COLUMNS[:4], float))
-            )
+            marks = marks.astype({"type": object, "condition": object})
+            marks = marks.fillna({"score": 1.0, "type": "", "condition": ""})
             pictures = partial(self.register.pictures, identity, partial(self._reopen, record))
             ground = covered_ground(delivery.read("coverage"))
             records[identity] = record

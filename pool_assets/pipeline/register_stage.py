@@ -38,7 +38,7 @@ def _flights_changed(project: Project, result: Artefact) -> str:
     return "" if is_same else "the register's flights changed"
 
 
-@stage(code_version=2, table="candidates", unfinished=_flights_changed)
+@stage(code_version=3, table="candidates", unfinished=_flights_changed)
 def pool_register(
     step: Step,
     study_area: Artefact,

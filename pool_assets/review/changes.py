@@ -27,7 +27,7 @@ def with_change(entries: list[Entry], answer: Answer) -> list[Entry]:
 
 
 def change_queue(changes: pd.DataFrame, spots: pd.DataFrame, imagery: str) -> pd.DataFrame:
-    """The changes that await a verdict: the unclear ones, then the rest from the least sure."""
+    """The changes that await a verdict: unclear ones from the likeliest, then the least sure."""
     spots = spots[spots["imagery"] == imagery]
     # That there is a pool now does not say whether there was one before.
     settled = spots[(spots["verdict"] != "pool") | spots["reason"].isin(_VERDICTS)]
@@ -35,9 +35,8 @@ def change_queue(changes: pd.DataFrame, spots: pd.DataFrame, imagery: str) -> pd
         changes["pool_change"].isin([UNCLEAR, BUILT, REMOVED])
         & ~is_near(changes, settled, SAME_POOL_M)
     ]
-    return waiting.iloc[
-        np.lexsort((waiting["change_confidence"], waiting["pool_change"] != UNCLEAR))
-    ]
+    chance, is_called = waiting["change_confidence"], waiting["pool_change"] != UNCLEAR
+    return waiting.iloc[np.lexsort((chance.where(is_called, -chance), is_called))]
 
 
 def with_removals(changes: pd.DataFrame, spots: pd.DataFrame) -> pd.DataFrame:

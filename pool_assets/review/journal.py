@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from pool_assets.project.errors import InputError
-from pool_assets.project.sqlite import open_sqlite, stored_version
+from pool_assets.project.sqlite import migrate, open_sqlite, stored_version
 from pool_assets.review.entries import Entry
 from pool_assets.review.schema import FORMAT_VERSION, MIGRATIONS
 
@@ -50,7 +50,7 @@ class Journal:
             # EXTRA also syncs the folder, without which a power cut can roll a commit back.
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("BEGIN IMMEDIATE")
-            _migrate(database)
+            migrate(database, MIGRATIONS)
             for action in actions:
                 _insert(database, action)
 
@@ -91,16 +91,8 @@ class Journal:
 @cache
 def _of_empty_journal(sql: str, parameter_count: int) -> pd.DataFrame:
     with closing(sqlite3.connect(":memory:")) as empty:
-        _migrate(empty)
+        migrate(empty, MIGRATIONS)
         return pd.read_sql_query(sql, empty, params=[None] * parameter_count)
-
-
-def _migrate(database: sqlite3.Connection) -> None:
-    """Bring a new or older file up to date. No step changes a row."""
-    for version in range(stored_version(database), FORMAT_VERSION):
-        for statement in MIGRATIONS[version]:
-            database.execute(statement)
-        database.execute(f"PRAGMA user_version = {version + 1}")
 
 
 def _insert(database: sqlite3.Connection, action: Action) -> None:

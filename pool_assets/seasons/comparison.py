@@ -17,7 +17,9 @@ from pool_assets.seasons.places import moved, places_of
 BUILT, REMOVED, UNCHANGED, UNCLEAR = CHANGES = "built", "removed", "unchanged", "unclear"
 # Between these chances of a change, it is unclear.
 CHANGED_FROM, UNCHANGED_BELOW = 0.75, 0.25
-_OWN = ["lon", "lat", "score", "condition"]
+# Two conditions that differ are a change if both are right with this chance.
+_TURNED_FROM = 0.7
+_OWN = ["lon", "lat", "score", "condition", "condition_confidence"]
 _BEFORE = {name: f"{name}_before" for name in _OWN}
 
 
@@ -57,7 +59,12 @@ def compare_flights(earlier: Flight, later: Flight, judge: PairJudge) -> pd.Data
     gone = gone.assign(earlier=lost.index, **lost[_OWN].rename(columns=_BEFORE))
     come = judged.iloc[len(lost) :].rename(columns=_BEFORE | {"other": "earlier"})
     parts = [both, gone, come.assign(later=found.index, **found[_OWN])]
-    return pd.concat([part for part in parts if len(part)] or [both], ignore_index=True)
+    pools = pd.concat([part for part in parts if len(part)] or [both], ignore_index=True)
+    is_unsure = pools["condition_confidence"] * pools["condition_confidence_before"] < _TURNED_FROM
+    pools.loc[is_unsure & (pools["condition_before"] != pools["condition"]), "condition_before"] = (
+        ""
+    )
+    return pools
 
 
 def other_side(pools: pd.DataFrame, other: Flight, alignment: Alignment) -> pd.DataFrame:
@@ -100,14 +107,14 @@ def _judge(pools: pd.DataFrame, earlier: Flight, later: Flight, judge: PairJudge
     """What the other flight shows at pools that only their own has marked."""
     there = pools[["other_lon", "other_lat"]].to_numpy(copy=True)
     compared = pools["is_shown"].to_numpy()
-    is_pool, absent = np.full((2, len(pools)), np.nan)
+    is_pool, absent, sureness = np.full((3, len(pools)), np.nan)
     conditions = np.full(len(pools), "", object)
 
     def judge_batch(batch: Indexes) -> None:
         part = np.flatnonzero(compared)[batch]
         pictures, grounds, there[part] = picture_pairs(pools.iloc[part], earlier, later)
         answers = judge.weigh(pictures, grounds, pools.iloc[part])
-        is_pool[part], absent[part], conditions[part] = answers.to_numpy().T
+        is_pool[part], absent[part], conditions[part], sureness[part] = answers.to_numpy().T
 
     with ThreadPoolExecutor(thread_count()) as threads:
         list(threads.map(judge_batch, batches(there[compared])))
@@ -123,6 +130,7 @@ def _judge(pools: pd.DataFrame, earlier: Flight, later: Flight, judge: PairJudge
             "change": np.select([chances >= CHANGED_FROM, unchanged], [change, UNCHANGED], UNCLEAR),
             "confidence": np.where(unchanged, 1 - chances, chances),
             "condition": conditions.astype(str),
+            "condition_confidence": sureness,
             "score": pools["faint_score"].to_numpy(),
             "compared": compared,
             "is_absent": absent >= CHANGED_FROM,

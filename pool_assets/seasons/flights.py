@@ -16,7 +16,7 @@ from pool_assets.project.ground import Floats
 from pool_assets.seasons.pictures import PIXEL_M, Pictures, decode_pictures
 from pool_assets.seasons.places import is_well_inside, places_of
 
-MARK_COLUMNS = ["lon", "lat", "score", "size_m", "type", "condition"]
+MARK_COLUMNS = ["lon", "lat", "score", "size_m", "condition_confidence", "type", "condition"]
 
 DatedParts = list[tuple[str, shapely.Geometry]]
 """The parts of a mosaic that has several dates. Where they overlap, the first counts."""

@@ -18,6 +18,7 @@ CELL_PX = 192
 _STEP_DEG = (CELL_PX - 2) * PIXEL_M / 111_700
 _COLUMNS = 1_000_000
 _CELLS_AT_ONCE = 400
+_JPEG_QUALITY = 72
 _CORNERS = np.array([[-1, 1], [1, 1], [-1, -1], [1, -1]])
 
 Cells = NDArray[np.int64]
@@ -36,7 +37,9 @@ def cut_cells(imagery: Imagery, cells: Cells) -> Iterator[dict[int, bytes]]:
 
     def cut(part: Cells) -> dict[int, bytes]:
         lon, lat = _middles(part).T
-        jpegs = encode_pictures(imagery.crops(lon, lat, CELL_PX, PIXEL_M, draft=True))
+        jpegs = encode_pictures(
+            imagery.crops(lon, lat, CELL_PX, PIXEL_M, draft=True), _JPEG_QUALITY
+        )
         return {cell: jpeg for cell, jpeg in zip(part.tolist(), jpegs, strict=True) if jpeg}
 
     parts = (cells[rows] for rows in batches(_middles(cells), _CELLS_AT_ONCE))

@@ -33,6 +33,8 @@ HISTORY = {
 CHANGES_NAME = "changes.parquet"
 _TOLD = [*HISTORY, "picture_before"]
 _NEIGHBOURHOOD_M = 300.0
+# These pictures are few, and have been through a JPEG once already.
+_JPEG_QUALITY = 90
 
 
 def begin(flight: Flight) -> Flight:
@@ -44,13 +46,17 @@ def begin(flight: Flight) -> Flight:
 
 
 def as_reviewed(flight: Flight, sightings: pd.DataFrame) -> Flight:
-    """Without the pools that reviewers rejected, and with those that they added, as `is_added`."""
+    """With reviewers' corrections: less the pools that they rejected, plus those `is_added`."""
     marks = flight.marks.assign(is_added=False)
     pools = marks[marks["is_pool"] & (marks["is_marked"] | (marks["pool_change"] != ""))]
     rows = pair_nearest(in_metres(sightings), in_metres(pools), SAME_POOL_M)
     marks.loc[pools.index.delete(rows[rows >= 0]), "is_pool"] = False
     confirmed = (sightings["verdict"] == "pool").to_numpy()
-    marks.loc[pools.index[rows[confirmed & (rows >= 0)]], "score"] = 1.0
+    seen, said = pools.index[rows[confirmed & (rows >= 0)]], sightings[confirmed & (rows >= 0)]
+    marks.loc[seen, "score"] = 1.0
+    corrected = seen[marks.loc[seen, "condition"].to_numpy() != said["condition"].to_numpy()]
+    marks.loc[corrected, "condition_confidence"] = 1.0
+    marks.loc[seen, "condition"] = said["condition"].to_numpy()
     added = sightings[confirmed & (rows < 0)].drop(columns=["pool_id", "verdict"])
     blanks = {"type": "", "pool_change": "", "picture": b"", "picture_before": b""}
     # No scan vouches for these, so only the picture can show that a pool has gone.
@@ -75,7 +81,7 @@ def follow(
     is_removed = missed["is_absent"] & (~is_added | (missed["change"] == REMOVED))
     # The reviewer's verdict carries an added pool on.
     is_known = ~is_added & (was_listed | ~(missed["pool_chance"] < 0.5))
-    unmarked = missed[["lon", "lat", "type", "condition", *_TOLD]].assign(
+    unmarked = missed[["lon", "lat", "type", "condition", "condition_confidence", *_TOLD]].assign(
         score=past["score"].mask(is_removed, 0.0),
         size_m=past["size_m"],
         is_pool=~is_removed,
@@ -96,10 +102,7 @@ def look_back(older: Flight, flight: Flight, judge: PairJudge) -> Flight:
         return flight
     # Their neighbours align the flights.
     first, second = (
-        replace(
-            each,
-            marks=each.marks[is_near(each.marks, waiting, _NEIGHBOURHOOD_M)],
-        )
+        replace(each, marks=each.marks[is_near(each.marks, waiting, _NEIGHBOURHOOD_M)])
         for each in (older, flight)
     )
     pairs = compare_flights(first, second, judge)
@@ -154,7 +157,7 @@ def _pool_jpegs(flight: Flight, pools: pd.DataFrame) -> pd.Series:
     for rows in batches(places_of(pools)):
         part = pools.iloc[rows]
         pictures = with_last_seen(flight.pictures(places_of(part), SIDE_PX), part)
-        jpegs.iloc[rows] = np.array(encode_pictures(pictures), object)
+        jpegs.iloc[rows] = np.array(encode_pictures(pictures, _JPEG_QUALITY), object)
     return jpegs
 
 

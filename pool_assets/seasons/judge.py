@@ -26,6 +26,7 @@ NETWORK_NAME = "judge"
 WEIGHTS_NAME = "judge.json"
 FORMAT_VERSION = 1
 QUESTIONS = ("is_pool", "is_absent")
+ANSWERS = (*QUESTIONS, "condition", "condition_confidence")
 _PAIRS_AT_ONCE = 16
 _MOST_LOGIT = 6.0
 _USUAL_SIZE_M = 7.0
@@ -57,8 +58,9 @@ class PairJudge:
         # With no picture of the ground, a scan that missed the pool is as likely as a change.
         is_absent = np.where(show_middle(grounds), is_absent, 0.5)
         condition = np.where((is_absent < 0.5) & (looks.marker_score >= 0.5), looks.condition, "")
-        answers = {"is_pool": is_pool, "is_absent": is_absent, "condition": condition}
-        return pd.DataFrame(answers, marks.index)
+        sureness = np.where(condition != "", looks.condition_confidence, np.nan)
+        answers = is_pool, is_absent, condition, sureness
+        return pd.DataFrame(dict(zip(ANSWERS, answers, strict=True)), marks.index)
 
     def evidence(
         self,

@@ -20,7 +20,6 @@ VIEW_PX = 40
 Pictures = NDArray[np.uint8]
 """RGB, and black where there is no data."""
 _SEARCHED_M = np.hypot(*np.mgrid[-SEARCH_PX : SEARCH_PX + 1, -SEARCH_PX : SEARCH_PX + 1]) * PIXEL_M
-_JPEG_QUALITY = 72
 
 
 def show_middle(pictures: Pictures) -> NDArray[np.bool_]:
@@ -46,10 +45,10 @@ def aligned(pictures: Pictures, wide: Pictures, is_close: NDArray) -> tuple[Pict
     return parts, shifts_px * PIXEL_M
 
 
-def encode_pictures(pictures: Pictures) -> list[bytes]:
+def encode_pictures(pictures: Pictures, quality: int) -> list[bytes]:
     """A JPEG of each, or no bytes for one that is all black."""
     return [
-        simplejpeg.encode_jpeg(picture, _JPEG_QUALITY, colorsubsampling="420", fastdct=True)
+        simplejpeg.encode_jpeg(picture, quality, colorsubsampling="420", fastdct=True)
         if picture.any()
         else b""
         for picture in pictures

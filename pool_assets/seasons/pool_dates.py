@@ -6,8 +6,9 @@ import shapely
 
 from pool_assets.imagery import Imagery
 from pool_assets.seasons.comparison import BUILT, UNCHANGED
-from pool_assets.seasons.flights import Flight, places_of
+from pool_assets.seasons.flights import Flight
 from pool_assets.seasons.history import HISTORY
+from pool_assets.seasons.places import places
 from pool_assets.seasons.register import Register, flights_until
 
 _DATES = ["first_seen", "built_after"]
@@ -22,7 +23,7 @@ def dated_pools(
     """
     where = {"lon": pools.geometry.x, "lat": pools.geometry.y}
     flight = Flight.of(pools, shapely.Polygon(), imagery)
-    dates = pd.Series(flight.dates_at(places_of(pd.DataFrame(where))), pools.index)
+    dates = pd.Series(flight.dates_at(places(**where)), pools.index)
     pools = pools.assign(imagery_date=dates, is_marked=pools["is_marked"].eq(True))
     pools["first_seen"] = pools["first_seen"].astype(object).fillna(dates)
     texts = ["imagery_date", *(name for name, blank in HISTORY.items() if blank == "")]

@@ -15,8 +15,9 @@ import pandas as pd
 from pool_assets.project.files import fingerprint
 from pool_assets.project.ground import SAME_POOL_M, Floats
 from pool_assets.project.pairing import pair_nearest
-from pool_assets.project.sqlite import open_sqlite, stored_version
-from pool_assets.seasons.alignment import Alignment, in_metres, pair_across, places
+from pool_assets.project.sqlite import migrate, open_sqlite
+from pool_assets.seasons.alignment import Alignment, pair_across
+from pool_assets.seasons.places import in_metres, places, places_of
 
 # About 4 m, so that the centimetres by which processors differ seldom change an ID.
 _CELL_DEGREES = 4e-5
@@ -45,10 +46,7 @@ def assign_pool_ids(register: Path, lon: Floats, lat: Floats, imagery: str = "")
         return []
     with open_sqlite(register, FORMAT_VERSION, timeout_s=600) as database, database:
         database.execute("BEGIN IMMEDIATE")
-        for step in _MIGRATIONS[stored_version(database) :]:
-            for statement in step:
-                database.execute(statement)
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        migrate(database, _MIGRATIONS)
         known = _sightings_near(database, lon, lat)
         ids = _recognise(known, places(lon, lat), imagery)
         run = int(known["run"].to_numpy().max(initial=0)) + 1
@@ -78,12 +76,11 @@ def _recognise(known: pd.DataFrame, points: Floats, imagery: str) -> list[str]:
         if free.empty or not len(waiting):
             continue
         owners, names = pd.factorize(free["pool_id"])
-        there = places(free["lon"], free["lat"])
+        there = places_of(free)
         if free["is_own"].any():
             found = pair_nearest(in_metres(points[waiting]), in_metres(there), SAME_POOL_M, owners)
         else:
-            last = seen.drop_duplicates("pool_id")
-            alignment = Alignment.between(points, places(last["lon"], last["lat"]))
+            alignment = Alignment.between(points, places_of(seen.drop_duplicates("pool_id")))
             found = pair_across(points[waiting], there, alignment, owners=owners)
         ids[waiting] = np.append(names.to_numpy(object), "")[found]
     return ids.tolist()

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,14 @@ import shapely
 
 from pool_assets.imagery import Imagery
 from pool_assets.project.ground import Floats
-from pool_assets.project.sqlite import open_sqlite, stored_version
+from pool_assets.project.sqlite import migrate, open_sqlite, stored_version
 from pool_assets.seasons import REGISTER_NAME, REGISTER_VERSION
 from pool_assets.seasons.flights import Flight, is_before
 from pool_assets.seasons.ground import Cells, assemble, cells_round, cut_cells
 from pool_assets.seasons.pictures import Pictures
 from pool_assets.seasons.places import places_of
 
-_MARKS = {
+_FIRST_MARKS = {
     "lon": "REAL", "lat": "REAL", "score": "REAL", "size_m": "REAL", "type": "TEXT",
     "condition": "TEXT", "is_pool": "BOOL", "is_marked": "BOOL", "first_seen": "TEXT",
     "built_after": "TEXT", "pool_change": "TEXT", "change_confidence": "REAL",
@@ -37,7 +36,8 @@ _SIGHTINGS = {
     "pool_id": "TEXT", "lon": "REAL", "lat": "REAL", "first_seen": "TEXT", "built_after": "TEXT",
     "is_marked": "BOOL", "score": "REAL", "condition": "TEXT", "verdict": "TEXT",
 }  # fmt: skip
-_TABLES = {"marks": _MARKS, "sightings": _SIGHTINGS}
+_FIRST_TABLES = {"marks": _FIRST_MARKS, "sightings": _SIGHTINGS}
+_TABLES = _FIRST_TABLES | {"marks": _FIRST_MARKS | {"condition_confidence": "REAL"}}
 _DTYPES = {"REAL": float, "TEXT": str, "BOOL": bool, "BLOB": object}
 _MIGRATIONS = (
     (
@@ -48,7 +48,7 @@ _MIGRATIONS = (
         *(
             f"CREATE TABLE {table} (area TEXT, imagery TEXT, "
             f"{', '.join(map(' '.join, columns.items()))})"
-            for table, columns in _TABLES.items()
+            for table, columns in _FIRST_TABLES.items()
         ),
         *(f"CREATE INDEX {table}_by_flight ON {table} (imagery, area)" for table in _TABLES),
     ),
@@ -59,6 +59,7 @@ _MIGRATIONS = (
             area TEXT, imagery TEXT, cell INTEGER, jpeg BLOB, PRIMARY KEY (area, imagery, cell)
         )""",
     ),
+    ("ALTER TABLE marks ADD COLUMN condition_confidence REAL",),
 )
 _OF_FLIGHT = "area = ? AND imagery = ?"
 
@@ -210,7 +211,5 @@ class Register:
             if stored_version(database) < REGISTER_VERSION:
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    for statement in chain(*_MIGRATIONS[stored_version(database) :]):
-                        database.execute(statement)
-                    database.execute(f"PRAGMA user_version = {REGISTER_VERSION}")
+                    migrate(database, _MIGRATIONS)
             yield database

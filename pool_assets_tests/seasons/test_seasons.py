@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pool_assets.review.area import open_review
 from pool_assets.review.entries import LinkChoice, Mark
-from pool_assets_tests.seasons.flights import YARDS_M, place
+from pool_assets_tests.seasons.flights import YARDS_M, place, yards_of
 
 
 def test_case_41_changes_outlast_reruns_until_a_delivery_is_sent(suburb, cli):
@@ -62,6 +62,20 @@ def test_case_44_more_addresses_or_another_model_build_nothing(suburb, cli):
     suburb.run(**suburb.addresses())
     assert suburb.changes() == dict.fromkeys(range(12, 16), ("new", "unchanged"))
     assert list(suburb.pools().query("pool_change == 'built'").index) == [0]
+
+
+def test_pools_removed_before_a_first_delivery_are_told_until_it_is_sent(suburb, cli):
+    def removed(**changes):
+        rows = suburb.run(**changes).read("removed")
+        return sorted(yards_of(rows["lon"], rows["lat"]))
+
+    flights = {"imagery": suburb.flight(2025, lawn=[0, 15]), "earlier": suburb.flight(2023)}
+    assert removed(**flights, **suburb.addresses()) == [0, 15]
+    (suburb.folder / "opt_outs.csv").write_text("number,street\n16,Main St\n")
+    assert removed(suppress=["opt_outs.csv"]) == [0]
+    cli("sent", "town")
+    (suburb.folder / "opt_outs.csv").write_text("number,street\n16,Main St\n9,Elm St\n")
+    assert removed() == []
 
 
 def test_a_project_that_has_only_its_deliveries_gets_a_history_and_a_map_of_ids(suburb):

@@ -1,4 +1,4 @@
-"""The report's one table: every pool, every home no longer listed, and the roll's unseen pools."""
+"""The report's one table: every pool, what is no longer listed, and the roll's unseen pools."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,7 @@ _POOL_COLUMNS = [
 _UNSEEN_COLUMNS = [*PARTS, "parcel_key", "roll_status", "roll_note", "lon", "lat", "study_area"]
 _HOME_COLUMNS = ["pool_homes_nearby", "missing_parts"]
 _CHANGE_COLUMNS = ["change", "change_note", "first_listed"]
+_NEVER_LISTED = "The pool has been removed. It was not on the list of homes."
 _FILTERS = {"type": POOL_TYPES, "condition": CONDITIONS}
 
 
@@ -34,7 +35,9 @@ def report_rows(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     of_rows = pools["pool_id"].map(listed_rows.set_index("pool_id")["confidence"])
     pools["confidence"] = of_rows.fillna(pools["confidence"])
     dropped = changes[~listed].filter([*pools]).drop(columns=[*_FILTERS], errors="ignore")
-    rows = pd.concat([pools, dropped.assign(destination="dropped")], ignore_index=True)
+    removed = tables["removed"].query("household_id == ''")
+    removed = removed.assign(destination="removed", change="gone", change_note=_NEVER_LISTED)
+    rows = pd.concat([pools, dropped.assign(destination="dropped"), removed], ignore_index=True)
     if (roll := tables.get("roll")) is not None:
         unseen = roll[roll["roll_status"] == "not_seen"].filter(_UNSEEN_COLUMNS)
         rows = pd.concat([rows, unseen.assign(destination="roll")], ignore_index=True)

@@ -28,7 +28,7 @@ const hasTurned = (pool) => {
 };
 const changeFacts = (pool) => {
   const chance = pools.change_confidence[pool];
-  return { "Chance of this change": chance !== null && `${Math.floor(chance * 100)}%` };
+  return { Change: chance !== null && `${Math.floor(chance * 100)}% likely` };
 };
 
 function whenBuilt(pool) {

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -27,6 +28,8 @@ from pool_assets.review.app import (
 from pool_assets.review.app.calls import Key, QueueRequest, read_arguments
 from pool_assets.review.app.guard import guard
 from pool_assets.review.app.leases import Leases
+from pool_assets.review.area import open_review
+from pool_assets.review.queue import review_queue
 from pool_assets.review.verdicts import VerdictStore
 
 LOOPBACK = "127.0.0.1"
@@ -100,6 +103,15 @@ def create_server(project: Project) -> uvicorn.Server:
         timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)
+
+
+def read_ahead(project: Project) -> None:
+    """Load the area that the page shows first, while the reviewer opens a browser."""
+    # The page names whatever fails.
+    with suppress(PoolAssetsError, OSError):
+        for name in list(project.settings().areas)[:1]:
+            area = open_review(project, name)
+            review_queue(area.marks(), area.threshold, area.looks)
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -2,6 +2,7 @@
 
 import { COLOURS } from "./basemap.js";
 import { complain, h, toast } from "./dom.js";
+import { TONES } from "./verdicts.js";
 
 const ICON_PX = 34;
 // A double click within a mark's own object, held between these, means that mark.
@@ -14,7 +15,7 @@ const WORLD = [
 ];
 
 export function toneOf(mark) {
-  if (mark.verdict) return { pool: "good", not_pool: "bad", unsure: "unsure" }[mark.verdict];
+  if (mark.verdict) return TONES[mark.verdict];
   return mark.is_pool ? "model" : mark.overruled ? "overruled" : "faint";
 }
 

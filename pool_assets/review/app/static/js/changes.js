@@ -1,7 +1,7 @@
 // One change at a time, the unclear ones first, with both flights side by side.
 
 import { drawCrop, loadCrop } from "./crops.js";
-import { count, fill, h } from "./dom.js";
+import { count, fill, h, percent } from "./dom.js";
 import { buttons, listenForKeys, undoCommand } from "./keys.js";
 import { WorkQueue } from "./queue.js";
 
@@ -55,7 +55,7 @@ export async function changes(root, session) {
 
   function show() {
     const item = queue.current;
-    const chance = item && `${Math.round(100 * item.change_confidence)}%`;
+    const chance = item && percent(item.change_confidence);
     fill(
       panel,
       h("h1", {}, "What changed here?"),

@@ -4,12 +4,19 @@ import { drawCrop, loadCrop, ringRadiusM } from "./crops.js";
 import { count, fill, h } from "./dom.js";
 import { buttons, listenForKeys, undoCommand } from "./keys.js";
 import { WorkQueue } from "./queue.js";
-import { CONFLICTS, markButtons, markCommands, modelCall, nextSteps, outlook } from "./verdicts.js";
+import {
+  CONFLICTS,
+  markButtons,
+  markCommands,
+  modelCall,
+  nextSteps,
+  outlook,
+  TONES,
+} from "./verdicts.js";
 
 const CLOSE_UP_M = 36;
 const THUMBNAIL_M = 28;
 const THUMBNAILS = 6;
-const TONES = { pool: "good", not_pool: "bad", unsure: "unsure" };
 
 export async function gallery(root, session) {
   const { api, summary } = session;

@@ -13,7 +13,9 @@ export const VERDICTS = [
   { keys: ["U"], label: "Unsure", tone: "unsure", verdict: "unsure", reason: "" },
 ];
 
-export const TRAITS = [
+export const TONES = { pool: "good", not_pool: "bad", unsure: "unsure" };
+
+const TRAITS = [
   { keys: ["I"], label: "In-ground", trait: "type", value: "in_ground" },
   { keys: ["A"], label: "Above-ground", trait: "type", value: "above_ground" },
   { keys: ["T"], label: "Spa or tub", trait: "type", value: "spa" },
