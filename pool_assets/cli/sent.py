@@ -14,7 +14,7 @@ def command(name: str, project: Project) -> None:
 
     Later deliveries count their new and gone homes from it, however many are made in between.
     """
-    from pool_assets.delivery.baseline import mark_sent
+    from pool_assets.delivery.sent import mark_sent
 
     delivery = mark_sent(project, name)
     click.echo(f"Marked {delivery.folder} as sent. Changes now count from it.")

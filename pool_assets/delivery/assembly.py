@@ -15,7 +15,7 @@ import shapely
 from pool_assets import __version__, lineage
 from pool_assets.delivery import gates
 from pool_assets.delivery.accuracy import estimate_change_errors, estimate_errors
-from pool_assets.delivery.baseline import any_was_sent, baseline, identities, imagery_date
+from pool_assets.delivery.baseline import baseline, identities, imagery_date
 from pool_assets.delivery.changes import CHANGES, compare, keep_first_listed
 from pool_assets.delivery.columns import one_line, rounded, select
 from pool_assets.delivery.households import gather_homes, in_street_order
@@ -27,6 +27,7 @@ from pool_assets.delivery.report.page import write_report
 from pool_assets.delivery.report.pictures import Artwork, View
 from pool_assets.delivery.roll_comparison import RollComparison
 from pool_assets.delivery.safeguards import PRIVATE_CHECKS, Safeguards
+from pool_assets.delivery.sent import last_sent
 from pool_assets.delivery.store import FORMAT_VERSION, MANIFEST_NAME, Delivery, make_latest
 from pool_assets.delivery.suppression import Suppression
 from pool_assets.delivery.tables import write_tables
@@ -114,7 +115,7 @@ def _publish(
     dropped = dropped.assign(imagery_date=imagery_date(draft.facts))
     mail = mail_tables(rounded(homes), settings.country, settings.crm_columns)
     hidden = draft.pools["destination"] == "suppressed"
-    if same_imagery and any_was_sent(project, folder.parent.name):
+    if same_imagery and last_sent(project, folder.parent.name):
         seen_gone = None  # the client has this flight's news already
     removed = removed_pools(dropped, seen_gone, draft.pools, draft.addresses, draft.suppression)
     tables = _tables(shown, homes, dropped) | {"removed": rounded(removed)}

@@ -51,26 +51,25 @@ def merge_marks(
     marks[_VERDICT_TEXT] = judged[_VERDICT_TEXT].fillna("").astype("str")
     _add_anchors(marks, judged)
     _correct_traits(marks, judged)
-    merged = gpd.GeoDataFrame(
-        marks, geometry=gpd.points_from_xy(marks["lon"], marks["lat"]), crs=WGS84
-    )
+    points = gpd.points_from_xy(marks["lon"], marks["lat"], crs=WGS84)
 
     checked = verdicts.checked_ground(within, imagery)
-    on_checked = np.zeros(len(merged), bool)
+    on_checked = np.zeros(len(marks), bool)
     if len(checked):
-        on_checked[merged.sindex.query(checked.geometry, predicate="intersects")[1]] = True
-    verdict, found = merged["verdict"], merged["score"] >= threshold
-    merged["on_checked"] = on_checked
-    merged["overruled"] = found & on_checked & (verdict == "")
-    model_decides = verdict.isin(["", "unsure"]) & ~merged["overruled"]
-    merged["is_pool"] = (verdict == "pool") | (found & model_decides)
-    changed = judged["outdated"].eq(True) & judged["was_found"].eq(~found)
-    contrary = np.where(found, "not_pool", "pool")
-    merged["outdated"] = changed & (verdict == contrary)
-    merged["origin"] = np.where(found, "model", "reviewer")
-    if within is not None:
-        merged = merged[shapely.intersects_xy(within, merged["lon"], merged["lat"])]
-    return merged.reset_index(drop=True)
+        on_checked[points.sindex.query(checked.geometry, predicate="intersects")[1]] = True
+    verdict, found = marks["verdict"].to_numpy(object), marks["score"].to_numpy() >= threshold
+    overruled = found & on_checked & (verdict == "")
+    model_decides = np.isin(verdict, ["", "unsure"]) & ~overruled
+    changed = (judged["outdated"].eq(True) & judged["was_found"].eq(~found)).to_numpy()
+    marks = marks.assign(
+        on_checked=on_checked,
+        overruled=overruled,
+        is_pool=(verdict == "pool") | (found & model_decides),
+        outdated=changed & (verdict == np.where(found, "not_pool", "pool")),
+        origin=np.where(found, "model", "reviewer"),
+    )
+    kept = slice(None) if within is None else shapely.intersects_xy(within, points.x, points.y)
+    return gpd.GeoDataFrame(marks[kept].reset_index(drop=True), geometry=points[kept])
 
 
 def apply_verdicts(

@@ -74,6 +74,8 @@ def _resolve(verdicts: pd.DataFrame) -> pd.DataFrame:
     kept = np.ones(len(verdicts), bool)
     kept[earlier[~blind]] = False
     rivals = kept[earlier] & kept[later]
+    if not rivals.any():
+        return verdicts[kept].assign(disputants="")
     earlier, later = earlier[rivals], later[rivals]
 
     stance, firmness = _stances(verdicts), verdicts["verdict"].map(_FIRMNESS).to_numpy(int).copy()
@@ -122,6 +124,8 @@ def _join_additions(verdicts: pd.DataFrame) -> pd.DataFrame:
     unmarked = verdicts["size_m"].isna() & verdicts["was_found"].eq(0) & (verdicts["move"] == "")
     added = verdicts[unmarked & (verdicts["verdict"] == "pool")]
     earlier, later, blind = _pairs(added, SAME_ADDITION_M)
+    if not blind.any():
+        return verdicts
     earlier, later, added_m = earlier[blind], later[blind], in_metres(added)
     order = np.argsort(np.linalg.norm(added_m[earlier] - added_m[later], axis=1), kind="stable")
     # Two pools that one reviewer added side by side stay two.

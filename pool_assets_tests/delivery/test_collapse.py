@@ -96,9 +96,9 @@ def test_a_list_emptied_to_its_header_needs_confirming(strip, pools):
 
 
 def test_a_quarter_of_an_address_file_fails_the_check_until_it_is_accepted(
-    project, cli, town, tmp_path
+    project, cli, tiny_town, tmp_path
 ):
-    town = copy_town(town, tmp_path / "town")
+    town = copy_town(tiny_town, tmp_path / "town")
     add_town(project, town, parcels=None, buildings=str(town.buildings))
     run_area(project, "town")
     whole = len(delivered(project))

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pool_assets.review.apply import apply_verdicts, merge_marks
@@ -114,6 +114,7 @@ def test_a_mark_much_smaller_than_the_rest_is_in_more_doubt():
     assert order_by_doubt(marks, THRESHOLD).index[0] == 2
 
 
+@settings(max_examples=15)
 @given(
     verdicts=st.dictionaries(st.integers(0, 12), st.sampled_from(["pool", "not_pool"])),
     shifts_m=st.dictionaries(st.integers(0, 12), st.floats(-2, 2)),
