@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pool_assets.project.ground import Floats
-
 Indexes = NDArray[np.intp]
 
 
@@ -20,7 +18,7 @@ def pair_in_order(claimants: NDArray, targets: NDArray, count: int) -> Indexes:
 
 
 def pair_nearest(
-    claimants_m: Floats, targets_m: Floats, reach_m: ArrayLike, owners: Indexes | None = None
+    claimants_m: NDArray, targets_m: NDArray, reach_m: ArrayLike, owners: Indexes | None = None
 ) -> Indexes:
     """The target that each claimant takes, or -1. Nearest pairs go first.
 

@@ -11,7 +11,7 @@ from pool_assets.detector.marks import PIXEL_M, logit
 from pool_assets.training.validation import Outcome
 
 LEAST_SCREEN_SCORE = 0.02
-_GREATEST_LOW = 0.5
+_GREATEST_LOW = 0.6
 _PULL = np.array([10, 10, 3])
 _USUAL_RECALL = 0.975
 _LEAST_USUAL_POOLS = 100

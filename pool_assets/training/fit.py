@@ -5,7 +5,7 @@ refuse. Each round draws most often from what the networks got wrong before it.
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -34,15 +34,15 @@ from pool_assets.training.calibration import (
 from pool_assets.training.crops import Batch, CropSampler, View
 from pool_assets.training.loop import Schedule, replayed, run_steps
 from pool_assets.training.loss import marking_loss
-from pool_assets.training.recipes import Recipe
+from pool_assets.training.mining import focus_on_mistakes
+from pool_assets.training.recipes import SMALL, Recipe
 from pool_assets.training.scene_variants import in_other_colours, with_guessed_classes
 from pool_assets.training.scenes import Scene
-from pool_assets.training.validation import Outcome, curve_of, run_cascade
+from pool_assets.training.validation import Outcome, Screened, curve_of
 
-_SCREENING = Band(floor=LEAST_SCREEN_SCORE)
-_FALSE_PER_KM2 = 100
+_SCREENING = Band(floor=LEAST_SCREEN_SCORE, low=np.inf)
+_FALSE_PER_KM2 = 50
 _MINED_PER_KM2 = 300
-_UNLABELLED_POOL_SCORE = 0.9
 _CROPS_PER_DRAW = 256
 _RANGE_CROPS = 512
 _ADJUSTING_RATE = 0.4
@@ -78,8 +78,7 @@ def train_model(
         training = with_guessed_classes(training, start, device)
     trainer = _Trainer(training, validation, progress, start, recipe, seed, device)
     history = {} if start else {"warm_up": trainer.train_screener(warming_up=True)}
-    if recipe.screen_steps:
-        history["screen"] = trainer.train_screener()
+    history["screen"] = trainer.train_screener()
     history["marker"] = trainer.train_marker()
     band, threshold = trainer.finish(origin)
     save_network(trainer.screener, folder, "screen", on_cpu=trainer.quantized_screener())
@@ -88,6 +87,17 @@ def train_model(
     model = Model.finish(folder, threshold, band, trainer.layout, **facts)
     shutil.rmtree(progress.parent)
     return model
+
+
+def calibrate_model(model: Model, validation: Sequence[Scene], folder: Path, seed: int) -> Model:
+    """Save in `folder` the same networks, with the last step of their training done again."""
+    recipe = replace(SMALL, adjusts=False)
+    trainer = _Trainer(validation, validation, folder, model, recipe, seed, choose_device())
+    band, threshold = trainer.finish(None)
+    shutil.copytree(model.folder, folder)
+    save_network(trainer.marker, folder, "marker")
+    facts = {name: model.info[name] for name in ("recipe", "seed", "device")}
+    return Model.finish(folder, threshold, band, model.layout, **facts)
 
 
 class _Trainer:
@@ -112,10 +122,9 @@ class _Trainer:
         if start:
             load_weights(self.screener, start.folder, "screen")
             load_weights(self.marker, start.folder, "marker")
-        self.marker_is_trained = start is not None
+        self.is_started = start is not None
         if device == "cpu":
             _freeze_slow_layers(self.marker)
-        self.screened: list[Outcome] = []
         self.sampler = CropSampler(training, device, objects=recipe.synthetic_objects, seed=seed)
 
     def train_screener(self, *, warming_up: bool = False) -> list[float]:
@@ -123,18 +132,29 @@ class _Trainer:
         steps, rounds = (
             (recipe.warm_up_steps, 1) if warming_up else (recipe.screen_steps, recipe.rounds)
         )
-        schedule = Schedule(steps, recipe.screen_rate * self.rate_factor, rounds, rounds)
         view = View.of_screener(self.layout, recipe.screen_crop_px)
-        name = "warm-up" if warming_up else "screen"
-        return self._train(name, self.screener, schedule, view, recipe.screen_batch)
+        return self._train(
+            "warm-up" if warming_up else "screen",
+            self.screener,
+            Schedule(steps, recipe.screen_rate * self.rate_factor, rounds, rounds),
+            lambda: self._batches(view, recipe.screen_batch),
+            mistakes=lambda _: None if warming_up else self._screen(self.training).outcomes(),
+            validation=lambda: self._screen(self.validation).outcomes(),
+        )
 
     def train_marker(self) -> list[float]:
-        recipe = self.recipe
-        self.screened = self.run(self.validation, _SCREENING, with_marker=False)
-        rate = recipe.marker_rate * self.rate_factor
-        schedule = Schedule(recipe.marker_steps, rate, recipe.rounds, recipe.rounds)
-        view = View.of_marker(self.layout)
-        return self._train("marker", self.marker, schedule, view, recipe.marker_batch)
+        recipe, view = self.recipe, View.of_marker(self.layout)
+        validation = self._screen(self.validation, self._band(_FALSE_PER_KM2))
+        training = self._screen(self.training, replace(self._band(_MINED_PER_KM2), floor=0.04))
+        marker, rate = TorchNetwork(self.marker, self.device), recipe.marker_rate * self.rate_factor
+        return self._train(
+            "marker",
+            self.marker,
+            Schedule(recipe.marker_steps, rate, recipe.rounds, recipe.rounds),
+            lambda: self._batches(view, recipe.marker_batch),
+            mistakes=lambda is_trained: training.outcomes(marker if is_trained else None),
+            validation=lambda: validation.outcomes(marker),
+        )
 
     def finish(self, origin: Model | None) -> tuple[Band, float]:
         """Settle the weights, and give the calibrated band and threshold."""
@@ -144,11 +164,12 @@ class _Trainer:
                 _pull_back(network, load_file(folder / f"{name}.safetensors", self.device))
             band = replace(start.band, floor=start.band.low, high=1.0)
         else:
-            band = replace(self.band(_FALSE_PER_KM2), looks_twice=True)
+            band = replace(self._band(_FALSE_PER_KM2), looks_twice=True)
         # Users' imagery is unlike the validation ground, so the scores must hold in other colours.
         scenes = [*self.validation, *in_other_colours(self.validation, self.seed)]
-        band = calibrated(band, self.run(scenes, band, with_marker=True))
-        outcomes = self.run(scenes, band, with_marker=True)
+        screened, marker = self._screen(scenes, band), TorchNetwork(self.marker, self.device)
+        band = calibrated(band, screened.outcomes(marker, band))
+        outcomes = screened.outcomes(marker, band)
         if not self.adjusted:
             for name, channels in CLASS_OUTPUTS.items():
                 self.marker.biases[channels.start] += usual_class_shift(outcomes, name)
@@ -158,74 +179,56 @@ class _Trainer:
         view = View.of_screener(self.layout, self.recipe.screen_crop_px)
         return QuantizedChain(self.screener, self.sampler.draw(_RANGE_CROPS, view).pixels)
 
-    def band(self, false_per_km2: float) -> Band:
-        low = least_judged_score(self.screened, false_per_km2)
+    def _band(self, false_per_km2: float) -> Band:
+        low = least_judged_score(self._screen(self.validation).outcomes(), false_per_km2)
         return Band(floor=low, low=low)
-
-    def run(self, scenes: Sequence[Scene], band: Band, *, with_marker: bool) -> list[Outcome]:
-        screener = Screener(TorchNetwork(self.screener, self.device), band, self.layout)
-        marker = TorchNetwork(self.marker, self.device) if with_marker else None
-        return run_cascade(scenes, screener, marker)
-
-    def _train(
-        self, name: str, network: nn.Module, schedule: Schedule, view: View, batch_size: int
-    ) -> list[float]:
-        forward, is_marker = replayed(network, self.device), network is self.marker
-        state_file = self.progress / f"{name}.pt"
-        batches: Iterator[Batch] = iter(())
-
-        def begin_round() -> None:
-            nonlocal batches
-            if name != "warm-up":
-                self._mine(
-                    with_marker=is_marker and (self.marker_is_trained or state_file.exists())
-                )
-            batches = self._batches(view, batch_size)
-
-        def step_loss() -> Tensor:
-            batch = next(batches)
-            outputs = forward(batch.pixels)
-            return marking_loss(middle_cells(outputs) if is_marker else outputs, batch).mean()
-
-        def validate() -> float:
-            band = self.band(_FALSE_PER_KM2) if is_marker else _SCREENING
-            outcomes = self.run(self.validation, band, with_marker=is_marker)
-            return round(curve_of(outcomes).merit().max(), 4)
-
-        return run_steps(
-            network,
-            step_loss,
-            schedule,
-            validate=validate,
-            state_file=state_file,
-            seed=self.seed,
-            device=self.device,
-            begin_round=begin_round,
-        )
-
-    def _mine(self, *, with_marker: bool) -> None:
-        """Find the false marks and the missed pools on training ground."""
-        false_marks, pool_weights = [], []
-        band = Band(floor=0.04, low=self.band(_MINED_PER_KM2).low) if with_marker else _SCREENING
-        for outcome in self.run(self.training, band, with_marker=with_marker):
-            scene, marks = outcome.scene, outcome.marks[~outcome.hit]
-            if not scene.complete:
-                # The very surest are mostly pools that the labels lack.
-                marks = marks[marks["score"] < _UNLABELLED_POOL_SCORE]
-            weights = np.maximum(marks["score"], 0.15 * marks["screen_score"]) ** 0.85
-            # Faint marks are so many that together they would drown the rest.
-            weights *= np.minimum(marks["screen_score"] / 0.25, 1)
-            false_marks.append(np.column_stack([marks["x"], marks["y"], weights]))
-            pool_weights.append(np.ones(len(scene.pools)))
-            pool_weights[-1][scene.counts] += 2 * (1 - outcome.pools["score"])
-        self.sampler.focus_on_false_marks(false_marks)
-        self.sampler.focus_on_pools(pool_weights)
 
     def _batches(self, view: View, size: int) -> Iterator[Batch]:
         parts = max(_CROPS_PER_DRAW // size, 1)
         while True:
             crops = self.sampler.draw(size * parts, view)
             yield from (crops[first::parts] for first in range(parts))
+
+    def _screen(self, scenes: Sequence[Scene], band: Band = _SCREENING) -> Screened:
+        network = TorchNetwork(self.screener, self.device)
+        return Screened(scenes, Screener(network, band, self.layout))
+
+    def _train(
+        self,
+        name: str,
+        network: nn.Module,
+        schedule: Schedule,
+        new_batches: Callable[[], Iterator[Batch]],
+        *,
+        mistakes: Callable[[bool], list[Outcome] | None],
+        validation: Callable[[], list[Outcome]],
+    ) -> list[float]:
+        """`mistakes` is told whether the network has had any training yet."""
+        forward, state_file = replayed(network, self.device), self.progress / f"{name}.pt"
+        feed: Iterator[Batch] = iter(())
+
+        def begin_round() -> None:
+            nonlocal feed
+            if outcomes := mistakes(self.is_started or state_file.exists()):
+                focus_on_mistakes(self.sampler, outcomes)
+            feed = new_batches()
+
+        def step_loss() -> Tensor:
+            batch = next(feed)
+            outputs = forward(batch.pixels)
+            is_marker = network is self.marker
+            return marking_loss(middle_cells(outputs) if is_marker else outputs, batch).mean()
+
+        return run_steps(
+            network,
+            step_loss,
+            schedule,
+            validate=lambda: round(curve_of(validation()).merit().max(), 4),
+            state_file=state_file,
+            seed=self.seed,
+            device=self.device,
+            begin_round=begin_round,
+        )
 
 
 def _pull_back(network: nn.Module, ancestor: dict[str, Tensor]) -> None:

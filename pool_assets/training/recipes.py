@@ -31,6 +31,3 @@ GPU_CYCLE = Recipe(1500, 1200, 6000, 128, 128, rounds=4, synthetic_objects=900)
 OPEN = Recipe(2000, 9000, 16000, 48, 64, 96, 1e-3, rounds=5, synthetic_objects=1800, adjusts=False)
 
 STARTER = replace(OPEN, marker_steps=11000, screen_steps=20000, marker_rate=8e-4)
-
-REFINING = replace(OPEN, marker_steps=16000, screen_steps=0, marker_rate=7e-4, rounds=4)
-"""A second pass for the marker network, which one pass leaves short of what it can learn."""

@@ -8,8 +8,7 @@ import click
 
 from pool_assets.detector.model import Model
 from pool_assets.networks.runtime import choose_device
-from pool_assets.project.folder import SHIPPED_MODELS
-from pool_assets.training.recipes import CYCLE, OPEN, REFINING, STARTER
+from pool_assets.training.recipes import CYCLE, OPEN, STARTER
 from pool_assets.training.scenes import Scene, load_scenes, save_scenes
 from pool_assets.training.sources import SOURCES
 from pool_assets.training.validation import validate
@@ -47,9 +46,8 @@ def finish(model: Model, sources: list[str], unseen: list[Scene]) -> Model:
     type=click.Choice(list(SOURCES)),
     help="Train without this source, and score on it.",
 )
-@click.option("--start", type=Path, help="The open model to start from, if not the shipped one.")
-@click.option("--refine", type=Path, help="Give this model's marker network a second pass.")
 @click.option("--quick", is_flag=True, help="Train only as long as one cycle does.")
+@click.option("--calibrate", type=Path, help="Keep this model's networks, and only calibrate them.")
 @click.option("--seed", default=0)
 def main(
     pack: Path,
@@ -57,9 +55,8 @@ def main(
     output: Path | None,
     only_open: bool,
     leave_out: str | None,
-    start: Path | None,
-    refine: Path | None,
     quick: bool,
+    calibrate: Path | None,
     seed: int,
 ) -> None:
     """Train the starter model from the open one, or the open model from ImageNet.
@@ -73,23 +70,24 @@ def main(
                 save_scenes(scenes, pack / name / part, _PACK_QUALITY)
     if not output:
         return
-    from pool_assets.training.fit import train_model
+    from pool_assets.training.fit import calibrate_model, train_model
 
     names = [name for name in names if name != leave_out]
     training, validation = (
         [scene for name in names for scene in load_scenes(pack / name / part)] for part in _PARTS
     )
-    from_imagenet = only_open or (leave_out and SOURCES[leave_out].is_open)
-    recipe = REFINING if refine else OPEN if only_open else STARTER
-    start = refine or (None if from_imagenet else start or SHIPPED_MODELS / "open")
-    model = train_model(
-        training,
-        validation,
-        output,
-        start=Model.load(start) if start else None,
-        recipe=replace(CYCLE, adjusts=False) if quick else recipe,
-        seed=seed,
-    )
+    if calibrate:
+        model = calibrate_model(Model.load(calibrate), validation, output, seed)
+    else:
+        from_imagenet = only_open or (leave_out and SOURCES[leave_out].is_open)
+        model = train_model(
+            training,
+            validation,
+            output,
+            start=None if from_imagenet else Model.shipped("open"),
+            recipe=replace(CYCLE, adjusts=False) if quick else OPEN if only_open else STARTER,
+            seed=seed,
+        )
     if leave_out:
         validation = [scene for part in _PARTS for scene in load_scenes(pack / leave_out / part)]
     click.echo(json.dumps(finish(model, names, validation).info["validation"]))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pool_assets.detector.cascade import PADDING_PX, Screener, judge
+from pool_assets.detector.cascade import PADDING_PX, Band, Screener, judge
 from pool_assets.detector.marks import CELL_PX, CROP_PX, MARK, PIXEL_M, Marks
 from pool_assets.detector.model import Model
 from pool_assets.detector.nms import suppress_marks
@@ -20,7 +20,8 @@ THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
 _FALSE_MARK_WEIGHT = 1.25
 _USUAL_THRESHOLD = 0.55
 _WORST_KEPT = 24
-_JUDGED_AT_ONCE = 32
+_JUDGED_AT_ONCE = 64
+_PLAIN_BAND = Band()
 
 
 @dataclass(frozen=True)
@@ -116,27 +117,32 @@ def validate(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> Vali
 
 def run_model(model: Model, scenes: Sequence[Scene], device: str = "cpu") -> list[Outcome]:
     screener = Screener(model.network("screen", device), model.band, model.layout)
-    return run_cascade(scenes, screener, model.network("marker", device))
+    return Screened(scenes, screener).outcomes(model.network("marker", device), model.band)
 
 
-def run_cascade(
-    scenes: Sequence[Scene], screener: Screener, marker: Network | None
-) -> list[Outcome]:
-    """Without a marker network, the screening scores stand."""
-    marks, crops = [], []
-    for scene in scenes:
-        picture = _padded(scene)
-        marks.append(screener.marks(picture))
-        if marker:
+class Screened:
+    """Scenes' marks and crops, kept so that many marker networks can judge them."""
+
+    def __init__(self, scenes: Sequence[Scene], screener: Screener) -> None:
+        self._scenes, marks, crops = scenes, [], []
+        for scene in scenes:
+            picture = _padded(scene)
+            marks.append(screener.marks(picture))
             crops.append(screener.crops(marks[-1], picture))
-    joined = np.concatenate(marks)
-    if marker and (judged := screener.band.is_judged(joined)).any():
-        batched = partial(in_batches, marker, size=_JUDGED_AT_ONCE)
-        joined[judged] = judge(joined[judged], np.concatenate(crops), batched, screener.band)
-    joined["x"] -= PADDING_PX
-    joined["y"] -= PADDING_PX
-    parts = np.split(joined, np.cumsum([len(part) for part in marks])[:-1])
-    return [_match(scene, suppress_marks(part)) for scene, part in zip(scenes, parts, strict=True)]
+        self._marks, self._crops = np.concatenate(marks), np.concatenate(crops)
+        self._is_judged = screener.band.is_judged(self._marks)
+        self._ends = np.cumsum([len(part) for part in marks])
+
+    def outcomes(self, marker: Network | None = None, band: Band = _PLAIN_BAND) -> list[Outcome]:
+        """Without a marker network, the screening scores stand. `band` weighs the two."""
+        marks = self._marks.copy()
+        if marker and len(self._crops):
+            batched = partial(in_batches, marker, size=_JUDGED_AT_ONCE)
+            marks[self._is_judged] = judge(marks[self._is_judged], self._crops, batched, band)
+        marks["x"] -= PADDING_PX
+        marks["y"] -= PADDING_PX
+        parts = map(suppress_marks, np.split(marks, self._ends[:-1]))
+        return list(map(_match, self._scenes, parts))
 
 
 def curve_of(outcomes: Sequence[Outcome]) -> Curve:
