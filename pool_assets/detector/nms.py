@@ -1,7 +1,6 @@
 """Non-maximum suppression in ground metres."""
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from pool_assets.detector.marks import PIXEL_M, Marks
@@ -9,6 +8,7 @@ from pool_assets.detector.marks import PIXEL_M, Marks
 LEAST_RADIUS_M = 3.0
 GREATEST_RADIUS_M = 20.0
 _RADIUS_PER_SIZE = 0.35
+_CELLS_A_ROW = 2**24
 
 
 def suppress(places_m: NDArray, scores: NDArray, sizes_m: NDArray) -> NDArray[np.intp]:
@@ -35,11 +35,19 @@ def suppress(places_m: NDArray, scores: NDArray, sizes_m: NDArray) -> NDArray[np
 
 
 def _nearby_pairs(places_m: NDArray, reach_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Every pair within reach, and some beyond, lower index first."""
+    """Every pair within reach, and some beyond, lower index first.
+
+    SciPy's tree takes 0.3 s to import, and training machines may lack Shapely's.
+    """
     # Of three axes from the Earth's centre, the one that points most nearly up is left out.
     level = np.argsort(np.abs(places_m.sum(axis=0)))[:2]
-    points = shapely.points(places_m[:, level])
-    first, second = shapely.STRtree(points).query(points, "dwithin", reach_m)
+    cells = (places_m[:, level] // reach_m).astype(np.int64) @ [_CELLS_A_ROW, 1]
+    order = np.argsort(cells)
+    middles = cells[:, None] + [-_CELLS_A_ROW, 0, _CELLS_A_ROW]
+    starts, stops = (np.searchsorted(cells[order], middles.ravel() + step) for step in (-1, 2))
+    counts = stops - starts
+    first = np.repeat(np.arange(middles.size) // 3, counts)
+    second = order[np.repeat(stops - counts.cumsum(), counts) + np.arange(len(first))]
     return first[first < second], second[first < second]
 
 
