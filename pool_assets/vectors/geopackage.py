@@ -19,6 +19,8 @@ def add_layer(
 
     `geometry_type`, such as "MultiPolygon", gives a layer its kind even when it is empty.
     """
+    # The caller syncs the finished file, and discards one that failed.
+    pyogrio.set_gdal_config_options({"OGR_SQLITE_SYNCHRONOUS": "OFF"})
     try:
         pyogrio.write_dataframe(
             frame.reset_index(drop=True),
