@@ -1,8 +1,18 @@
+import pandas as pd
 from playwright.sync_api import expect
 
+from pool_assets.review.changes import change_queue
 from pool_assets_tests.review.browsing import enter, judge, saved, shown
 from pool_assets_tests.seasons.flights import yards_of
 from pool_assets_tests.seasons.suburb import Suburb
+
+
+def test_the_likeliest_unclear_change_comes_first_and_the_surest_call_last(store):
+    changes = pd.DataFrame(
+        [("built", 0.95), ("unclear", 0.1), ("removed", 0.8), ("unclear", 0.7)],
+        columns=["pool_change", "change_confidence"],
+    ).assign(lon=range(4), lat=0)
+    assert list(change_queue(changes, store.spots(), "flight").index) == [3, 1, 2, 0]
 
 
 def test_changes_are_shown_before_and_after_and_reviewers_overrule_them(

@@ -1,12 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pool_assets.seasons.alignment import Alignment, pair_across
+from pool_assets.seasons.comparison import compare_flights
+from pool_assets.seasons.flights import Flight
 from pool_assets.seasons.places import moved
-from pool_assets_tests.seasons.flights import YARDS_M, write_flight, yards_of
+from pool_assets_tests.seasons.flights import YARDS_M, place, write_flight, yards_of
 
 
 @given(lon=st.floats(-179, 179), lat=st.floats(-70, 70), seed=st.integers(0, 99))
@@ -41,6 +44,17 @@ def test_only_built_and_filled_in_pools_are_changes(cli, tmp_path, model):
     assert pools["confidence"].between(0, 1).all()
     if model == "open":
         assert list(pools.loc[9, ["condition_before", "condition"]]) == ["clear", "green"]
+
+
+def test_a_doubtful_condition_is_no_change_of_condition():
+    def flight(condition, confidences):
+        marks = pd.DataFrame([place(*yard) for yard in YARDS_M[:2]], columns=["lon", "lat"])
+        marks = marks.assign(score=0.9, size_m=8.0, type="in_ground", is_pool=True)
+        marks = marks.assign(condition=condition, condition_confidence=confidences)
+        return Flight(marks, shapely.box(-180, -90, 180, 90), None, "", [])
+
+    pools = compare_flights(flight("covered", [0.95, 0.6]), flight("clear", 0.9), judge=None)
+    assert list(pools["condition_before"]) == ["covered", ""]
 
 
 def test_ground_that_one_flight_lacks_is_unclear(cli, tmp_path):

@@ -160,6 +160,18 @@ def test_kept_ground_gives_the_pictures_that_the_imagery_would(tmp_path_factory,
     assert np.abs(errors.mean(axis=(1, 2))).max() < 1
 
 
+def test_a_register_of_the_second_format_keeps_its_marks(tmp_path):
+    register = Register(tmp_path, "town")
+    register.read("marks", "flight")
+    with open_sqlite(register.path, 99) as database:
+        database.executescript(
+            """ALTER TABLE marks DROP COLUMN condition_confidence; PRAGMA user_version = 2;
+            INSERT INTO marks (area, imagery, condition) VALUES ('town', 'flight', 'green');"""
+        )
+    marks = register.read("marks", "flight")
+    assert list(marks["condition"]) == ["green"] and marks["condition_confidence"].isna().all()
+
+
 def test_a_register_from_a_later_release_is_refused(tmp_path):
     register = Register(tmp_path, "town")
     with open_sqlite(register.path, 1) as database:
