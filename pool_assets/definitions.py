@@ -5,7 +5,10 @@ import warnings
 import dagster as dg
 
 from pool_assets import defs as modules
+from pool_assets.defs.partitions import catch_up_on_areas
 from pool_assets.defs.resources import ProjectResource
+
+catch_up_on_areas()
 
 with warnings.catch_warnings():
     # Partitioned checks and module discovery are previews, which is nothing a user can act on.

@@ -8,7 +8,7 @@ import click
 from pool_assets.cli._imagery import BandNumbers, BoundingBox
 from pool_assets.cli._options import address_options, project_option
 from pool_assets.cli._running import command_line, show_progress
-from pool_assets.launch.registration import register_areas, registering_areas
+from pool_assets.launch.registration import report_changed_areas
 from pool_assets.project.folder import NO_AREAS, Project
 
 
@@ -77,14 +77,15 @@ def add(name: str, unset: tuple[str, ...], project: Project, **options: Any) -> 
     changes["reading"] = {key.removeprefix("reading_"): value for key, value in reading.items()}
     area = revised_area(project, name, changes, unset, start=Path.cwd())
     areas = project.settings().areas
-    with registering_areas(project), show_progress():
+    with show_progress():
         from pool_assets.pipeline.inspection import inspect_area
         from pool_assets.pipeline.sources import AreaSources
 
         sources = AreaSources(project, name, area.anchored(project.root))
         for subject, finding in inspect_area(sources):
             click.echo(f"{subject:<11}{finding}")
-        add_area(project, name, area)
+    add_area(project, name, area)
+    report_changed_areas(project)
     click.echo(f"\n{'Changed' if name in areas else 'Added'} '{name}' in {project.settings_file}")
     if not areas and not project.checkpoints.exists():
         advice = "The starter model is not for commercial use. For that, choose the open one"
@@ -117,5 +118,5 @@ def remove(name: str, project: Project) -> None:
     from pool_assets.pipeline.areas import remove_area
 
     remove_area(project, name)
-    register_areas(project)
+    report_changed_areas(project)
     click.echo(f"Removed '{name}'. `pool-assets clean` frees its intermediate files.")

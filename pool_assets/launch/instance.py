@@ -9,7 +9,7 @@ from pathlib import Path
 import dagster as dg
 import yaml
 
-from pool_assets.defs.partitions import STUDY_AREAS, partition_changes
+from pool_assets.defs.partitions import update_partitions
 from pool_assets.defs.run_markers import fail_dead_runs
 from pool_assets.launch.home import ensure_config
 from pool_assets.pipeline.locks import project_lock
@@ -34,10 +34,7 @@ def project_instance(project: Project) -> Iterator[dg.DagsterInstance]:
                     if not (home / name).exists():
                         Path(scratch, name).rename(home / name)
         instance = _open(home)
-        added, removed = partition_changes(project, instance)
-        instance.add_dynamic_partitions(STUDY_AREAS, added)
-        for key in removed:
-            instance.delete_dynamic_partition(STUDY_AREAS, key)
+        update_partitions(project, instance)
     with instance:
         fail_dead_runs(project, instance)
         yield instance

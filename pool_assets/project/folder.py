@@ -79,3 +79,8 @@ class Project:
     @property
     def dagster_home(self) -> Path:
         return self.root / "dagster"
+
+    @property
+    def changed_areas_mark(self) -> Path:
+        """Exists while Dagster has yet to hear of an added or removed area."""
+        return self.dagster_home / "areas_changed"

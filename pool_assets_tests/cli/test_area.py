@@ -5,12 +5,16 @@ import dagster as dg
 import pytest
 
 from pool_assets.addresses.layers import load_address_layers
+from pool_assets.defs.partitions import catch_up_on_areas
 from pool_assets.pipeline.sources import AreaSources
 from pool_assets.project.settings.area import AreaSettings
 
 
 def partitions(project):
     """As Dagster's own commands find them. `project_instance` would register any missing."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DAGSTER_HOME", str(project.dagster_home))
+        catch_up_on_areas()
     with dg.DagsterInstance.from_config(str(project.dagster_home)) as instance:
         return instance.get_dynamic_partitions("study_areas")
 
