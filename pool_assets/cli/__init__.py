@@ -8,6 +8,7 @@ import atexit
 import gc
 import os
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -47,7 +48,8 @@ def main(project: str | None) -> None:
     """
     # The libraries import a million objects, which the collector would walk again and again.
     gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)
+    # PyTorch's Triton takes whatever is not collected at exit for a leak, and prints pages of it.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     # NumPy's matrices here are small, and its idle threads would spin on the scan's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if project:

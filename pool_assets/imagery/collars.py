@@ -1,6 +1,6 @@
 """Finding no-data by its value, whether or not the file declares one.
 
-Mosaics often have a plain black or white collar and no tag to say so. Deep shadows and
+Mosaics often have a plain black, white or magenta collar and no tag to say so. Deep shadows and
 burnt-out roofs have the same values, so an undeclared patch must also be large or reach an edge.
 """
 
@@ -30,8 +30,12 @@ class Fill:
     low: float
     high: float
     smallest_inland_m2: float
+    lacks_green: bool = False
+    """The green band has the opposite values, which turns white into magenta."""
 
     def matches(self, values: NDArray[Any]) -> Mask:
+        if self.lacks_green:
+            return (values[::2].min(axis=0) >= self.low) & (values[1] <= self.high - self.low)
         if np.isnan(self.low):
             return np.isnan(values).any(axis=0)
         if values.dtype == np.uint8 and values.strides[0] == 1 and len(values) == 3:
@@ -51,6 +55,8 @@ def fills_of(dtype: str, nodata: float | None) -> tuple[Fill, ...]:
             fills.append(Fill(lowest, _LOWEST_VALUE, 0))
     else:
         fills += [Fill(np.nan, np.nan, 0), Fill(-np.inf, _LOWEST_VALUE, 0), Fill(1e9, np.inf, 0)]
+    if dtype == "uint8":
+        fills.append(Fill(255 - noise, 255, _LARGEST_SHADOW_M2, lacks_green=True))
     if nodata is not None and not np.isnan(nodata):
         fills.append(Fill(nodata, nodata, 0))
     return tuple(fills)

@@ -144,7 +144,9 @@ def test_pools_on_the_seams_of_adjoining_files_are_found_once(tmp_path, way):
     assert ("thumbnail.png" in "".join(imagery.notes)) == (way == "folder")
 
 
-@pytest.mark.parametrize(("fill", "nodata"), [(0, 0), (0, None), (255, None)])
+@pytest.mark.parametrize(
+    ("fill", "nodata"), [(0, 0), (0, None), (255, None), ([[[255]], [[0]], [[255]]], None)]
+)
 def test_a_collar_does_not_hide_the_file_beneath_it(tmp_path, fill, nodata):
     rows, cols = np.indices(suburb().shape[1:])
     save(
