@@ -65,7 +65,7 @@ class ImageryChoice:
 
         check_no_overwrite(outputs, [*list_inputs(self.source), self.boundary_file, *others])
 
-    def open(self, cache_dir: Path | None = None) -> tuple["Imagery", "shapely.Geometry | None"]:
+    def open(self, cache_dir: Path | None = None) -> tuple[Imagery, shapely.Geometry | None]:
         """The imagery, and the boundary in EPSG:4326 if one was given."""
         import shapely
 

@@ -31,8 +31,8 @@ map_layer_option = click.option(
 
 
 def read_map_layers(
-    sources: Mapping[str, str], footprint: "shapely.Geometry"
-) -> dict[str, "gpd.GeoDataFrame"]:
+    sources: Mapping[str, str], footprint: shapely.Geometry
+) -> dict[str, gpd.GeoDataFrame]:
     from pool_assets.vectors.read import read_layer
 
     return {

@@ -23,7 +23,7 @@ _COLUMNS = [
 
 def _open_both(
     earlier: ImageryChoice, later: ImageryChoice
-) -> tuple["Imagery", "Imagery", "shapely.Geometry | None"]:
+) -> tuple[Imagery, Imagery, shapely.Geometry | None]:
     """With no boundary, a service is asked for the ground of the other flight."""
     is_swapped = later.source == "naip" or ("://" in later.source and earlier.source != "naip")
     first, second = (earlier, later) if is_swapped else (later, earlier)
@@ -49,7 +49,7 @@ def command(
     choice: ImageryChoice,
     earlier: str,
     output: Path,
-    model: "Model",
+    model: Model,
     earlier_year: int | None,
     device: str,
 ) -> None:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 def command(
     choice: ImageryChoice,
     output: Path,
-    model: "Model",
+    model: Model,
     threshold: float | None,
     device: str,
     workers: int | None,

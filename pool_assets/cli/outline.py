@@ -90,8 +90,8 @@ def command(
 
 
 def _pools(
-    imagery: "Imagery", boundary: "shapely.Geometry | None", source: str | None, device: str
-) -> "gpd.GeoDataFrame":
+    imagery: Imagery, boundary: shapely.Geometry | None, source: str | None, device: str
+) -> gpd.GeoDataFrame:
     from pool_assets.detector.model import Model
     from pool_assets.detector.scan import scan
     from pool_assets.project.errors import GateError
@@ -108,12 +108,12 @@ def _pools(
 
 
 def _estimate_plots(
-    imagery: "Imagery",
-    buildings: "Outliner",
-    boundary: "shapely.Geometry | None",
+    imagery: Imagery,
+    buildings: Outliner,
+    boundary: shapely.Geometry | None,
     sources: dict,
     device: str,
-) -> "gpd.GeoDataFrame":
+) -> gpd.GeoDataFrame:
     from pool_assets.addresses.layers import load_address_layers
     from pool_assets.outlines.plots import estimate_plots
     from pool_assets.outlines.sweep import sweep

@@ -34,4 +34,4 @@ def command(as_json: bool, project: Project) -> None:
         table.append((row.area, row.state, homes, row.delivery or "-", row.detail))
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        click.echo("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())

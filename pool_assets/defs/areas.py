@@ -113,7 +113,7 @@ def _materialize(
 
 
 def _checks(
-    context: dg.AssetExecutionContext, latest: LatestEvents, stage: Stage, gates: Iterable["Gate"]
+    context: dg.AssetExecutionContext, latest: LatestEvents, stage: Stage, gates: Iterable[Gate]
 ) -> Iterator[Any]:
     key = dg.AssetKey(stage.name)
     for gate in gates:
@@ -123,7 +123,7 @@ def _checks(
             yield latest.evaluation(stage.name, _outcome(gate), context.partition_key)
 
 
-def _outcome(gate: "Gate") -> Facts:
+def _outcome(gate: Gate) -> Facts:
     return {
         "check_name": gate.name,
         "passed": gate.passed,

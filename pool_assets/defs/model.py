@@ -30,7 +30,7 @@ def production_model(context: dg.AssetExecutionContext, project: ProjectResource
         yield dg.MaterializeResult(**_materialization(latest, folder, named))
 
 
-def report_choice(latest: LatestEvents, named: "NamedModel") -> Iterator[Any]:
+def report_choice(latest: LatestEvents, named: NamedModel) -> Iterator[Any]:
     """An event for a choice that the UI does not show. A project starts with none.
 
     It is a materialization, as Dagster's staleness overlooks unpartitioned observations.
@@ -41,7 +41,7 @@ def report_choice(latest: LatestEvents, named: "NamedModel") -> Iterator[Any]:
         yield from latest.change(MODEL_CHOICE, {"model": named.name, "hash": named.model.hash})
 
 
-def report_model(latest: LatestEvents, project: Project, named: "NamedModel") -> Iterator[Any]:
+def report_model(latest: LatestEvents, project: Project, named: NamedModel) -> Iterator[Any]:
     """Events for a step that used or promoted a model, if the UI still shows another."""
     yield from report_choice(latest, named)
     if latest.version("production_model") != named.model.hash:
@@ -49,7 +49,7 @@ def report_model(latest: LatestEvents, project: Project, named: "NamedModel") ->
         yield dg.AssetMaterialization(production_model.key, **details)
 
 
-def _materialization(latest: LatestEvents, project: Project, named: "NamedModel") -> Facts:
+def _materialization(latest: LatestEvents, project: Project, named: NamedModel) -> Facts:
     from pool_assets.training.store import production_history
 
     metadata = {

@@ -64,7 +64,7 @@ def ground_km2(ground: gpd.GeoDataFrame) -> dict[str, float]:
 
 def coverage(
     ground: gpd.GeoDataFrame,
-    imagery: "Imagery",
+    imagery: Imagery,
     settings: DeliverySettings,
     errors: Sequence[str] = (),
 ) -> Gate:

@@ -47,7 +47,7 @@ class Delivery:
         return self.manifest["counts"]
 
     @property
-    def gates(self) -> list["Gate"]:
+    def gates(self) -> list[Gate]:
         from pool_assets.delivery.gates import Gate
 
         return [Gate(**gate) for gate in (*self.manifest["checks"], *self.notes.get("checks", ()))]
@@ -61,21 +61,21 @@ class Delivery:
         )
 
     @cached_property
-    def pools(self) -> "gpd.GeoDataFrame":
+    def pools(self) -> gpd.GeoDataFrame:
         """This, `homes` and `coverage` are what the next delivery is compared with."""
         return self.read("pools", ["pool_id", "household_id", "lon", "lat"])
 
     @cached_property
-    def homes(self) -> "gpd.GeoDataFrame":
+    def homes(self) -> gpd.GeoDataFrame:
         from pool_assets.delivery.columns import TABLES
 
         return self.read("homes", [*TABLES["changes"], "mailable"])
 
     @cached_property
-    def coverage(self) -> "gpd.GeoDataFrame":
+    def coverage(self) -> gpd.GeoDataFrame:
         return self.read("coverage")
 
-    def read(self, layer: str, columns: list[str] | None = None) -> "gpd.GeoDataFrame":
+    def read(self, layer: str, columns: list[str] | None = None) -> gpd.GeoDataFrame:
         """A layer of the GeoPackage, which unlike a CSV keeps every type and character."""
         import pyogrio
 

@@ -39,7 +39,7 @@ class Name:
     kind: str
     fixed: tuple[str, ...]
 
-    def is_near(self, other: "Name", edits: int) -> bool:
+    def is_near(self, other: Name, edits: int) -> bool:
         if not edits:
             return True
         letters = max(len(self.text), len(other.text))
@@ -63,7 +63,7 @@ class Street:
     direction: frozenset[str]
     names: tuple[Name, ...]
 
-    def faces_away(self, other: "Street") -> bool:
+    def faces_away(self, other: Street) -> bool:
         return not (self.direction <= other.direction or other.direction <= self.direction)
 
 

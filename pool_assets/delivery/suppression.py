@@ -45,7 +45,7 @@ class _Address(NamedTuple):
     town: str
     postcode: str
 
-    def is_apart(self, other: "_Address") -> bool:
+    def is_apart(self, other: _Address) -> bool:
         """A part that either side lacks agrees. Towns go by many names, so one never decides."""
         units = set(self.reading.unit.split()), set(other.reading.unit.split())
         elsewhere = _other_postcode(self.postcode, other.postcode)

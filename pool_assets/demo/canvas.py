@@ -29,7 +29,7 @@ class Frame:
         cos, sin = np.cos(self.angle_rad), np.sin(self.angle_rad)
         return np.asarray(points_m, float) @ [[cos, sin], [-sin, cos]] + (self.x_m, self.y_m)
 
-    def at(self, x_m: float, y_m: float, turn_rad: float = 0.0) -> "Frame":
+    def at(self, x_m: float, y_m: float, turn_rad: float = 0.0) -> Frame:
         x, y = self.place((x_m, y_m))
         return Frame(x, y, self.angle_rad + turn_rad)
 

@@ -59,9 +59,7 @@ def deliver(project: Project, area: str, until: str | None = None) -> None:
         mark_recorded(project, area)
 
 
-def train(
-    project: Project, *, again: bool = False, start: str | None = None
-) -> "Checkpoint | None":
+def train(project: Project, *, again: bool = False, start: str | None = None) -> Checkpoint | None:
     """Run the training job. Gives the new checkpoint, or None if no label was new."""
     from pool_assets.training import store
 

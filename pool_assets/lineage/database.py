@@ -38,7 +38,7 @@ _batching: list[Project] = []
 def record(
     project: Project,
     tables: Mapping[str, list[dict[str, Any]]],
-    delivered_rows: "pd.DataFrame | None" = None,
+    delivered_rows: pd.DataFrame | None = None,
 ) -> None:
     """Keep rows for the named tables, in the database now if it is free and later if not."""
     name = f"{time.time_ns():020d}-{uuid4().hex[:8]}"
@@ -72,7 +72,7 @@ def flush(project: Project) -> int:
 
 
 @contextmanager
-def reading(project: Project) -> Iterator["DuckDBPyConnection"]:
+def reading(project: Project) -> Iterator[DuckDBPyConnection]:
     """A connection that sees every record: to a private copy if the database is busy."""
     import duckdb
 
@@ -92,7 +92,7 @@ def reading(project: Project) -> Iterator["DuckDBPyConnection"]:
         yield connection
 
 
-def _connect_to_read(project: Project, stack: ExitStack) -> "DuckDBPyConnection":
+def _connect_to_read(project: Project, stack: ExitStack) -> DuckDBPyConnection:
     import duckdb
 
     path = project.lineage_file
@@ -135,7 +135,7 @@ def _drain(project: Project) -> None:
 
 
 @contextmanager
-def _connect(path: Path, *, read_only: bool = False) -> Iterator["DuckDBPyConnection"]:
+def _connect(path: Path, *, read_only: bool = False) -> Iterator[DuckDBPyConnection]:
     import duckdb
 
     with duckdb.connect(path, read_only=read_only) as connection:
@@ -151,7 +151,7 @@ def _connect(path: Path, *, read_only: bool = False) -> Iterator["DuckDBPyConnec
         yield connection
 
 
-def _apply(connection: "DuckDBPyConnection", entries: list[Path]) -> None:
+def _apply(connection: DuckDBPyConnection, entries: list[Path]) -> None:
     # Each statement costs milliseconds, so a table's rows go in together.
     batches: defaultdict[tuple[str, tuple[str, ...]], list[Any]] = defaultdict(list)
     connection.begin()
@@ -175,7 +175,7 @@ def _apply(connection: "DuckDBPyConnection", entries: list[Path]) -> None:
     connection.commit()
 
 
-def _replace_rows(connection: "DuckDBPyConnection", area: str, delivery: str, entry: Path) -> None:
+def _replace_rows(connection: DuckDBPyConnection, area: str, delivery: str, entry: Path) -> None:
     import pyarrow.parquet as pq
 
     # Read here, since DuckDB would take a '[' or '*' in the project's path for a pattern.

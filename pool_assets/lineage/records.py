@@ -73,7 +73,7 @@ def record_model(
 
 
 def record_delivery(
-    project: Project, area: str, name: str, pools: "pd.DataFrame", provenance: Mapping[str, Any]
+    project: Project, area: str, name: str, pools: pd.DataFrame, provenance: Mapping[str, Any]
 ) -> None:
     """A delivery, and for each of its pools where it went and what it rests on."""
     delivery = {

@@ -41,7 +41,7 @@ def trace(project: Project, row_id: str) -> list[Row]:
         return [_origin(connection, row, rows) for row in rows if row["newest"]]
 
 
-def _origin(connection: "DuckDBPyConnection", row: Row, rows: list[Row]) -> Row:
+def _origin(connection: DuckDBPyConnection, row: Row, rows: list[Row]) -> Row:
     def pick(*names: str) -> Row:
         return {name: row[name] for name in names}
 
@@ -62,7 +62,7 @@ def _origin(connection: "DuckDBPyConnection", row: Row, rows: list[Row]) -> Row:
     }
 
 
-def _checkpoints(connection: "DuckDBPyConnection", model: Row) -> list[Row]:
+def _checkpoints(connection: DuckDBPyConnection, model: Row) -> list[Row]:
     """The model that scanned, then each that it descends from, with their labels."""
     chain: dict[str, Row] = {}
     model_hash = model.get("hash")
@@ -79,7 +79,7 @@ def _checkpoints(connection: "DuckDBPyConnection", model: Row) -> list[Row]:
     return list(chain.values())
 
 
-def _select(connection: "DuckDBPyConnection", query: str, *parameters: str) -> list[Row]:
+def _select(connection: DuckDBPyConnection, query: str, *parameters: str) -> list[Row]:
     result = connection.execute(query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]

@@ -1,7 +1,5 @@
 """The stages that give each pool an address."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pool_assets.pipeline.graph import Facts, Step, stage

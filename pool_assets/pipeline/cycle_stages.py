@@ -11,7 +11,7 @@ from pool_assets.project.errors import InputError
 from pool_assets.project.folder import Project
 
 Make = Callable[..., Artefact | None]
-CYCLE_STAGES: dict[str, "CycleStage"] = {}
+CYCLE_STAGES: dict[str, CycleStage] = {}
 
 
 @dataclass(frozen=True)

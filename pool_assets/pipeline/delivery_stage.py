@@ -1,7 +1,5 @@
 """The last stage: an area's results, with their provenance, made into a delivery."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 

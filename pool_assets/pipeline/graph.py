@@ -6,6 +6,7 @@ that declare stages import their libraries inside the functions, so that the gra
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 Facts = dict[str, Any]
 Make = Callable[..., Facts]
 Judge = Callable[..., "Gate"]
-STAGES: dict[str, "Stage"] = {}
-SOURCES: dict[str, "Source"] = {}
+STAGES: dict[str, Stage] = {}
+SOURCES: dict[str, Source] = {}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Step:
     inputs: Facts
     ancestors: Mapping[str, str]
     # The verdict of every check on an ancestor.
-    upstream_gates: Callable[[], list["Gate"]]
+    upstream_gates: Callable[[], list[Gate]]
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Stage:
     checks: list[Check] = field(default_factory=list)
 
     @property
-    def parents(self) -> list["Stage"]:
+    def parents(self) -> list[Stage]:
         return [STAGES[name] for name in self.inputs if name not in SOURCES]
 
     @property
@@ -92,7 +93,7 @@ class Stage:
         return list(dict.fromkeys(SOURCES[n].asset if n in SOURCES else n for n in self.inputs))
 
     @property
-    def ancestors(self) -> list["Stage"]:
+    def ancestors(self) -> list[Stage]:
         return with_ancestors(self.parents)
 
     def check(self, *, blocking: bool) -> Callable[[Judge], Judge]:
@@ -126,7 +127,8 @@ def with_ancestors(stages: list[Stage]) -> list[Stage]:
 
 
 def arguments_of(function: Callable[..., Any]) -> tuple[str, ...]:
-    return tuple(inspect.signature(function).parameters)
+    # Annotations may name what is imported only for type checking.
+    return tuple(inspect.signature(function, annotation_format=Format.STRING).parameters)
 
 
 def description_of(function: Callable[..., Any]) -> str:

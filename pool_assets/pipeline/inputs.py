@@ -23,18 +23,18 @@ OBSERVED_ASSETS = {
 }
 
 
-def _ground(run: "AreaRun") -> Any:
+def _ground(run: AreaRun) -> Any:
     """The stored boundary, which unlike the source's needs no imagery opened."""
     return boundary_of(run.project.artefacts.require("study_area", run.name))
 
 
-def _address_files(run: "AreaRun") -> Facts:
+def _address_files(run: AreaRun) -> Facts:
     if not (run.may_download or run.sources.is_downloaded):
         raise InputError("its address data is due to be downloaded")
     return run.sources.address_inputs()
 
 
-def _search_limit(run: "AreaRun") -> "SearchLimit | None":
+def _search_limit(run: AreaRun) -> SearchLimit | None:
     from pool_assets.addresses.layers import AddressLayers
     from pool_assets.pipeline.search_limit import SearchLimit
 
@@ -45,18 +45,18 @@ def _search_limit(run: "AreaRun") -> "SearchLimit | None":
     return SearchLimit.of(AddressLayers.load(layers.folder), reach_m)
 
 
-def _search_limit_facts(run: "AreaRun") -> Facts:
+def _search_limit_facts(run: AreaRun) -> Facts:
     reach_m = run.sources.area.search_within_m
     return {"search_within_m": reach_m, **_address_files(run)} if reach_m else {}
 
 
-def _link_verdicts(run: "AreaRun") -> Facts:
+def _link_verdicts(run: AreaRun) -> Facts:
     from pool_assets.review.link_verdicts import link_signature
 
     return {"address_verdicts": link_signature(run.verdicts, _ground(run))}
 
 
-def _linker(run: "AreaRun") -> Facts:
+def _linker(run: AreaRun) -> Facts:
     files = sorted(path for path in (SHIPPED_MODELS / "linker").iterdir() if path.suffix != ".md")
     return {
         "linker": fingerprint([file_sha256(file) for file in files]),
@@ -64,7 +64,7 @@ def _linker(run: "AreaRun") -> Facts:
     }
 
 
-def _suppression_lists(run: "AreaRun") -> Facts:
+def _suppression_lists(run: AreaRun) -> Facts:
     from pool_assets.delivery.publish import delivery_inputs
 
     inputs = delivery_inputs(run.project, run.name)

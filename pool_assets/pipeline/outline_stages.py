@@ -1,7 +1,5 @@
 """The optional stages that outline pools, buildings and plots. One that is off stores no table."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The stage that turns detections into pools with lasting IDs."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pool_assets.pipeline.graph import Facts, Step, stage

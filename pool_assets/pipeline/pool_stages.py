@@ -1,7 +1,5 @@
 """The stages from an area's boundary to the scan's detections."""
 
-from __future__ import annotations
-
 import logging
 import shutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The stage that compares an area's flight with the one before, and enters it in the register."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pool_assets.pipeline.graph import SOURCES, Facts, Source, Step, stage

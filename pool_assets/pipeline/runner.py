@@ -1,7 +1,5 @@
 """Bringing an area's results up to date, and telling which are not."""
 
-from __future__ import annotations
-
 import json
 import logging
 import shutil

@@ -59,7 +59,7 @@ class AreaSources:
         bounds = self.boundary.bounds if is_bounded else None
         try:
             earlier = open_imagery(source, reading, bounds=bounds, cache_dir=self.project.cache)
-        except (InputError, OSError):
+        except InputError, OSError:
             root = self.project.root
             known = (each.source.get("imagery", "") for each in Register(root, self.name).flights())
             if source in (anchor_source(each, root) for each in known):

@@ -72,6 +72,6 @@ def _survey(project: Project, area: str) -> Survey:
 
 
 @lru_cache(maxsize=256)
-def _sources(project: Project, area: str, _stamp: str) -> "AreaSources":
+def _sources(project: Project, area: str, _stamp: str) -> AreaSources:
     """So that a verdict, say, does not have the imagery opened again."""
     return AreaRun(project, area).sources

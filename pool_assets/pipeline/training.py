@@ -82,7 +82,7 @@ def gather_labels(project: Project, run_id: str, code_version: int) -> Artefact:
     return labels
 
 
-def train(cycle: "Cycle", labels: Artefact) -> store.Checkpoint | None:
+def train(cycle: Cycle, labels: Artefact) -> store.Checkpoint | None:
     """Train the next cycle, unless no label is new and `again` is not set."""
     project, facts, earlier = cycle.project, labels.metadata, store.checkpoints(cycle.project)
     for reason, count in facts["left_out"].items():

@@ -24,7 +24,7 @@ def login_name() -> str:
     """Who is credited with what is done from the command line."""
     try:
         return reviewer_name(getpass.getuser())
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "unknown"
 
 

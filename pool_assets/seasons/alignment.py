@@ -34,7 +34,7 @@ class Alignment:
     votes_m: Floats
 
     @classmethod
-    def between(cls, first: Floats, second: Floats) -> "Alignment":
+    def between(cls, first: Floats, second: Floats) -> Alignment:
         first_m = in_metres(first)
         pairs = KDTree(first_m).sparse_distance_matrix(
             KDTree(in_metres(second)), REACH_M, output_type="ndarray"

@@ -137,7 +137,7 @@ def test_coverage_divides_the_boundary_and_ignores_the_halo(tmp_path):
         haloed = [
             Window(w.col_off - 30, w.row_off - 30, 316, 316) for w in (t.window for t in tiles)
         ]
-        gaps = list(map(tile_gaps, tiles, map(reader.read, haloed)))
+        gaps = list(map(tile_gaps, tiles, map(reader.read, haloed), strict=True))
     coverage = measure_coverage(boundary, tiles, gaps)
     frame = coverage.to_frame()
 

@@ -115,7 +115,7 @@ class _Session:
     def _read(self, reply: Reply) -> list[Place]:
         try:
             return self._service.places(reply)
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             raise RequestError("its reply is not a geocoding result", reply.status) from None
 
     def _take_turn(self, wait_s: float) -> None:

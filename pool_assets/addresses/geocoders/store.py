@@ -41,7 +41,7 @@ class Answer:
 
 
 @contextmanager
-def open_store(path: Path) -> Iterator["AnswerStore"]:
+def open_store(path: Path) -> Iterator[AnswerStore]:
     """Opening deletes what has expired."""
     with open_sqlite(path, FORMAT_VERSION) as connection:
         connection.executescript(_SCHEMA)

@@ -125,7 +125,7 @@ def _update(extract: Path, role: str, source: str, bounds: Bounds) -> None:
     record.touch()
 
 
-def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> "Download":
+def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> Download:
     from pool_assets.addresses.open_data import feature_service, osm_file, overpass, overture
 
     if source == "overture":
@@ -137,7 +137,7 @@ def _download(role: str, source: str, bounds: Bounds, unfinished: Path) -> "Down
     return osm_file.read_osm_file(split_source(source)[0], bounds)
 
 
-def _store(download: "Download", extract: Path, bounds: Bounds) -> None:
+def _store(download: Download, extract: Path, bounds: Bounds) -> None:
     layers = {role: frame for role, frame in download.layers.items() if len(frame)}
     with atomic_file(extract / f"{_provider(extract)}.gpkg") as scratch:
         for role, frame in layers.items():

@@ -54,7 +54,7 @@ def download(source: str, role: str, bounds: Bounds, unfinished: Path) -> Downlo
         frame = query.read(label)
     except RequestError as error:
         raise error.about(label) from None
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise RequestError("the reply is not an ArcGIS layer").about(label) from None
     edition = hashlib.sha256(pd.util.hash_pandas_object(frame.to_wkb(), index=False).to_numpy())
     terms = f"From {label}. Its publisher's terms apply, and some forbid commercial mailing lists."

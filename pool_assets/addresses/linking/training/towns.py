@@ -60,11 +60,11 @@ class Town:
             pools = _moved(shapes, self.pools["place"].to_numpy() - centres(shapes) @ [1, 1j])
         return layer(pools), AddressLayers(addresses, **chosen)
 
-    def with_noisy_pools(self, random: Random) -> "Town":
+    def with_noisy_pools(self, random: Random) -> Town:
         place = self.pools["place"] + noise(random, len(self.pools), POOL_NOISE_M)
         return replace(self, pools=self.pools.assign(place=place))
 
-    def with_addresses_on_roofs(self) -> "Town":
+    def with_addresses_on_roofs(self) -> Town:
         """Each address moves onto the largest building of its lot, if it has one."""
         return replace(self, addresses=self.addresses.assign(place=self.addresses["roof"]))
 
@@ -73,22 +73,22 @@ class Town:
         edge_m = np.quantile(self.pools["place"].to_numpy().imag, 1 - SET_ASIDE_SHARE)
         return centres(self.lots["shape"].to_numpy())[:, 1] >= edge_m
 
-    def on_lots(self, lots: np.ndarray) -> "Town":
+    def on_lots(self, lots: np.ndarray) -> Town:
         tables = {name: getattr(self, name) for name in ("pools", "addresses", "buildings")}
         return replace(
             self, **{name: rows[rows["lot"].isin(lots)] for name, rows in tables.items()}
         )
 
-    def without_blocks(self, random: Random, share: float) -> "Town":
+    def without_blocks(self, random: Random, share: float) -> Town:
         """Deletes the addresses of whole street blocks, up to this share of all addresses."""
         return self._without(self.lots["block"].to_numpy()[self.addresses["lot"]], random, share)
 
-    def without_squares(self, random: Random, share: float, side_m: float) -> "Town":
+    def without_squares(self, random: Random, share: float, side_m: float) -> Town:
         """The same for the squares of a grid, which cut through blocks."""
         shifted = self.addresses["place"].to_numpy() + noise(random, 1, side_m)
         return self._without(pd.factorize(np.round(shifted / side_m))[0], random, share)
 
-    def scaled(self, factor: float) -> "Town":
+    def scaled(self, factor: float) -> Town:
         """Lots grow or shrink. Pools keep their size, and buildings part of theirs."""
         shapes = self.buildings["shape"].to_numpy()
         middles = centres(shapes) @ [1, 1j]
@@ -102,7 +102,7 @@ class Town:
         )
 
     @classmethod
-    def side_by_side(cls, towns: list["Town"], apart_m: float) -> "Town":
+    def side_by_side(cls, towns: list[Town], apart_m: float) -> Town:
         """One town made of several. It has no lot outlines."""
         first_lots = np.cumsum([0, *(len(town.lots) for town in towns)])
 
@@ -124,7 +124,7 @@ class Town:
         ]
         return cls(pools, addresses, buildings, pd.DataFrame(), np.concatenate(streets))
 
-    def _without(self, group: np.ndarray, random: Random, share: float) -> "Town":
+    def _without(self, group: np.ndarray, random: Random, share: float) -> Town:
         sizes = pd.Series(group).value_counts().sample(frac=1, random_state=random)
         sizes = sizes[sizes <= share * len(group)]
         gone = sizes.index[sizes.cumsum() - sizes / 2 <= share * len(group)]
