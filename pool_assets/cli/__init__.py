@@ -38,6 +38,12 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
+def _skip_last_collection() -> None:
+    # PyTorch's Triton takes whatever is not collected for a leak, and prints pages about it.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 @click.option("--project", metavar="DIR", help="Project folder, for whichever command follows.")
@@ -48,8 +54,7 @@ def main(project: str | None) -> None:
     """
     # The libraries import a million objects, which the collector would walk again and again.
     gc.set_threshold(50_000, 20, 20)
-    # PyTorch's Triton takes whatever is not collected at exit for a leak, and prints pages of it.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     # NumPy's matrices here are small, and its idle threads would spin on the scan's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if project:
