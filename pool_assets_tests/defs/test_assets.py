@@ -3,6 +3,7 @@ import logging
 import os
 import subprocess
 import sys
+from annotationlib import Format
 from pathlib import Path
 
 import dagster as dg
@@ -35,7 +36,7 @@ def test_the_assets_are_the_stages_and_their_edges_are_the_arguments():
     graph = defs.resolve_asset_graph()
     for stage in area_stages():
         node = graph.get(dg.AssetKey(stage.name))
-        arguments = list(inspect.signature(stage.make).parameters)[1:]
+        _, *arguments = inspect.signature(stage.make, annotation_format=Format.STRING).parameters
         expected = {SOURCES[name].asset if name in SOURCES else name for name in arguments}
         assert {key.to_user_string() for key in node.parent_keys} == expected
         assert node.description == inspect.getdoc(stage.make)
