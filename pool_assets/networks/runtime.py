@@ -6,7 +6,6 @@ import platform
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,12 +77,10 @@ def load_network(
     return GraphedNetwork(module, shape) if shape else TorchNetwork(module, device)
 
 
-def in_batches(network: Network, pixels: NDArray, size: int, threads: int = 1) -> NDArray:
+def in_batches(network: Network, pixels: NDArray, size: int) -> NDArray:
     """The outputs for any number of pictures, from a network that takes exactly `size` at once."""
     batches = pixels[np.resize(np.arange(len(pixels)), (-(-len(pixels) // size), size))]
-    with ThreadPoolExecutor(threads) as pool:
-        outputs = list((pool.map if threads > 1 else map)(network, batches))
-    return np.concatenate(outputs)[: len(pixels)]
+    return np.concatenate([network(batch) for batch in batches])[: len(pixels)]
 
 
 # OpenVINO builds static tables in its first call, and deadlocks if two threads make it at once.

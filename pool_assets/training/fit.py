@@ -144,8 +144,10 @@ class _Trainer:
 
     def train_marker(self) -> list[float]:
         recipe, view = self.recipe, View.of_marker(self.layout)
-        validation = self._screen(self.validation, self._band(_FALSE_PER_KM2))
-        training = self._screen(self.training, replace(self._band(_MINED_PER_KM2), floor=0.04))
+        screened = self._screen(self.validation).outcomes()
+        mined = Band(floor=0.04, low=least_judged_score(screened, _MINED_PER_KM2))
+        validation = self._screen(self.validation, _judged_band(screened))
+        training = self._screen(self.training, mined)
         marker, rate = TorchNetwork(self.marker, self.device), recipe.marker_rate * self.rate_factor
         return self._train(
             "marker",
@@ -164,7 +166,7 @@ class _Trainer:
                 _pull_back(network, load_file(folder / f"{name}.safetensors", self.device))
             band = replace(start.band, floor=start.band.low, high=1.0)
         else:
-            band = replace(self._band(_FALSE_PER_KM2), looks_twice=True)
+            band = replace(_judged_band(self._screen(self.validation).outcomes()), looks_twice=True)
         # Users' imagery is unlike the validation ground, so the scores must hold in other colours.
         scenes = [*self.validation, *in_other_colours(self.validation, self.seed)]
         screened, marker = self._screen(scenes, band), TorchNetwork(self.marker, self.device)
@@ -178,10 +180,6 @@ class _Trainer:
     def quantized_screener(self) -> QuantizedChain:
         view = View.of_screener(self.layout, self.recipe.screen_crop_px)
         return QuantizedChain(self.screener, self.sampler.draw(_RANGE_CROPS, view).pixels)
-
-    def _band(self, false_per_km2: float) -> Band:
-        low = least_judged_score(self._screen(self.validation).outcomes(), false_per_km2)
-        return Band(floor=low, low=low)
 
     def _batches(self, view: View, size: int) -> Iterator[Batch]:
         parts = max(_CROPS_PER_DRAW // size, 1)
@@ -229,6 +227,11 @@ class _Trainer:
             device=self.device,
             begin_round=begin_round,
         )
+
+
+def _judged_band(screened: Sequence[Outcome]) -> Band:
+    low = least_judged_score(screened, _FALSE_PER_KM2)
+    return Band(floor=low, low=low)
 
 
 def _pull_back(network: nn.Module, ancestor: dict[str, Tensor]) -> None:

@@ -67,8 +67,7 @@ def test_the_marker_network_answers_alike_before_and_after_it_takes_small_batche
 
 
 @pytest.mark.parametrize("count", [1, 4, 9])
-@pytest.mark.parametrize("threads", [1, 2])
-def test_any_number_of_pictures_passes_through_a_network_of_one_batch_size(count, threads):
+def test_any_number_of_pictures_passes_through_a_network_of_one_batch_size(count):
     network = partial(np.reshape, shape=(4, 6))
     pictures = np.arange(count * 6).reshape(count, 2, 3)
-    assert (in_batches(network, pictures, 4, threads) == pictures.reshape(count, 6)).all()
+    assert (in_batches(network, pictures, 4) == pictures.reshape(count, 6)).all()
